@@ -1,0 +1,120 @@
+"""Finding which output of each bin belongs to which source.
+
+A source's share of a bin's power rises and falls as it does in other bins, and most like in bins
+nearby (Sawada, Araki and Makino 2007). Bins are first aligned within narrow bands. The bands are
+then joined, the surest pair first, so a doubtful band is decided last and against all the others
+and cannot turn the rest of the spectrum over. Last, each bin is checked against its surroundings.
+"""
+
+import numpy as np
+
+from flowbss.numerics import Array
+from flowbss.numerics.assignment import best_orders
+from flowbss.numerics.threads import map_chunks
+
+BANDS = 128
+PASSES = 2
+
+
+def align(power: Array) -> Array:
+    """For power or masks (bins, sources, frames): `order[f, n]` is source n's output in bin f."""
+    bins, sources, frames = power.shape
+    width = 2 ** max(round(np.log2(bins / BANDS)), 0)
+    profiles = np.zeros((-(-bins // width) * width, sources, frames), np.float32)
+
+    def fill(part: slice) -> None:
+        profiles[part] = _profiles(power[part])
+
+    map_chunks(fill, bins, sources * frames)
+    bands = profiles.reshape(-1, width, sources, frames)
+    order = np.concatenate(map_chunks(lambda b: _within(bands[b]), len(bands), bands[0].size))
+
+    position = np.arange(len(bands), dtype=np.float32)
+    nearness = 1 / (1 + np.abs(position[:, None] - position))
+    joined = _join(_standardised(_totals(bands, order)), nearness)
+    order = _compose(order, joined[:, None])
+    for _ in range(PASSES):
+        totals = _totals(bands, order)
+        surroundings = (nearness @ totals.reshape(len(bands), -1)).reshape(totals.shape)
+        order = _match(bands, order, surroundings)
+    return order.reshape(-1, sources)[:bins]
+
+
+def _profiles(power: Array) -> Array:
+    """Each output's share of its bin over time. A silent frame is shared out evenly."""
+    mean = power.mean(axis=(1, 2), keepdims=True)
+    shares = power / np.where(mean > 0, mean, 1) + 1e-9
+    shares /= shares.sum(axis=1, keepdims=True)
+    return _standardised(shares)
+
+
+def _standardised(series: Array) -> Array:
+    """Zero mean and unit norm over time, so that inner products are correlations."""
+    centred = series - series.mean(axis=-1, keepdims=True)
+    centred /= np.sqrt(np.einsum("...t,...t->...", centred, centred))[..., None] + 1e-3
+    return np.asarray(centred)
+
+
+def _within(bands: Array) -> Array:
+    """Orders (bands, width, sources) that agree within each band: align pairs, then their pairs."""
+    count, width, sources, frames = bands.shape
+    order = np.tile(np.arange(sources), (count * width, 1))
+    groups = bands.reshape(-1, sources, frames)
+    while len(groups) > count:
+        lower, upper = groups[::2], groups[1::2]
+        turn = best_orders(lower @ upper.swapaxes(1, 2))
+        groups = lower + upper[np.arange(len(turn))[:, None], turn]
+        halves = order.reshape(len(turn), 2, -1, sources)
+        halves[:, 1] = _compose(halves[:, 1], turn[:, None])
+    order = order.reshape(count, width, sources)
+    return _match(bands, order, groups) if width > 2 else order
+
+
+def _join(profiles: Array, nearness: Array) -> Array:
+    """Orders (bands, sources) that agree across bands, by average-linkage clustering."""
+    count, sources, frames = profiles.shape
+    flat = profiles.reshape(-1, frames)
+    likeness = (flat @ flat.T).reshape(count, sources, count, sources).swapaxes(1, 2)
+    likeness, weight = likeness * nearness[..., None, None], nearness.copy()
+    order, cluster = np.tile(np.arange(sources), (count, 1)), np.arange(count)
+
+    def best_total(scores: Array) -> Array:
+        return np.asarray(
+            np.take_along_axis(scores, best_orders(scores)[..., None], -1).sum((-1, -2))
+        )
+
+    sureness = best_total(likeness) / weight
+    np.fill_diagonal(sureness, -np.inf)
+    for _ in range(count - 1):
+        kept, merged = divmod(int(sureness.argmax()), count)
+        turn = best_orders(likeness[kept, merged])
+        members = cluster == merged
+        order[members], cluster[members] = order[members][:, turn], kept
+        likeness[kept] += likeness[merged][:, turn]
+        likeness[:, kept] = likeness[kept].swapaxes(1, 2)
+        weight[kept] = weight[:, kept] = weight[kept] + weight[merged]
+        sureness[merged] = sureness[:, merged] = -np.inf
+        others = np.isfinite(sureness[kept])
+        renewed = best_total(likeness[kept, others]) / weight[kept, others]
+        sureness[kept, others] = sureness[others, kept] = renewed
+    return order
+
+
+def _totals(bands: Array, order: Array) -> Array:
+    """Each source's profiles added up over each band, (bands, sources, frames)."""
+    count, width, sources, frames = bands.shape
+    picks = np.eye(sources, dtype=np.float32)[order].swapaxes(1, 2).reshape(count, sources, -1)
+    return np.asarray(picks @ bands.reshape(count, width * sources, frames))
+
+
+def _match(bands: Array, order: Array, targets: Array) -> Array:
+    """Each bin's best order against its band's `targets`, less the bin's own part in them."""
+    count, width, sources, frames = bands.shape
+    scores = bands.reshape(count, -1, frames) @ targets.swapaxes(1, 2)
+    scores = scores.reshape(count, width, sources, sources).swapaxes(2, 3)
+    own = np.einsum("bwit,bwjt->bwij", bands, bands)
+    return best_orders(scores - np.take_along_axis(own, order[..., None], axis=2))
+
+
+def _compose(order: Array, turn: Array) -> Array:
+    return np.take_along_axis(order, turn, axis=-1)

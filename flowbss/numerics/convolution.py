@@ -1,0 +1,54 @@
+"""Filtering by FFT, without the second that scipy.signal takes to load."""
+
+import numpy as np
+
+from flowbss.numerics import Array
+from flowbss.numerics.threads import map_chunks
+
+
+def convolve(taps: Array, samples: Array, delay: int = 0) -> Array:
+    """y_i(t) = sum over j and k of taps[i, j, k] x_j(t + delay - k), by overlap-save.
+
+    taps (outputs, inputs, lags); samples (inputs, length); returns (outputs, length).
+    """
+    outputs, inputs, lags = taps.shape
+    length = samples.shape[1]
+    size = 1 << (min(max(4 * lags, 4096), length + lags) - 1).bit_length()
+    stride = size - lags + 1
+    pieces = -(-(length + delay) // stride)
+    padded = np.pad(samples, ((0, 0), (lags - 1, pieces * stride - length)))
+    response = np.fft.rfft(taps, size)
+    out = np.empty((outputs, pieces * stride))
+
+    def filter_pieces(part: slice) -> None:
+        for start in range(part.start * stride, part.stop * stride, stride):
+            spectrum = np.fft.rfft(padded[:, start : start + size])
+            filtered = np.fft.irfft(np.einsum("ijf,jf->if", response, spectrum), size)
+            out[:, start : start + stride] = filtered[:, lags - 1 :]
+
+    map_chunks(filter_pieces, pieces, size * inputs)
+    return out[:, delay : delay + length]
+
+
+def frequency_response(taps: Array, size: int, delay: int = 0) -> Array:
+    """The response of taps (outputs, inputs, lags) at each bin: (bins, outputs, inputs)."""
+    padded = np.pad(taps, ((0, 0), (0, 0), (0, -taps.shape[-1] % size)))
+    wrapped = padded.reshape(*taps.shape[:2], -1, size).sum(2)
+    return np.fft.rfft(np.roll(wrapped, -delay, axis=-1)).transpose(2, 0, 1)
+
+
+def correlate(first: Array, second: Array, lags: int) -> Array:
+    """[i, j, k]: the sum over t of first[i, t] second[j, t + k], for k from 0 to `lags` - 1."""
+    size = 1 << (max(8 * lags, 4096) - 1).bit_length()
+    stride = size - lags + 1
+
+    def cross_spectra(part: slice) -> Array:
+        total = np.zeros((len(first), len(second), size // 2 + 1), np.complex128)
+        for start in range(part.start * stride, part.stop * stride, stride):
+            earlier = np.fft.rfft(first[:, start : start + stride], size)
+            total += earlier.conj()[:, None] * np.fft.rfft(second[:, start : start + size], size)
+        return total
+
+    pieces = -(-first.shape[1] // stride)
+    total = sum(map_chunks(cross_spectra, pieces, min(size * len(second), 1 << 14)))
+    return np.fft.irfft(total, size)[..., :lags]

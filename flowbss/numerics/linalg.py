@@ -1,0 +1,76 @@
+"""Linear algebra on (channels, samples) data, or on a stack of it: (bins, channels, frames)."""
+
+import numpy as np
+
+from flowbss.numerics import Array
+from flowbss.numerics.threads import map_chunks
+
+EIGENVALUE_FLOOR = 1e-14  # of the largest: below this, an eigenvalue is rounding error
+
+
+def adjoint(matrices: Array) -> Array:
+    """The conjugate transpose of each matrix."""
+    return matrices.conj().swapaxes(-1, -2)
+
+
+def power_of(spectra: Array) -> Array:
+    """|x|^2, element by element."""
+    return np.asarray(spectra.real**2 + spectra.imag**2)
+
+
+def multiply(matrices: Array, data: Array) -> Array:
+    """`matrices @ data` in the precision of `data`, with one matrix for all bins or one each."""
+    if data.ndim == 2:
+        return np.asarray(matrices @ data)
+    per_bin = np.broadcast_to(matrices.astype(data.dtype), (len(data), *matrices.shape[-2:]))
+    out = np.empty((*per_bin.shape[:2], data.shape[-1]), data.dtype)
+    map_chunks(lambda f: np.matmul(per_bin[f], data[f], out=out[f]), len(data), data[0].size)
+    return out
+
+
+def covariance(data: Array) -> Array:
+    """E[x x^H] in double precision, (..., channels, channels). No mean is removed."""
+    if data.ndim == 2:
+        return np.asarray(data @ adjoint(data) / data.shape[-1])
+
+    def of_bins(part: slice) -> Array:
+        double = data[part].astype(np.complex128, copy=False)
+        return np.asarray(double @ adjoint(double) / data.shape[-1])
+
+    return np.concatenate(map_chunks(of_bins, len(data), data[0].size))
+
+
+def principal_axes(covariances: Array) -> tuple[Array, Array]:
+    """Variances (..., channels), largest first and above zero, and their axes as columns.
+
+    An axis has its largest entry real and positive, so the result is the same on every machine.
+    """
+    variances, axes = np.linalg.eigh(covariances)
+    variances, axes = variances[..., ::-1], axes[..., ::-1]
+    largest = np.take_along_axis(axes, np.abs(axes).argmax(-2, keepdims=True), -2)
+    top = variances[..., :1]
+    floor = np.where(top > 0, EIGENVALUE_FLOOR * top, 1.0)
+    return np.maximum(variances, floor), axes * (np.abs(largest) / largest)
+
+
+def whitening_matrix(covariances: Array, components: int | None = None) -> Array:
+    """D^(-1/2) V^H (Bendermel 2017, eq. 3.11) for the strongest `components` axes."""
+    variances, axes = principal_axes(covariances)
+    return np.asarray(adjoint(axes / np.sqrt(variances[..., None, :]))[..., :components, :])
+
+
+def invert(matrices: Array) -> Array:
+    """The inverse of each matrix, or the pseudo-inverses if one has none."""
+    try:
+        return np.linalg.inv(matrices)
+    except np.linalg.LinAlgError:
+        return np.linalg.pinv(matrices)
+
+
+def regression(weights: Array, covariances: Array) -> Array:
+    """R W^H (W R W^H)^-1: the best linear way back from y = W x to x, where R = E[x x^H].
+
+    The pseudo-inverse of W is not it: that ignores how the dropped directions go with the kept.
+    """
+    cross = covariances @ adjoint(weights)
+    return np.asarray(cross @ invert(weights @ cross))

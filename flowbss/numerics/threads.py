@@ -1,0 +1,104 @@
+"""One thread pool for all the numerical work.
+
+Work is cut into chunks whose bounds depend on the data alone, and BLAS is held to one thread,
+so no result depends on the number of threads.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+
+CHUNK_ELEMENTS = 1 << 17  # enough work to hide a call's overhead, and still within the cache
+
+_threads: ContextVar[int | None] = ContextVar("threads", default=None)
+
+
+def available_cores() -> int:
+    """How many cores this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+class _SerialBlas:
+    """Holds BLAS to one thread while any caller is inside, as the setting is process-wide."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._callers = 0
+        self._limit = ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._callers:
+                self._limit.enter_context(_controller().limit(limits=1, user_api="blas"))
+            self._callers += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._callers -= 1
+            if not self._callers:
+                self._limit.close()
+
+
+_serial_blas = _SerialBlas()
+
+
+@cache
+def _controller() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+@cache
+def _pool(process_id: int) -> ThreadPoolExecutor:
+    """The pool of one process: a forked child inherits the object, but not its threads."""
+    return ThreadPoolExecutor(available_cores(), thread_name_prefix="flowbss")
+
+
+@contextmanager
+def using_threads(count: int | None = None) -> Iterator[None]:
+    """Run the body's chunks on `count` threads: by default as before, or one a core."""
+    token = _threads.set(count or _threads.get())
+    try:
+        with _serial_blas:
+            yield
+    finally:
+        _threads.reset(token)
+
+
+def map_chunks(work: Callable[[slice], T], count: int, elements_each: int) -> list[T]:
+    """Call `work` on consecutive slices of `range(count)`, in parallel, and list the results.
+
+    `elements_each` is how many array elements one index stands for; it sets the slices' length.
+    """
+    chunk_count = max(1, min(count, -(-count * elements_each // CHUNK_ELEMENTS)))
+    bounds = [count * index // chunk_count for index in range(chunk_count + 1)]
+    waiting = iter(range(chunk_count))
+    results: dict[int, T] = {}
+
+    def drain() -> None:
+        token = _threads.set(1)  # work that is itself chunked stays on its thread
+        try:
+            for index in waiting:
+                results[index] = work(slice(bounds[index], bounds[index + 1]))
+        finally:
+            _threads.reset(token)
+            for _ in waiting:  # after an error or Ctrl-C, leave nothing for the other threads
+                pass
+
+    threads = min(_threads.get() or available_cores(), chunk_count)
+    helpers = [_pool(os.getpid()).submit(drain) for _ in range(threads - 1)]
+    drain()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    return [results[index] for index in range(chunk_count)]
