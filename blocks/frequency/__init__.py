@@ -1,0 +1,1 @@
+"""Blocks that separate a spectrogram, and that settle its order and scale."""

@@ -1,0 +1,63 @@
+"""Settling each source's scale (Murata, Ikeda and Ziehe 2001)."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field, NonNegativeInt
+
+from flowbss.block import Block
+from flowbss.errors import FlowError
+from flowbss.numerics import Array
+from flowbss.numerics.stft import Framing
+from flowbss.systems import Matrix
+from flowbss.values import Signal, SignalOrSpectrogram
+
+Reference = Annotated[
+    NonNegativeInt | Literal["all"] | None,
+    Field(
+        description="The microphone, counting from 0; null is the first live one. `all` gives "
+        "every source at every microphone, a source's channels side by side."
+    ),
+]
+
+FILTER_FRAMING = Framing(8192, 2048)  # for a signal that came through filters
+
+
+class ProjectBack(Block):
+    """Give each source as a microphone hears it, which undoes a separator's arbitrary scale.
+
+    It reads the mixing system from the steps that led to its input, and leaves alone what is
+    already at a microphone.
+    """
+
+    reference: Reference = None
+
+    def run(self, sources: SignalOrSpectrogram) -> SignalOrSpectrogram:
+        if sources.microphones or not sources.record.steps:
+            return sources
+        if isinstance(sources, Signal):
+            heard = at_reference(sources.record.way_back(FILTER_FRAMING.size), self.reference)
+            system = Matrix(image_matrix(heard), FILTER_FRAMING if heard.ndim == 3 else None)
+            return sources.through(system, microphones=heard.shape[-2])
+        heard = at_reference(sources.mixing, self.reference)
+        return sources.transform(image_matrix(heard), microphones=heard.shape[-2])
+
+
+def at_reference(mixing: Array, reference: int | str | None) -> Array:
+    """The rows of `mixing` (..., microphones, channels) that `reference` asks for."""
+    if isinstance(reference, str):
+        return mixing
+    live = np.flatnonzero(np.abs(mixing).sum(axis=-1).reshape(-1, mixing.shape[-2]).any(axis=0))
+    microphone = int(live[0]) if reference is None and live.size else reference or 0
+    if microphone >= (count := mixing.shape[-2]):
+        raise FlowError(f"there is no microphone {microphone}: they count from 0 to {count - 1}")
+    if live.size and microphone not in live:
+        raise FlowError(f"microphone {microphone} is dead: choose another `reference`")
+    return mixing[..., microphone : microphone + 1, :]
+
+
+def image_matrix(mixing: Array) -> Array:
+    """(..., sources * microphones, sources): row (n, m) takes source n to microphone m."""
+    *bins, microphones, sources = mixing.shape
+    rows = mixing.swapaxes(-1, -2)[..., None] * np.eye(sources)[:, None, :]
+    return np.asarray(rows.reshape(*bins, sources * microphones, sources))

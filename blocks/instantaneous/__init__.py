@@ -1,0 +1,1 @@
+"""Blocks that separate a mixture that has no delays."""

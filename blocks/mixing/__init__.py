@@ -1,0 +1,1 @@
+"""Blocks that mix sources as microphones would hear them."""

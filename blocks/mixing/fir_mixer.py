@@ -1,0 +1,74 @@
+"""Convolutive mixing (Bendermel 2017, eq. 4.1)."""
+
+from collections.abc import Sequence
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import AfterValidator, Field, model_validator
+
+from flowbss import audio_files
+from flowbss.block import Block
+from flowbss.blocks.mixing.mixed import Mixed, mix, rectangular
+from flowbss.blocks.mixing.polynomials import taps_of
+from flowbss.context import Context
+from flowbss.errors import FlowError
+from flowbss.numerics import Array
+from flowbss.paths import InputFile
+from flowbss.systems import FirMatrix
+from flowbss.values import Signal
+
+
+def _readable(polynomial: str) -> str:
+    taps_of(polynomial)
+    return polynomial
+
+
+OneFilter = (
+    float | Annotated[list[float], Field(min_length=1)] | Annotated[str, AfterValidator(_readable)]
+)
+
+
+class FirMixer(Block):
+    """Mix through a filter from each source to each microphone. The length stays the same."""
+
+    filters: Annotated[list[list[OneFilter]] | None, AfterValidator(rectangular)] = Field(
+        None,
+        description="A row for each microphone, a column for each source. A filter is a gain, a "
+        'list of taps, or a polynomial such as "1 - 0.4z^-25".',
+    )
+    files: list[InputFile] | None = Field(
+        None,
+        min_length=1,
+        description="In place of `filters`: an audio file of impulse responses for each source, "
+        "with a channel for each microphone.",
+    )
+
+    @model_validator(mode="after")
+    def _has_filters_or_files(self) -> Self:
+        if (self.filters is None) == (self.files is None):
+            raise FlowError("needs either `filters` or `files`")
+        return self
+
+    def run(self, sources: Signal, context: Context) -> Mixed:
+        if self.filters:
+            rows = [
+                [taps_of(entry) if isinstance(entry, str) else np.ravel(entry) for entry in row]
+                for row in self.filters
+            ]
+            return mix(sources, FirMatrix(padded_taps(rows)))
+        responses = [audio_files.read(context.input_file(path)) for path in self.files or ()]
+        if rates := {response.rate for response in responses} - {sources.rate}:
+            raise FlowError(
+                f"has responses at {rates.pop()} Hz for sources at {sources.rate:g} Hz: "
+                "`resample` the sources"
+            )
+        if len(counts := {response.channels for response in responses}) > 1:
+            raise FlowError(f"has files of {sorted(counts)} channels: each needs one a microphone")
+        columns = [list(response.data) for response in responses]
+        return mix(sources, FirMatrix(padded_taps(columns).swapaxes(0, 1)))
+
+
+def padded_taps(rows: Sequence[Sequence[Array]]) -> Array:
+    """Filters of any lengths as one array (rows, columns, lags)."""
+    lags = max(len(taps) for row in rows for taps in row)
+    return np.array([[np.pad(taps, (0, lags - len(taps))) for taps in row] for row in rows])

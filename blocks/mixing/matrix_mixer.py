@@ -1,0 +1,31 @@
+"""Instantaneous mixing, x = A s (Bendermel 2017, eq. 3.1)."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import AfterValidator, Field
+
+from flowbss.block import Block
+from flowbss.blocks.mixing.mixed import Mixed, mix, rectangular
+from flowbss.context import Context
+from flowbss.systems import Matrix
+from flowbss.values import Signal
+
+
+class MatrixMixer(Block):
+    """Mix with a gain from each source to each microphone, and no delay."""
+
+    matrix: Annotated[list[list[float]] | None, AfterValidator(rectangular)] = Field(
+        None,
+        description="A row for each microphone, a column for each source; null draws standard "
+        "normal entries from the run's seed.",
+    )
+    microphones: int | None = Field(
+        None, ge=1, le=1024, description="The rows of a random matrix; null is one a source."
+    )
+
+    def run(self, sources: Signal, context: Context) -> Mixed:
+        if self.matrix is not None:
+            return mix(sources, Matrix(np.array(self.matrix)))
+        shape = (self.microphones or sources.channels, sources.channels)
+        return mix(sources, Matrix(context.rng.standard_normal(shape)))

@@ -1,0 +1,42 @@
+"""What every mixer gives."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from flowbss.errors import FlowError, counted
+from flowbss.systems import FirMatrix, LinearSystem, Matrix
+from flowbss.values import Images, Signal
+
+
+class Mixed(NamedTuple):
+    """What the microphones hear, each source alone at each of them, and the system that did it."""
+
+    mixture: Signal
+    images: Images
+    mixing: LinearSystem
+
+
+def mix(sources: Signal, system: Matrix | FirMatrix) -> Mixed:
+    """Pass each source through its column of `system`."""
+    if (columns := system.shape[1]) != sources.channels:
+        raise FlowError(
+            f"has {counted(columns, 'column')} for {counted(sources.channels, 'source')}: "
+            "rows are microphones and columns are sources"
+        )
+    if isinstance(system, Matrix):
+        heard = system.weights.T[:, :, None] * sources.data[:, None]
+    else:
+        paths = (FirMatrix(system.taps[:, [n]], system.delay) for n in range(columns))
+        heard = np.array([path.apply(sources.data[[n]]) for n, path in enumerate(paths)])
+    images = Images(heard, sources.rate)
+    return Mixed(images.mixture, images, system)
+
+
+def rectangular(rows: list[list[object]] | None) -> list[list[object]] | None:
+    """A validator for a parameter with one row a microphone and one column a source."""
+    if rows is not None and len(lengths := {len(row) for row in rows} or {0}) > 1:
+        raise FlowError(f"has rows of {sorted(lengths)} entries: each needs one for every source")
+    if rows is not None and not (rows and rows[0]):
+        raise FlowError("is empty: it needs a row for each microphone")
+    return rows

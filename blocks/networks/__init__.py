@@ -1,0 +1,1 @@
+"""Blocks that learn separating filters in the time domain."""

@@ -1,0 +1,1 @@
+"""Blocks that cut, filter, centre and whiten."""

@@ -1,0 +1,32 @@
+"""Changing the level."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from flowbss.block import Block
+from flowbss.errors import FlowError, counted
+from flowbss.values import Signal
+
+Decibels = Annotated[float, Field(ge=-300, le=300)]
+
+
+class Gain(Block):
+    """Amplify or attenuate, or bring each channel to a level."""
+
+    db: Decibels | list[Decibels] = Field(
+        0, description="The gain in dB: one for all channels, or one for each."
+    )
+    normalise: bool = Field(
+        False, description="First scale each channel to an RMS of 1, so that `db` is its level."
+    )
+
+    def run(self, signal: Signal) -> Signal:
+        if isinstance(self.db, list) and len(self.db) != signal.channels:
+            raise FlowError(f"has {len(self.db)} gains for {counted(signal.channels, 'channel')}")
+        gains = 10 ** (np.reshape(self.db, (-1, 1)) / 20)
+        if self.normalise:
+            rms = np.sqrt(np.mean(signal.data**2, axis=1, keepdims=True))
+            gains = gains / np.where(rms > 0, rms, 1)
+        return signal.with_data(gains * signal.data)

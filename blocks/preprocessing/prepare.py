@@ -1,0 +1,132 @@
+"""The first block of every method: all that is done about awkward recordings."""
+
+import numpy as np
+
+from flowbss.block import Block
+from flowbss.context import Context
+from flowbss.errors import FlowError, counted
+from flowbss.numerics import Array
+from flowbss.numerics.linalg import covariance, power_of
+from flowbss.numerics.stft import Framing
+from flowbss.systems import Matrix, Offset
+from flowbss.values import Signal
+
+MAX_CHANNELS = 1024
+MIN_SAMPLES = 100
+FLOAT_ROUNDING = 1e-13  # of a channel's power: a hundred times what float32 loses
+FAINT = 1e-4  # of the loudest channel's power
+
+
+class Prepare(Block):
+    """Make a recording fit to separate, or say why it cannot be.
+
+    It removes each channel's mean, brings all to one level, and leaves out, with a warning, the
+    channels that are dead or that only repeat others. `project_back` undoes all but the mean.
+    """
+
+    def run(self, signal: Signal, context: Context) -> Signal:
+        check_shape(signal)
+        centred = signal.through(Offset(signal.data.mean(axis=1)), names=signal.names)
+        peaks = np.ptp(signal.data, axis=1)
+        if not peaks.any():
+            raise FlowError("the recording is silent: check that it is the right file")
+        # Scaled by their peaks first, channels of any level have squares that fit a float.
+        gains = np.divide(1, peaks, out=np.zeros_like(peaks), where=peaks > 0)
+        scaled = centred.data * gains[:, None]
+        covariances = covariance(scaled)
+        dead = (peaks == 0) | only_hiss(scaled, covariances.diagonal() * (peaks / peaks.max()) ** 2)
+        noise = np.array([rounding_power(c * g) for c, g in zip(signal.data, gains, strict=True)])
+        kept = distinct_channels(covariances, noise, np.flatnonzero(~dead).tolist())
+
+        reasons = [
+            f"{_label(signal, n)} "
+            + ("is dead" if dead[n] else _repeats(signal, covariances, n, kept))
+            for n in range(signal.channels)
+            if n not in kept
+        ]
+        if len(kept) < 2:
+            raise FlowError(
+                f"the recording is mono in effect ({'; '.join(reasons)}): "
+                "separation needs two microphones in different places"
+            )
+        if reasons:
+            context.warn(f"using {len(kept)} of {signal.channels} channels: {'; '.join(reasons)}")
+
+        deviations = np.sqrt(covariances.diagonal()[kept])
+        weights = np.diag(gains)[kept] / deviations[:, None]
+        back = np.linalg.solve(covariances[np.ix_(kept, kept)], covariances[kept]).T
+        back[kept], back[dead] = np.eye(len(kept)), 0
+        system = Matrix(weights, back=peaks[:, None] * back * deviations)
+        return centred.through(system, names=[signal.names[n] for n in kept if signal.names])
+
+
+def check_shape(signal: Signal) -> None:
+    channels, length = signal.data.shape
+    if channels > length and channels >= MIN_SAMPLES:
+        raise FlowError(
+            f"the recording has {channels} channels of {counted(length, 'sample')}: arrays are "
+            "(channels, samples), so pass its transpose"
+        )
+    if channels > MAX_CHANNELS:
+        raise FlowError(f"the recording has {channels} channels, over the limit of {MAX_CHANNELS}")
+    if channels == 1:
+        raise FlowError(
+            "the recording is mono: separation needs two microphones or more, as the channels of "
+            "one file or as one file each"
+        )
+    if length < (needed := max(MIN_SAMPLES, 10 * channels)):
+        raise FlowError(
+            f"the recording is too short: it has {counted(length, 'sample')}, and {channels} "
+            f"channels need {needed} at the very least; give several seconds"
+        )
+
+
+def only_hiss(samples: Array, powers: Array) -> Array:
+    """Which channels are faint and share nothing with the others, as an unplugged input is."""
+    faint = (powers > 0) & (powers < FAINT * powers.max())
+    if not faint.any():
+        return faint
+    size = min(2048, max(samples.shape[1] // 64, 2))
+    spectra = Framing(size, size // 2).analyse(samples[:, : 4096 * size])
+    cross = covariance(spectra)
+    own = np.sqrt(np.einsum("fcc->fc", cross).real) + 1e-30
+    coherence = power_of(cross / own[:, :, None] / own[:, None, :]).mean(axis=0)
+    by_chance = 1 / spectra.shape[-1]
+    return np.asarray(faint & (coherence[:, ~faint].max(axis=1) < 2 * by_chance))
+
+
+def rounding_power(channel: Array) -> float:
+    """The power of the error that storing `channel` added, in integer steps or in floats."""
+    some = channel[:: max(len(channel) // 20_000, 1)]
+    levels = np.unique(some)
+    step = np.diff(levels).min() if len(levels) > 16 else 0  # few levels: a square wave, say
+    return float(step**2 / 12 + FLOAT_ROUNDING * np.mean(some**2))
+
+
+def distinct_channels(covariances: Array, noise: Array, candidates: list[int]) -> list[int]:
+    """Those that hold more than rounding `noise` beyond a mix of the channels before them.
+
+    Microphones a centimetre apart are much alike, but what tells them apart is sound, not rounding.
+    """
+    kept: list[int] = []
+    for n in candidates:
+        mix = np.linalg.solve(covariances[np.ix_(kept, kept)], covariances[kept, n])
+        left_over = covariances[n, n] - mix @ covariances[kept, n]
+        rounding = noise[n] + mix**2 @ noise[kept]
+        if left_over > min(4 * rounding, 0.05 * covariances[n, n]):  # dither triples the noise
+            kept.append(n)
+    return kept
+
+
+def _repeats(signal: Signal, covariances: Array, channel: int, kept: list[int]) -> str:
+    powers = covariances.diagonal()
+    likeness = covariances[channel, kept] ** 2 / (powers[channel] * powers[kept])
+    twin = kept[likeness.argmax()]
+    mix = np.linalg.solve(covariances[np.ix_(kept, kept)], covariances[kept, channel])
+    if np.sum(mix**2 * powers[kept] > 1e-4 * powers[channel]) > 1:
+        return "is a mix of the others"
+    return f"is a copy of {_label(signal, twin)}, but for its level"
+
+
+def _label(signal: Signal, channel: int) -> str:
+    return f"channel `{signal.names[channel]}`" if signal.names else f"channel {channel}"

@@ -1,0 +1,27 @@
+"""Changing the sample rate."""
+
+from dataclasses import replace
+
+import numpy as np
+from pydantic import Field
+
+from flowbss.block import Block
+from flowbss.values import Signal
+
+
+class Resample(Block):
+    """Change the sample rate, with no delay and no aliasing."""
+
+    rate: int = Field(ge=1, le=768_000, description="The new rate, in samples a second.")
+
+    def run(self, signal: Signal) -> Signal:
+        return resample(signal, self.rate)
+
+
+def resample(signal: Signal, rate: float) -> Signal:
+    import soxr
+
+    if rate == signal.rate:
+        return signal
+    data = soxr.resample(signal.data.T, signal.rate, rate, quality="VHQ").T
+    return replace(signal.with_data(np.ascontiguousarray(data)), rate=rate)

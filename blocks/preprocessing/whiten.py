@@ -1,0 +1,40 @@
+"""Whitening (Bendermel 2017, eqs. 3.9 to 3.11)."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from flowbss.block import Block
+from flowbss.errors import FlowError
+from flowbss.numerics.linalg import covariance, principal_axes, whitening_matrix
+from flowbss.separator import check_source_count
+from flowbss.values import Signal, SignalOrSpectrogram
+
+
+class Whiten(Block):
+    """Make the channels uncorrelated and of unit variance; in a spectrogram, bin by bin."""
+
+    form: Literal["pca", "zca"] = Field(
+        "pca",
+        description="pca gives the principal components, strongest first; zca turns them back to "
+        "lie as near the input's channels as they can.",
+    )
+    components: int | None = Field(
+        None, ge=1, description="Keep only this many of the strongest; null keeps all."
+    )
+
+    @model_validator(mode="after")
+    def _reduces_by_pca(self) -> Self:
+        if self.form == "zca" and self.components:
+            raise FlowError("cannot reduce the `components` with `form: zca`: use pca")
+        return self
+
+    def run(self, data: SignalOrSpectrogram) -> SignalOrSpectrogram:
+        check_source_count(self.components, data.channels)
+        # A signal's variance is about its mean; a spectrogram's bins have none to speak of.
+        mean = data.data.mean(axis=1, keepdims=True) if isinstance(data, Signal) else None
+        covariances = covariance(data.data if mean is None else data.data - mean)
+        matrix = whitening_matrix(covariances, self.components)
+        if self.form == "zca":
+            matrix = principal_axes(covariances)[1] @ matrix
+        return data.transform(matrix)

@@ -1,0 +1,1 @@
+"""Blocks that read or make signals."""

@@ -1,0 +1,46 @@
+"""Recordings from audio files."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from flowbss import audio_files
+from flowbss.block import Block
+from flowbss.context import Context
+from flowbss.errors import FlowError
+from flowbss.paths import InputFile
+from flowbss.values import Signal
+
+
+class ReadAudio(Block):
+    """Read one multichannel file, or one file a microphone, in any format that libsndfile knows."""
+
+    path: InputFile | Annotated[list[InputFile], Field(min_length=1)] = Field(
+        description="A file, or a list of files of one rate and length whose channels are stacked."
+    )
+    start: float = Field(0, ge=0, description="Where to start reading, in seconds.")
+    duration: float | None = Field(
+        None, gt=0, description="The most seconds to read; null reads to the end."
+    )
+
+    def run(self, context: Context) -> Signal:
+        paths = [self.path] if isinstance(self.path, str) else self.path
+        files = [context.input_file(path) for path in paths]
+        first, *others = [audio_files.read(file, self.start, self.duration) for file in files]
+        for path, other in zip(paths[1:], others, strict=True):
+            if other.rate != first.rate:
+                raise FlowError(
+                    f"{paths[0]} is at {first.rate} Hz but {path} is at {other.rate} Hz: "
+                    "resample them to one rate"
+                )
+            if other.length != first.length:
+                shortest = min(signal.duration for signal in (first, *others))
+                raise FlowError(
+                    f"{paths[0]} has {first.length} samples ({first.duration:.3f} s) but {path} "
+                    f"has {other.length} ({other.duration:.3f} s): if they start together, read "
+                    f"what they share with a duration of {np.floor(shortest * 1000) / 1000:g}"
+                )
+        if not others:
+            return first
+        return Signal(np.vstack([signal.data for signal in (first, *others)]), first.rate)

@@ -1,0 +1,1 @@
+"""Blocks that go between signals and spectrograms."""

@@ -1,0 +1,95 @@
+"""From a signal to a spectrogram, and back."""
+
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from flowbss.block import Block
+from flowbss.errors import FlowError
+from flowbss.numerics.stft import Framing, Window
+from flowbss.values import Signal, Spectrogram
+
+MAX_SIZE = 1 << 20
+
+
+class Stft(Block):
+    """The short-time Fourier transform.
+
+    With neither `size` nor `ms`, the frame suits separation in a room: about half a second, and
+    shorter where the recording would leave too few frames for its number of channels.
+    """
+
+    size: int | None = Field(None, ge=2, le=MAX_SIZE, description="The frame length in samples.")
+    ms: float | None = Field(
+        None, gt=0, le=60_000, description="The frame length in milliseconds, if `size` is null."
+    )
+    hop: int | None = Field(
+        None, ge=1, description="Samples from frame to frame; null works it out from `overlap`."
+    )
+    overlap: float = Field(
+        0.75, ge=0, le=0.97, description="The share of a frame that the next one covers too."
+    )
+    window: Window = Field("hann", description="The analysis window.")
+    precision: Literal["double", "single"] = Field(
+        "double", description="single takes half the memory and time; its error is 140 dB down."
+    )
+
+    @model_validator(mode="after")
+    def _can_be_inverted(self) -> Self:
+        if self.size:
+            self.framing(self.size)
+        return self
+
+    def run(self, signal: Signal) -> Spectrogram:
+        if self.size or self.ms:
+            size = self.size or max(2, round((self.ms or 0) * signal.rate / 1000))
+        else:
+            size = separating_size(signal)
+        framing = self.framing(size)
+        precision = np.float32 if self.precision == "single" else np.float64
+        return Spectrogram(
+            framing.analyse(signal.data, precision),
+            signal.rate,
+            framing,
+            signal.length,
+            names=signal.names,
+            microphones=signal.microphones,
+            record=signal.record,
+        )
+
+    def framing(self, size: int) -> Framing:
+        if size > MAX_SIZE:
+            raise FlowError(f"a frame of {size} samples is over the limit of {MAX_SIZE}")
+        framing = Framing(size, self.hop or max(1, round(size * (1 - self.overlap))), self.window)
+        if framing.hop > size or framing.coverage.min() < 1e-6:
+            raise FlowError(
+                f"would lose samples between {self.window} frames of {size} that lie {framing.hop} "
+                f"apart: use a `hop` of {size // 2} or less"
+            )
+        return framing
+
+
+class Istft(Block):
+    """The inverse of `stft`: a signal of exactly the original length, with no delay."""
+
+    def run(self, spectrogram: Spectrogram) -> Signal:
+        return Signal(
+            spectrogram.framing.synthesise(spectrogram.data, spectrogram.length),
+            spectrogram.rate,
+            names=spectrogram.names,
+            microphones=spectrogram.microphones,
+            record=spectrogram.record,
+        )
+
+
+def separating_size(signal: Signal) -> int:
+    """A frame long enough to hold a room's echoes, yet leaving frames enough to learn from."""
+    seconds = min(0.512, signal.duration / (6 * signal.channels))
+    return fast_size(seconds * signal.rate)
+
+
+def fast_size(wanted: float) -> int:
+    """The size nearest `wanted` that an FFT is quick at: 4, 5, 6 or 7 times a power of two."""
+    unit = 2 ** max(int(np.log2(max(wanted, 1))) - 2, 2)
+    return min(int(max(round(wanted / unit), 4) * unit), MAX_SIZE)

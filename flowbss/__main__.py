@@ -1,0 +1,3 @@
+from flowbss.cli import main
+
+main()

@@ -1,0 +1,59 @@
+"""The `flowbss` command. Each subcommand is a short module that calls into the library.
+
+They import the library inside their functions, so that `flowbss --help` answers at once.
+"""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import flowbss
+from flowbss.cli import blocks, graphs, run, score, separate, validate
+from flowbss.cli.terminal import reporting
+from flowbss.errors import FlowError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (
+    separate.separate,
+    run.run,
+    score.score,
+    validate.validate,
+    blocks.blocks,
+    graphs.graphs,
+):
+    app.command(cls=score.ListOptions if command is score.score else None)(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"flowbss {flowbss.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Take a recording made with several microphones apart into its sources.
+
+    Try `flowbss run demo -o demo`, then `flowbss separate RECORDING -o out`.
+    """
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run the command line. The exit status is 0, 2 for wrong input, or 1 for anything else."""
+    try:
+        with reporting():
+            app(arguments, prog_name="flowbss")
+    except FlowError as error:
+        print(*(f"error: {line}" for line in str(error).split("\n")), sep="\n", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,74 @@
+"""Options that several commands share."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from flowbss.errors import FlowError, GraphError
+
+if TYPE_CHECKING:
+    from flowbss.graph import Graph
+
+GraphName = Annotated[
+    str, typer.Argument(metavar="GRAPH", help="A YAML file, or the name of a shipped graph.")
+]
+Output = Annotated[
+    Path, typer.Option("-o", "--output", metavar="DIR", help="The folder to write files in.")
+]
+Sets = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="Change a parameter of the graph (fft_size=2048) or of a block (ica.iterations=50).",
+    ),
+]
+Swaps = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--swap", metavar="BLOCK=TYPE", help="Replace a block (ica=auxiva), before --set."
+    ),
+]
+Seed = Annotated[int, typer.Option(metavar="N", help="The seed for all that is random.")]
+Threads = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N", help="How many threads; by default one a core. Results are the same."
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print the results as JSON.")]
+
+
+def changed(graph: "Graph", swaps: Iterable[str] | None, sets: Iterable[str] | None) -> "Graph":
+    """`graph` after every `--swap`, and then every `--set`."""
+    for option, assignments in (("--swap", swaps), ("--set", sets)):
+        for assignment in assignments or ():
+            key, equals, text = assignment.partition("=")
+            try:
+                if not equals:
+                    raise FlowError("write it as NAME=VALUE, with no spaces")
+                if option == "--swap":
+                    graph = graph.swap(key.strip(), text.strip(), source=option)
+                else:
+                    graph = graph.set(key.strip(), value_of(text), source=option)
+            except FlowError as error:
+                raise FlowError(f"{option} {assignment}: {error}") from None
+    return graph
+
+
+def value_of(text: str) -> Any:
+    """A value from the command line, read as YAML: `50`, `null`, `[a.wav, b.wav]`."""
+    from flowbss import yaml_text
+    from flowbss.paths import Located
+
+    try:
+        value, _ = yaml_text.parse(text, "", None)
+    except GraphError:
+        if text.startswith("["):
+            raise
+        value = {}
+    # Bare text stays whole: in a file's name, `#`, `: ` and `{n}` are not YAML.
+    is_bare = isinstance(value, str | dict) and not text.startswith(("'", '"'))
+    return Located.at(None, text) if is_bare and text[0] + text[-1] != "{}" else value

@@ -1,0 +1,34 @@
+"""`flowbss run`."""
+
+import time
+from pathlib import Path
+
+from flowbss.cli import options
+from flowbss.cli.terminal import progress_bar
+from flowbss.errors import FlowError, listing
+
+
+def run(
+    name: options.GraphName,
+    output: options.Output = Path(),
+    sets: options.Sets = None,
+    swaps: options.Swaps = None,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    as_json: options.Json = False,
+) -> None:
+    """Run a graph. `flowbss run demo` needs no files."""
+    start = time.perf_counter()
+    from flowbss.cli.summary import print_summary
+    from flowbss.context import Run
+    from flowbss.graph import Graph
+
+    graph = options.changed(Graph.load(name), swaps, sets)
+    if inputs := graph.definition.inputs:
+        raise FlowError(
+            f"`{name}` needs the input {listing(inputs)}: use it inside another graph, or if it is "
+            f"a method, as `flowbss separate FILE -o DIR --method {name}`"
+        )
+    with progress_bar() as bar, Run(seed=seed, output=output, threads=threads, observer=bar) as job:
+        result = graph.run_within(job, {})
+    print_summary(result, job, time.perf_counter() - start, as_json)

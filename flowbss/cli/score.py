@@ -1,0 +1,56 @@
+"""`flowbss score`."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from flowbss.cli import options
+
+LISTS = ("--reference", "--estimate", "--mixture")
+
+
+class ListOptions(TyperCommand):
+    """Reads `--reference a b` as `--reference a --reference b`, so that wildcards work."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        spread: list[str] = []
+        option = ""
+        for argument in args:
+            if argument.startswith("-"):
+                option = argument.partition("=")[0]
+            elif option in LISTS and spread[-1] != option:
+                spread.append(option)
+            spread.append(argument)
+        return super().parse_args(ctx, spread)
+
+
+def score(
+    reference: Annotated[
+        list[str], typer.Option(metavar="FILE...", help="The true sources, one a channel.")
+    ],
+    estimate: Annotated[
+        list[str], typer.Option(metavar="FILE...", help="The separated sources, in any order.")
+    ],
+    mixture: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE...", help="Adds the gains over its first channel."),
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Give SDR, SIR, SAR and SI-SDR in dB, and which estimate is which source."""
+    from flowbss.blocks.metrics.bss_eval import BssEval
+    from flowbss.blocks.sources.read_audio import ReadAudio
+    from flowbss.scores import Scores
+
+    truth, found = ReadAudio(path=reference)(), ReadAudio(path=estimate)()
+    scores = BssEval()(found, truth, mixture and ReadAudio(path=mixture)())
+    if as_json:
+        print(json.dumps(scores.to_json(), indent=2, allow_nan=False))
+        return
+    labels = {}
+    for role, paths, signal in (("reference", reference, truth), ("estimate", estimate, found)):
+        one_a_file = len(paths) == signal.channels
+        labels[role] = [paths[n] if one_a_file else f"channel {n}" for n in scores[role]]
+    print(Scores(scores.figures, labels))

@@ -1,0 +1,53 @@
+"""What a command prints when it is done: text for people, or JSON."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from flowbss.context import Run
+from flowbss.errors import counted
+from flowbss.scores import Scores
+from flowbss.values import Signal
+
+
+def print_summary(values: Mapping[str, Any], run: Run, seconds: float, as_json: bool) -> None:
+    """Print a run's outputs, the files that it wrote, and how long it took."""
+    if as_json:
+        report = {
+            "outputs": {name: jsonable(value) for name, value in values.items()},
+            "files": [str(path) for path in run.files],
+            "warnings": run.warnings,
+            "seed": run.seed,
+            "seconds": seconds,
+            "block_seconds": run.seconds,
+        }
+        print(json.dumps(report, indent=2, allow_nan=False))
+        return
+    for name, value in values.items():
+        print(_described(name, value))
+    for path in run.files:
+        print(f"wrote {path}")
+    print(f"done in {seconds:.1f} s")
+
+
+def jsonable(value: Any) -> Any:
+    """Tables and histories whole; of a signal, its size and levels."""
+    if isinstance(value, Signal):
+        size = {"channels": value.channels, "samples": value.length, "rate": value.rate}
+        return {**size, "levels_db": value.levels.tolist()}
+    return value.to_json() if hasattr(value, "to_json") else _one_line(value)
+
+
+def _described(name: str, value: Any) -> str:
+    if isinstance(value, Scores):
+        return f"{name}:\n  " + str(value).replace("\n", "\n  ")
+    if isinstance(value, Signal):
+        levels = ", ".join(f"{level:.1f}" for level in value.levels)
+        size = f"{counted(value.channels, 'channel')}, {value.duration:.1f} s at {value.rate:g} Hz"
+        return f"{name}: {size}; RMS level {levels} dB"
+    return f"{name}: {_one_line(value)}"
+
+
+def _one_line(value: Any) -> str:
+    text = str(value)
+    return text if "\n" not in text and len(text) < 100 else type(value).__name__

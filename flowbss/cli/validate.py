@@ -1,0 +1,33 @@
+"""`flowbss validate`."""
+
+import json
+
+import typer
+
+from flowbss.cli import options
+from flowbss.errors import GraphError, counted
+
+
+def validate(
+    name: options.GraphName,
+    sets: options.Sets = None,
+    swaps: options.Swaps = None,
+    as_json: options.Json = False,
+) -> None:
+    """Check a graph without running it, and list every fault with its line."""
+    from flowbss.graph import Graph
+
+    try:
+        plan = options.changed(Graph.load(name), swaps, sets).validate()
+    except GraphError as error:
+        if not as_json:
+            raise
+        faults = [
+            {"file": at.source, "line": at.line, "message": text} for at, text in error.faults
+        ]
+        print(json.dumps({"valid": False, "faults": faults}, indent=2))
+        raise typer.Exit(2) from None
+    if as_json:
+        print(json.dumps({"valid": True, "faults": []}, indent=2))
+    else:
+        print(f"{name} is valid: {counted(len(plan.tasks), 'block')}")

@@ -1,0 +1,120 @@
+"""A run, and what it offers to the block that is running."""
+
+import os
+import time
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from flowbss.errors import FlowError, FlowWarning
+from flowbss.numerics.threads import using_threads
+from flowbss.staging import Staging
+
+if TYPE_CHECKING:
+    from flowbss.block import Block
+
+
+class Observer:
+    """Hears of a run's progress and warnings. This one is quiet, and warns as Python does."""
+
+    def progress(self, block: str, done: int, total: int | None) -> None:
+        """`block` has started (`total` is None), or has done `done` steps of `total`."""
+
+    def warning(self, message: str) -> None:
+        warnings.warn(message, FlowWarning, stacklevel=2)
+
+
+class Run:
+    """Owns the seed, the threads, the timing and the files of the blocks that run inside it.
+
+    It is a context manager: the files appear when the `with` ends without an error.
+    """
+
+    def __init__(
+        self,
+        *,
+        seed: int = 0,
+        output: str | Path = ".",
+        threads: int | None = None,
+        observer: Observer | None = None,
+    ) -> None:
+        if not isinstance(seed, int | np.integer) or seed < 0:
+            raise FlowError(f"the seed must be a whole number, 0 or more, not {seed!r}")
+        if threads is not None and threads < 1:
+            raise FlowError(f"the number of threads must be 1 or more, not {threads}")
+        self.seed = seed
+        self.staging = Staging(Path(output))
+        self.observer = observer or Observer()
+        self.seconds: dict[str, float] = {}
+        self.warnings: list[str] = []
+        self._threads = threads
+        self._resources = ExitStack()
+
+    def __enter__(self) -> Self:
+        self._resources.enter_context(using_threads(self._threads))
+        self._resources.callback(self.staging.clean_up)
+        return self
+
+    def __exit__(self, error_type: object, *_: object) -> None:
+        with self._resources:
+            if error_type is None:
+                self.staging.commit()
+
+    @property
+    def files(self) -> list[Path]:
+        """The files that the run writes."""
+        return list(self.staging.staged)
+
+    def call(self, name: str, block: "Block", inputs: Mapping[str, Any]) -> dict[str, Any]:
+        """Run one block under `name`, and return its outputs by port."""
+        ports = block.ports()
+        extra = {ports.context: Context(name, self)} if ports.context else {}
+        self.observer.progress(name, 0, None)
+        start = time.perf_counter()
+        try:
+            return ports.unpack(block.run(**inputs, **extra))
+        except FlowError as error:
+            raise FlowError(f"`{name}`: {error}") from error
+        finally:
+            self.seconds[name] = self.seconds.get(name, 0) + time.perf_counter() - start
+
+
+class Context:
+    """What a block gets by giving `run` a parameter of this type."""
+
+    def __init__(self, name: str, run: Run) -> None:
+        self.name = name
+        self._run = run
+
+    @cached_property
+    def rng(self) -> "np.random.Generator":
+        """Seeded by the run's seed and the block's name, so other blocks cannot disturb it."""
+        return np.random.default_rng([self._run.seed, *self.name.encode()])
+
+    def progress(self, total: int) -> Iterator[int]:
+        """`range(total)`, shown as a progress bar."""
+        for done in range(total):
+            self._run.observer.progress(self.name, done, total)
+            yield done
+
+    def warn(self, message: str) -> None:
+        """Tell the user something about the result."""
+        self._run.warnings.append(f"`{self.name}`: {message}")
+        self._run.observer.warning(self._run.warnings[-1])
+
+    def input_file(self, path: str | Path) -> Path:
+        """A file to read. The run will refuse to overwrite it."""
+        if not os.path.isfile(path):
+            problem = "is not a file" if os.path.exists(path) else "does not exist"
+            raise FlowError(f"{path} {problem}")
+        self._run.staging.protect(Path(path))
+        return Path(path)
+
+    def output_file(self, path: str | Path) -> Path:
+        """Where to write `path`. It gets its name, in the output folder, when the run succeeds."""
+        return self._run.staging.stage(path)

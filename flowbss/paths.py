@@ -1,0 +1,64 @@
+"""Parameter types for files, which resolve a path by where it was written.
+
+A graph file reads beside itself and writes inside the output folder. The command line reads and
+writes relative to the working directory. Python reads there, and writes to the output folder.
+"""
+
+import os
+from pathlib import Path, PureWindowsPath
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+from flowbss.errors import FlowError
+
+
+class Located(str):
+    """Text from a graph file in `folder`, or from the command line if `folder` is None."""
+
+    folder: Path | None = None
+
+    @classmethod
+    def at(cls, folder: Path | None, text: str) -> "Located":
+        located = cls(text)
+        located.folder = folder
+        return located
+
+
+def reworded(old: str, new: str) -> str:
+    """`new`, remembering where `old` was written."""
+    return Located.at(old.folder, new) if isinstance(old, Located) else new
+
+
+def locate(text: str) -> Path:
+    """The file that `text` names for reading."""
+    folder = text.folder if isinstance(text, Located) else None
+    return (folder or Path()) / os.path.expanduser(text)
+
+
+def _to_read(value: Any) -> Any:
+    if not isinstance(value, str | os.PathLike):
+        raise FlowError(f"must be the path of a file, not {value!r}")
+    if not isinstance(value, Located):  # a graph built in Python may come before its files
+        return os.fspath(value)
+    if not os.path.exists(path := locate(value)):
+        raise FlowError(f"names {path}, which does not exist")
+    return str(path)
+
+
+def _to_write(value: Any) -> Any:
+    if not isinstance(value, Located):
+        return os.fspath(value) if isinstance(value, os.PathLike) else value
+    if value.folder is None:
+        return os.path.abspath(os.path.expanduser(value))
+    path = PureWindowsPath(value)  # knows both kinds of slash, and drives
+    if path.anchor or ".." in path.parts:
+        raise FlowError(
+            f"names {value}, but a graph file writes only inside the output folder: "
+            "give a relative path, and choose the folder with -o"
+        )
+    return str(value)
+
+
+InputFile = Annotated[str, BeforeValidator(_to_read)]
+OutputFile = Annotated[str, BeforeValidator(_to_write)]

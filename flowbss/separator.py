@@ -1,0 +1,82 @@
+"""The base of the blocks that separate a spectrogram by the shared spatial update."""
+
+from abc import abstractmethod
+from typing import NamedTuple
+
+from pydantic import Field
+
+from flowbss.block import Block
+from flowbss.context import Context
+from flowbss.errors import FlowError, counted
+from flowbss.iteration import Iterations, Tolerance, iterate
+from flowbss.numerics import Array
+from flowbss.numerics.spatial import Demixer, SourceModel, Update
+from flowbss.scores import History
+from flowbss.systems import LinearSystem
+from flowbss.values import Spectrogram
+
+
+class Separated(NamedTuple):
+    """The sources, the whole system that gives them from the origin, and how it was learned."""
+
+    sources: Spectrogram
+    demixing: LinearSystem
+    history: History
+
+
+class Separator(Block):
+    """Learns a demixing matrix for each bin, starting from its input as it is.
+
+    A subclass only has to give its source model.
+    """
+
+    sources: int | None = Field(
+        None,
+        ge=1,
+        description="How many sources to find; null gives one a channel. With fewer, the other "
+        "channels are used to cancel the background.",
+    )
+    iterations: Iterations = 100
+    tolerance: Tolerance = 3e-3
+    update: Update = Field(
+        "ip", description="Iterative projection (ip) or iterative source steering (iss)."
+    )
+
+    @abstractmethod
+    def source_model(self, power: Array, context: Context) -> SourceModel:
+        """A new model for outputs that start with this `power` (bins, sources, frames)."""
+
+    def run(self, spectrogram: Spectrogram, context: Context) -> Separated:
+        check_source_count(self.sources, spectrogram.channels)
+        check_frames(spectrogram)
+        demixer = Demixer(spectrogram.data, self.sources, self.update)
+        model = self.source_model(demixer.power, context)
+        history = iterate(
+            lambda: demixer.update(model.weights(demixer.power)),
+            self.iterations,
+            self.tolerance,
+            context,
+        )
+        sources = spectrogram.transform(demixer.matrices[:, : demixer.sources])
+        return Separated(sources, sources.record, history)
+
+
+def check_source_count(sources: int | None, channels: int) -> None:
+    """Refuse more sources than a demixing matrix can give."""
+    if sources and sources > channels:
+        raise FlowError(
+            f"cannot give {sources} sources from {counted(channels, 'channel')}: "
+            f"ask for {channels} or fewer"
+        )
+
+
+def check_frames(spectrogram: Spectrogram) -> None:
+    """Refuse a spectrogram with too few frames to learn a matrix for each bin from."""
+    framing, channels = spectrogram.framing, spectrogram.channels
+    needed = max(framing.size, 2 * channels * framing.hop)
+    if spectrogram.length < needed:
+        raise FlowError(
+            f"the recording is too short: {counted(channels, 'channel')} in frames of "
+            f"{framing.size} need {needed} samples, and it has {spectrogram.length}; "
+            "use a longer one, or a smaller `fft_size`"
+        )

@@ -1,0 +1,59 @@
+"""Replacing one block of a graph by another type."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any
+
+from flowbss import graph_file, registry
+from flowbss.block import Block
+from flowbss.definition import Definition, substituted
+from flowbss.errors import FlowError, ParameterError, Place
+
+
+def swap(graph: Definition, name: str, new: str, place: Place) -> list[str]:
+    """Make block `name` a `new`, in place, and return the parameters that had to be dropped.
+
+    `new` is a block type or a graph; where it names both, a subgraph stays a subgraph. A block
+    inside a subgraph is `sub.ica`, and the swap is kept on `sub` as the key `ica.type`.
+    """
+    outer, _, inner = name.partition(".")
+    node = graph.node(outer)
+    if inner:
+        if node.graph is None:
+            raise FlowError(f"`{outer}` is not a subgraph, so it has no block `{inner}`")
+        dropped = swap(subgraph_of(node.graph), inner, new, place)
+        stale = {f"{inner}.{parameter}" for parameter in dropped}
+        kept = {key: value for key, value in node.params.items() if key not in stale}
+        graph.nodes[outer] = replace(node, params=kept).with_param(f"{inner}.type", new, place)
+        return dropped
+
+    is_graph = new in graph_file.shipped_graphs() or new.endswith((".yaml", ".yml"))
+    if is_graph and (node.graph is not None or new not in registry.block_types()):
+        refused = node.params.keys() - graph_file.load(new).params.keys()
+        node = replace(node, type=None, graph=new)
+    else:
+        refused = set(_refused(registry.find(new), node.params, graph.params))
+        node = replace(node, type=new, graph=None)
+    kept = {key: value for key, value in node.params.items() if key not in refused}
+    graph.nodes[outer] = replace(node, params=kept, places={**node.places, "graph": place})
+    return sorted(refused)
+
+
+def subgraph_of(reference: str | Definition) -> Definition:
+    """A definition that can be changed without changing the graph that uses it."""
+    return reference.copy() if isinstance(reference, Definition) else graph_file.load(reference)
+
+
+def _refused(
+    block: type[Block], written: Mapping[str, Any], params: Mapping[str, Any]
+) -> Collection[str]:
+    """The parameters that `block` does not have, or whose value is not among its choices."""
+    unknown = written.keys() - block.model_fields.keys()
+    try:
+        block(**substituted(dict(written), params))
+    except ParameterError as error:
+        choices = {name for name, _ in error.problems if isinstance(written.get(name), str)}
+        return unknown | choices
+    except FlowError:  # an unknown `$name`, which validation reports with its line
+        pass
+    return unknown

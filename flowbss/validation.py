@@ -1,0 +1,245 @@
+"""Checks a Definition, finding every fault at once, and flattens it into a Plan."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import networkx as nx
+
+from flowbss import registry
+from flowbss.block import Block
+from flowbss.definition import Definition, Node, escaped, substituted
+from flowbss.errors import Fault, FlowError, GraphError, ParameterError, Place, suggest
+from flowbss.plan import UNKNOWN, Feeds, Outlet, Plan, Task
+from flowbss.ports import Port, Ports, mismatch
+from flowbss.scores import History, Scores
+from flowbss.swapping import subgraph_of, swap
+from flowbss.systems import LinearSystem
+from flowbss.values import Images, Signal, Spectrogram
+
+MAX_NESTING = 16
+MAX_BLOCKS = 20_000  # counted after subgraphs are expanded
+
+KINDS = {k.__name__: k for k in (Signal, Spectrogram, Images, LinearSystem, Scores, History)}
+
+
+def validate(graph: Definition) -> Plan:
+    """The plan for running `graph`, or a GraphError with all its faults."""
+    planner = Planner(graph)
+    planner.add_all()
+    planner.plan.outputs = planner.outputs()
+    if planner.faults:
+        raise GraphError(planner.faults)
+    return planner.plan
+
+
+def network(graph: Definition) -> "nx.MultiDiGraph[str]":
+    """The blocks as nodes, each with its `node` as written, and an edge for each wire."""
+    wired: nx.MultiDiGraph[str] = nx.MultiDiGraph()
+    wired.add_nodes_from((name, {"node": node}) for name, node in graph.nodes.items())
+    for name, node in graph.nodes.items():
+        wired.add_edges_from((feeder, name) for feeder in node.feeders() if feeder in graph.nodes)
+    return wired
+
+
+def input_ports(graph: Definition) -> Ports:
+    """A graph's inputs as a block's."""
+    return Ports(
+        {name: Port((KINDS.get(kind, object),)) for name, kind in graph.inputs.items()}, {}
+    )
+
+
+class Planner:
+    """Adds the blocks of one graph to a plan. Each subgraph gets a planner of its own."""
+
+    def __init__(self, graph: Definition, parent: "Planner | None" = None, name: str = "") -> None:
+        self.graph = graph
+        self.plan: Plan = parent.plan if parent else Plan()
+        self.faults: list[Fault] = parent.faults if parent else []
+        self.prefix: str = f"{parent.prefix}{name}." if parent else ""
+        self.files: tuple[str, ...] = (*(parent.files if parent else ()), graph.source)
+        self.faults += graph.faults
+        self.params: dict[str, Any] = {}
+        self._refused_params: set[str] = set()
+        for key, value in graph.params.items():
+            try:
+                self.params[key] = substituted(value, self.params)
+            except FlowError as error:
+                self.params[key] = None
+                self._fault(graph.place("params", key), key, f"{error}")
+        for key, kind in graph.inputs.items():
+            self.add_input(key, kind)
+
+    def add_input(self, name: str, kind: str) -> None:
+        place = self.graph.place("inputs", name)
+        if kind not in KINDS:
+            self._fault(place, name, f"has the unknown type `{kind}`: {suggest(kind, KINDS)}")
+        if name in self.graph.nodes:
+            self._fault(place, name, "names both an input and a block: rename one")
+        self.plan.outlets[self.prefix + name] = {name: Outlet("", name, KINDS.get(kind))}
+
+    def add_all(self) -> None:
+        """Add every block after those that feed it, and otherwise in the order written."""
+        wired = network(self.graph)
+        position = {name: index for index, name in enumerate(self.graph.nodes)}
+        self.plan.outlets |= dict.fromkeys(self.prefix + name for name in self.graph.nodes)
+        while not nx.is_directed_acyclic_graph(wired):
+            cycle = [edge[0] for edge in nx.find_cycle(wired)]
+            path = " -> ".join([*cycle, cycle[0]])
+            place = self.graph.nodes[cycle[0]].place("in")
+            self._fault(
+                place, cycle[0], f"is fed by its own output ({path}): cut one of these wires"
+            )
+            wired.remove_edges_from(list(wired.in_edges(cycle, keys=True)))
+        for name in nx.lexicographical_topological_sort(wired, position.__getitem__):
+            self.add(name, self.graph.nodes[name])
+
+    def add(self, name: str, node: Node) -> None:
+        """Add one block, all of whose feeders are in the plan."""
+        if len(self.plan.outlets) > MAX_BLOCKS:
+            raise GraphError([Fault(node.place(), f"the graph has over {MAX_BLOCKS:,} blocks")])
+        outlets = None
+        try:
+            if node.type is not None:
+                outlets = self._add_block(name, node, registry.find(node.type))
+            elif node.graph is not None:
+                outlets = self._add_subgraph(name, node, subgraph_of(node.graph))
+        except GraphError as error:
+            if len(self.plan.outlets) > MAX_BLOCKS:
+                raise
+            self.faults += error.faults
+        except FlowError as error:
+            self.faults.append(
+                Fault(node.place("type", "graph"), f"`{self.prefix}{name}`: {error}")
+            )
+            self._feeds(name, node, None)
+        self.plan.outlets[self.prefix + name] = outlets
+
+    def outputs(self) -> dict[str, Outlet]:
+        return {
+            name: self._outlet(wire, self.graph.place("outputs", name), f"the output `{name}`")
+            for name, wire in self.graph.outputs.items()
+        }
+
+    def _add_block(self, name: str, node: Node, block: type[Block]) -> dict[str, Outlet]:
+        ports = block.ports()
+        feeds = self._feeds(name, node, ports)
+        params = self._parameters(name, node)
+        try:
+            self.plan.tasks.append(Task(self.prefix + name, block(**params), feeds))
+        except ParameterError as error:
+            for key, message in error.problems:
+                self._parameter_fault(name, node, key, message, params)
+        bound = {
+            port.variable: feed.kind
+            for key, port in ports.inputs.items()
+            if port.variable and isinstance(feed := feeds.get(key), Outlet)
+        }
+        return {
+            key: Outlet(self.prefix + name, key, _kind(port, bound))
+            for key, port in ports.outputs.items()
+        }
+
+    def _add_subgraph(self, name: str, node: Node, graph: Definition) -> dict[str, Outlet]:
+        if isinstance(node.graph, str) and any(_same_file(graph.source, f) for f in self.files):
+            raise FlowError(f"{node.graph} includes itself")
+        if len(self.files) > MAX_NESTING:
+            raise FlowError(f"subgraphs nest over {MAX_NESTING} deep")
+        changes = escaped(self._parameters(name, node))
+        for key in sorted(changes, key=lambda key: not key.endswith(".type")):  # swaps come first
+            place = self._source_of(node, key)[1]
+            try:
+                if key.endswith(".type") and isinstance(changes[key], str):
+                    swap(graph, key.removesuffix(".type"), changes[key], place)
+                else:
+                    graph.set(key, changes[key], place)
+            except FlowError as error:
+                self.faults.append(Fault(node.place(key), f"`{self.prefix}{name}`: {error}"))
+        feeds = self._feeds(name, node, input_ports(graph))
+        inner = Planner(graph, self, name)
+        for key in graph.inputs:
+            feed = feeds.get(key)
+            self.plan.outlets[inner.prefix + key] = (
+                {key: feed} if isinstance(feed, Outlet) else None
+            )
+        inner.add_all()
+        return inner.outputs()
+
+    def _parameters(self, name: str, node: Node) -> dict[str, Any]:
+        params = {}
+        for key, value in node.params.items():
+            try:
+                params[key] = substituted(value, self.params)
+            except FlowError as error:
+                self._fault(node.place(key), name, f"{error}")
+        return params
+
+    def _source_of(self, node: Node, key: str) -> tuple[str | None, Place]:
+        """The graph's parameter that a block's reads, if any, and where the value was written."""
+        written = node.params.get(key)
+        if isinstance(written, str) and written[:1] == "$" and written[1:] in self.params:
+            return written[1:], self.graph.place("params", written[1:])
+        return None, node.place(key)
+
+    def _parameter_fault(
+        self, name: str, node: Node, key: str, message: str, params: Mapping[str, Any]
+    ) -> None:
+        if key in node.params and key not in params:
+            return  # its `$name` was unknown, which has been said
+        if not message.startswith(f"`{key}`"):
+            self._fault(node.place(key), name, message)
+            return
+        source, place = self._source_of(node, key)
+        if source not in self._refused_params:  # once is enough, however many blocks read it
+            origin = f" (from `${source}`)" if source else ""
+            self.faults.append(Fault(place, f"`{self.prefix}{name}`: {message}{origin}"))
+        self._refused_params |= {source} if source else set()
+
+    def _feeds(self, name: str, node: Node, ports: Ports | None) -> Feeds:
+        """Follow a block's wires. Without `ports`, only check that they lead somewhere."""
+        named = node.wires if isinstance(node.wires, dict) else {}
+        unnamed = node.wires if isinstance(node.wires, list) else []
+        wires: dict[str, Any] = {"": unnamed, **named}
+        if ports is not None:
+            try:
+                wires = ports.bind(unnamed, named)
+            except FlowError as error:
+                self._fault(node.place("in"), name, f"{error}")
+                return {}
+            for key, message in ports.misfits(wires):
+                fix = "" if key in wires else ": name the block that feeds it after `in:`"
+                self._fault(node.place(f"in.{key}", "in"), name, message + fix)
+        feeds: Feeds = {}
+        for key, written in wires.items():
+            port, place = ports.inputs.get(key) if ports else None, node.place(f"in.{key}", "in")
+            outlets = []
+            for wire in [written] if isinstance(written, str) else written:
+                outlet = self._outlet(wire, place, f"`{self.prefix}{name}`")
+                if port and outlet.kind and not issubclass(outlet.kind, port.kinds):
+                    self._fault(place, name, mismatch(port, outlet.kind, f"`{wire}`"))
+                    outlet = UNKNOWN
+                outlets.append(outlet)
+            if port and outlets:
+                feeds[key] = outlets if port.many else outlets[0]
+        return feeds
+
+    def _outlet(self, wire: str, place: Place, reader: str) -> Outlet:
+        try:
+            return self.plan.outlet(wire, self.prefix)
+        except FlowError as error:
+            self.faults.append(Fault(place, f"{reader} reads `{wire}`, but {error}"))
+            return UNKNOWN
+
+    def _fault(self, place: Place, name: str, message: str) -> None:
+        self.faults.append(Fault(place, f"`{self.prefix}{name}` {message}"))
+
+
+def _kind(port: Port, bound: Mapping[object, type | None]) -> type | None:
+    """The one type that an output gives, if that can be known before the run."""
+    if port.variable:
+        return bound.get(port.variable)
+    return port.kinds[0] if len(port.kinds) == 1 and port.kinds[0] is not object else None
+
+
+def _same_file(first: str, second: str) -> bool:
+    return os.path.realpath(first) == os.path.realpath(second)

@@ -1,0 +1,13 @@
+version: 1
+description: Independent vector analysis, which separates all frequencies together
+params: {sources: null, fft_size: null, iterations: 100, reference: null}
+inputs: {mixture: Signal}
+blocks:
+  ready:  {type: prepare, in: mixture}
+  stft:   {type: stft, in: ready, size: $fft_size, precision: single}
+  white:  {type: whiten, in: stft, components: $sources}
+  iva:    {type: auxiva, in: white, iterations: $iterations}
+  scale:  {type: project_back, in: iva, reference: $reference}
+  istft:  {type: istft, in: scale}
+  order:  {type: loudest_first, in: istft}
+outputs: {sources: order, history: iva.history}

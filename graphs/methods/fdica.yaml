@@ -1,0 +1,14 @@
+version: 1
+description: ICA in each frequency bin, then the bins aligned by their power ratios
+params: {sources: null, fft_size: null, iterations: 100, reference: null}
+inputs: {mixture: Signal}
+blocks:
+  ready:  {type: prepare, in: mixture}
+  stft:   {type: stft, in: ready, size: $fft_size, precision: single}
+  white:  {type: whiten, in: stft, components: $sources}
+  ica:    {type: per_bin_ica, in: white, iterations: $iterations}
+  align:  {type: align_permutations, in: ica}
+  scale:  {type: project_back, in: align, reference: $reference}
+  istft:  {type: istft, in: scale}
+  order:  {type: loudest_first, in: istft}
+outputs: {sources: order, history: ica.history}
