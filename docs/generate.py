@@ -30,7 +30,7 @@ def reference() -> str:
     lines = [
         "# Blocks",
         "",
-        "`flowbss blocks TYPE` prints the same. `python docs/generate.py` writes this page from the",
+        "`flowbss blocks TYPE` prints the same. `python docs/generate.py` writes this from the",
         "blocks' declarations. In Python, each is a class in `flowbss.blocks`.",
         "",
         "| stage | blocks |",

@@ -7,7 +7,7 @@ steps that led to it from its origin: `transform`, `permute` and `through` add a
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Self, TypeVar
+from typing import Self, TypeVar, final
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -91,6 +91,7 @@ class Multichannel:
         return Matrix(weights, None, back)
 
 
+@final
 @dataclass(frozen=True, eq=False, repr=False)
 class Signal(Multichannel):
     """`data` (channels, samples) in float64, at `rate` samples a second."""
@@ -142,6 +143,7 @@ class Signal(Multichannel):
         return f"Signal({counted(self.channels, 'channel')}, {self.duration:g} s, {self.rate:g} Hz)"
 
 
+@final
 @dataclass(frozen=True, eq=False, repr=False)
 class Spectrogram(Multichannel):
     """Complex `data` (bins, channels, frames), cut by `framing` from `length` samples."""

@@ -85,7 +85,7 @@ def only_hiss(samples: Array, powers: Array) -> Array:
     """Which channels are faint and share nothing with the others, as an unplugged input is."""
     faint = (powers > 0) & (powers < FAINT * powers.max())
     if not faint.any():
-        return faint
+        return np.asarray(faint)
     size = min(2048, max(samples.shape[1] // 64, 2))
     spectra = Framing(size, size // 2).analyse(samples[:, : 4096 * size])
     cross = covariance(spectra)
