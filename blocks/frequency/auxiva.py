@@ -34,4 +34,6 @@ class TimeVaryingGauss(SourceModel):
     """weight = 1 / r^2 (Ono and others 2012)."""
 
     def weights(self, power: Array) -> Array:
-        return np.asarray(1 / (power.mean(axis=0) + POWER_FLOOR))
+        variance = power.mean(axis=0) + POWER_FLOOR
+        # Kept at a mean of 1, or silent frames would make the outputs grow at every update.
+        return np.asarray(variance.mean(axis=1, keepdims=True) / variance)

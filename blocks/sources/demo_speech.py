@@ -9,25 +9,47 @@ from pydantic import Field
 from flowbss import audio_files
 from flowbss.block import Block
 from flowbss.blocks.preprocessing.resample import resample
+from flowbss.context import Context
+from flowbss.errors import FlowError
+from flowbss.paths import InputFile
 from flowbss.values import Signal
 
 Voice = Literal["ljspeech", "john", "cori", "espeak_low", "espeak_high"]
 
 FOLDER = Path(__file__).with_name("voices")
+LEVEL = 0.03  # RMS: low enough that a mixture of several stays under full scale
 
 
 class DemoSpeech(Block):
-    """Up to five synthesised voices, one a channel, each ten seconds long and equally loud."""
+    """Up to five synthesised voices of ten seconds, one a channel and equally loud.
+
+    With `files`, your own dry sources take their place, so any graph built on it runs on them.
+    """
 
     count: int = Field(2, ge=1, le=5, description="How many voices: a woman, a man, then others.")
     voices: list[Voice] | None = Field(
         None, min_length=1, description="The voices by name, in place of the first `count`."
     )
+    files: list[InputFile] | None = Field(
+        None, min_length=1, description="Audio files, one a source, in place of the voices."
+    )
     rate: int = Field(16_000, ge=1000, le=768_000, description="Samples a second.")
-    duration: float = Field(10, gt=0, le=10, description="In seconds.")
+    duration: float | None = Field(
+        None, gt=0, description="The most seconds; null is as long as the shortest clip."
+    )
 
-    def run(self) -> Signal:
+    def run(self, context: Context) -> Signal:
         names = self.voices or get_args(Voice)[: self.count]
-        clips = [audio_files.read(FOLDER / f"{name}.flac", 0, self.duration) for name in names]
-        voices = Signal(np.vstack([clip.data for clip in clips]), clips[0].rate, names=tuple(names))
-        return resample(voices, self.rate)
+        paths = self.files or [FOLDER / f"{name}.flac" for name in names]
+        return dry_sources([context.input_file(path) for path in paths], self.rate, self.duration)
+
+
+def dry_sources(paths: list[Path], rate: int, duration: float | None) -> Signal:
+    """The first channel of each file, at one rate, length and level, named after its file."""
+    clips = [resample(audio_files.read(path, 0, duration), rate).data[0] for path in paths]
+    data = np.array([clip[: min(map(len, clips))] for clip in clips])
+    for path, clip in zip(paths, data, strict=True):
+        if not np.ptp(clip):
+            raise FlowError(f"{path} is silent, so it cannot be a source")
+    names = tuple(path.stem for path in paths)
+    return Signal(data * (LEVEL / data.std(axis=1, keepdims=True)), rate, names=names)

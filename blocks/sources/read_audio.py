@@ -16,15 +16,20 @@ from flowbss.values import Signal
 class ReadAudio(Block):
     """Read one multichannel file, or one file a microphone, in any format that libsndfile knows."""
 
-    path: InputFile | Annotated[list[InputFile], Field(min_length=1)] = Field(
-        description="A file, or a list of files of one rate and length whose channels are stacked."
+    path: InputFile | Annotated[list[InputFile], Field(min_length=1)] | None = Field(
+        description="A file, or a list of files of one rate and length whose channels are stacked. "
+        "null passes on the input `otherwise`, which stands in until a file is named."
     )
     start: float = Field(0, ge=0, description="Where to start reading, in seconds.")
     duration: float | None = Field(
         None, gt=0, description="The most seconds to read; null reads to the end."
     )
 
-    def run(self, context: Context) -> Signal:
+    def run(self, context: Context, otherwise: Signal | None = None) -> Signal:
+        if self.path is None:
+            if otherwise is None:
+                raise FlowError("has no `path`: name the file to read")
+            return otherwise
         paths = [self.path] if isinstance(self.path, str) else self.path
         files = [context.input_file(path) for path in paths]
         first, *others = [audio_files.read(file, self.start, self.duration) for file in files]
