@@ -57,6 +57,7 @@ class Definition:
     inputs: dict[str, str] = field(default_factory=dict)
     nodes: dict[str, Node] = field(default_factory=dict)
     outputs: dict[str, str] = field(default_factory=dict)
+    sweep: Mapping[str, Any] = field(default_factory=dict)  # as written: experiments read it
     source: str = field(default="", compare=False)
     places: dict[str, Place] = field(default_factory=dict, compare=False)
     faults: tuple[Fault, ...] = field(default=(), compare=False)

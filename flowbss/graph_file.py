@@ -13,7 +13,7 @@ from flowbss.paths import locate
 from flowbss.yaml_text import Section, inline
 
 VERSION = 1
-SECTIONS = ("version", "description", "params", "inputs", "blocks", "outputs")
+SECTIONS = ("version", "description", "params", "inputs", "blocks", "outputs", "sweep")
 
 
 def shipped_graphs() -> dict[str, Path]:
@@ -78,6 +78,10 @@ class _Parser:
         graph.outputs = dict(self.entries(document, "outputs", graph, like="sources: out"))
         for name, entry in self.entries(document, "blocks", graph):
             graph.nodes[name] = self.node(name, entry, graph.place("blocks", name))
+        if isinstance(document.get("sweep"), Section):
+            graph.sweep = document["sweep"]
+        elif document.get("sweep") is not None:
+            self.fault(document.places["sweep"], "`sweep` must be lines like `seeds: 20`")
         graph.faults = tuple(self.faults)
         return graph
 
@@ -150,8 +154,14 @@ def _document(graph: Definition) -> dict[str, Any]:
         "inputs": inline(graph.inputs),
         "blocks": {name: _entry(node) for name, node in graph.nodes.items()},
         "outputs": inline(graph.outputs),
+        "sweep": {key: _lines(value) for key, value in graph.sweep.items()},
     }
     return {name: section for name, section in sections.items() if section or name == "blocks"}
+
+
+def _lines(value: Any) -> Any:
+    """A mapping with one line for each key, or anything else on one line."""
+    return {k: inline(v) for k, v in value.items()} if isinstance(value, dict) else inline(value)
 
 
 def _entry(node: Node) -> Any:

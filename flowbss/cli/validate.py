@@ -15,10 +15,11 @@ def validate(
     as_json: options.Json = False,
 ) -> None:
     """Check a graph without running it, and list every fault with its line."""
+    from flowbss.experiments.design import checked_plan
     from flowbss.graph import Graph
 
     try:
-        plan = options.changed(Graph.load(name), swaps, sets).validate()
+        plan = checked_plan(options.changed(Graph.load(name), swaps, sets))
     except GraphError as error:
         if not as_json:
             raise

@@ -1,0 +1,141 @@
+"""From a graph and a grid to the list of runs, with every fault found before any of them starts."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from flowbss import swapping
+from flowbss.definition import Definition
+from flowbss.errors import Fault, FlowError, FlowWarning, GraphError, Place, listing
+from flowbss.experiments.grid import RECORDING, SEED, Case, Grid
+from flowbss.experiments.recordings import Recording
+from flowbss.experiments.trial import Recipe, Trial
+from flowbss.graph import Graph
+from flowbss.plan import Plan
+from flowbss.validation import validate
+
+METHOD = "method"  # the axis whose values replace the whole graph
+METHOD_INPUTS = {"mixture": "Signal", "references": "Signal"}
+
+
+class Design:
+    """A graph with its `sweep:` section and the `options` that change it, all checked."""
+
+    def __init__(self, graph: Graph, options: Mapping[str, Any] | None = None) -> None:
+        self.graph, self.grid = graph, Grid()
+        self.grid.read(graph.definition.sweep, Place(graph.definition.source))
+        self.grid.read(options or {}, Place())
+        self.cases: list[tuple[Case, Definition, Plan]] = []
+        self._dropped: dict[str, None] = {}
+        self._methods: dict[str, Definition] = {}
+        faults = self.grid.check()
+        for case in self.grid.cases():
+            try:
+                changed = self._changed(case, faults)
+                self.cases.append((case, changed, validate(changed)))
+            except GraphError as error:
+                faults += error.faults
+        if faults:
+            raise GraphError(faults)
+
+    def _changed(self, case: Case, faults: list[Fault]) -> Definition:
+        """The graph after the case's method, then its swaps, then its other changes."""
+        graph = self.graph.definition.copy()
+        ordered = sorted(case.changes, key=lambda c: (c.key != METHOD, not c.key.endswith(".type")))
+        for key, value, place in ordered:
+            try:
+                if key == METHOD:
+                    graph = self._method(value if isinstance(value, str) else str(value))
+                elif key.endswith(".type"):
+                    self._swap(graph, key.removesuffix(".type"), value, place)
+                else:
+                    graph.set(key, value, place)
+            except FlowError as error:
+                where = f"in `{case.labels[METHOD]}`, " if METHOD in case.labels else ""
+                faults.append(Fault(place, f"{where}{error}"))
+                if key == METHOD:
+                    break
+        return graph
+
+    def _method(self, name: str) -> Definition:
+        if name not in self._methods:
+            self._methods[name] = Graph.load(name).definition
+        return self._methods[name].copy()
+
+    def _swap(self, graph: Definition, name: str, new: Any, place: Place) -> None:
+        if dropped := swapping.swap(graph, name, new if isinstance(new, str) else str(new), place):
+            self._dropped[
+                f"`{name}`: dropped {listing(dropped)}, which `{new}` does not accept"
+            ] = None
+
+    def trials(self, recordings: Sequence[Recording]) -> list[tuple[dict[str, Any], Trial]]:
+        """Every run with its labels, in the order of the table."""
+        if not recordings and RECORDING in self.grid.by:
+            raise FlowError(f"`by` names `{RECORDING}`, but the sweep was given no recordings")
+        for message in self._dropped:
+            warnings.warn(message, FlowWarning, stacklevel=2)
+        counts = [recording.sources() for recording in recordings]
+        trials = []
+        for case, graph, plan in self.cases:
+            _check_fits(graph, plan, bool(recordings))
+            if recordings:
+                recipes = {count: _asked_for(count, case, graph) for count in set(counts)}
+                runs: list[tuple[dict[str, Any], Recipe, Recording | None]] = [
+                    ({RECORDING: recording.name}, recipes[count], recording)
+                    for recording, count in zip(recordings, counts, strict=True)
+                ]
+            else:
+                runs = [({}, Recipe.of(plan), None)]
+            trials += [
+                ({**case.labels, **labels, SEED: seed}, Trial(recipe, seed, recording))
+                for labels, recipe, recording in runs
+                for seed in self.grid.seeds
+            ]
+        return trials
+
+
+def checked_plan(graph: Graph) -> Plan:
+    """`graph.validate()`, whose error also lists the faults of every case of the graph's sweep."""
+    faults = []
+    try:
+        if graph.definition.sweep:
+            Design(graph)
+    except GraphError as error:
+        faults += error.faults
+    try:
+        plan = graph.validate()
+    except GraphError as error:
+        faults += error.faults
+    if faults:
+        raise GraphError(faults)
+    return plan
+
+
+def _asked_for(sources: int | None, case: Case, graph: Definition) -> Recipe:
+    """The method, asked for that many sources unless the sweep sets their number itself."""
+    graph = graph.copy()
+    if sources and "sources" in graph.params and all(c.key != "sources" for c in case.changes):
+        graph.set("sources", sources, Place("the number of references"))
+    return Recipe.of(validate(graph), also="sources")
+
+
+def _check_fits(graph: Definition, plan: Plan, has_recordings: bool) -> None:
+    is_method = (
+        "mixture" in graph.inputs
+        and graph.inputs.items() <= METHOD_INPUTS.items()
+        and "sources" in graph.outputs
+    )
+    if has_recordings and not is_method:
+        raise FlowError(
+            f"{graph.source or 'the graph'} takes no recordings: that needs `inputs: {{mixture: "
+            "Signal}` and an output called `sources`; `flowbss graphs` lists the methods"
+        )
+    if graph.inputs and not has_recordings:
+        raise FlowError(
+            f"the graph needs the input {listing(graph.inputs)}: after a method, name the folders "
+            "to score it on, each with a mixture (mix.wav) and its references (refs.wav)"
+        )
+    if not has_recordings and not Recipe.of(plan).outputs:
+        raise FlowError(
+            "the graph gives nothing to tabulate: name a block such as `bss_eval` under `outputs:`"
+        )

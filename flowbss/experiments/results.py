@@ -1,0 +1,60 @@
+"""What a sweep returns."""
+
+import csv
+import io
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import flowbss
+from flowbss.experiments.grid import Grid, text
+from flowbss.experiments.rows import Row
+from flowbss.experiments.table import SECONDS, Table, figure_names, tabulate
+from flowbss.spreadsheet import as_text
+
+
+@dataclass(frozen=True, repr=False)
+class Results:
+    """Every row of a sweep, in the order of its grid."""
+
+    rows: list[Row]
+    grid: Grid
+
+    @cached_property
+    def table(self) -> Table:
+        return tabulate(self.rows, self.grid)
+
+    @property
+    def failed(self) -> list[Row]:
+        return [row for row in self.rows if row.error]
+
+    def records(self) -> list[dict[str, Any]]:
+        """One flat mapping a row, as `pandas.DataFrame` takes them."""
+        names = figure_names(self.rows)
+        return [
+            {
+                **row.labels,
+                **{short: row.figures.get(name) for short, name in names.items()},
+                SECONDS: row.seconds,
+                "warnings": "; ".join(row.warnings) or None,
+                "error": row.error,
+            }
+            for row in self.rows
+        ]
+
+    def to_csv(self) -> str:
+        records, file = self.records(), io.StringIO()
+        for cells in [list(records[0]), *(record.values() for record in records)]:
+            csv.writer(file, lineterminator="\n").writerow(map(_cell, cells))
+        return file.getvalue()
+
+    def to_json(self) -> dict[str, Any]:
+        """The table and every row."""
+        return {"flowbss": flowbss.__version__, "table": asdict(self.table), "rows": self.records()}
+
+    def __repr__(self) -> str:
+        return str(self.table)
+
+
+def _cell(value: Any) -> Any:
+    return value if value is None or isinstance(value, int | float) else as_text(text(value))
