@@ -96,10 +96,10 @@ def all_ratios(references: Array, estimates: Array, taps: int) -> dict[str, Arra
     everything = _projected(gram.reshape(count * taps, -1), cross.reshape(count * taps, -1))
     total, aligned = np.sum(estimates**2, axis=1), cross[:, 0] ** 2
     return {
-        "sdr": _decibels(target, total - target),
-        "sir": _decibels(target, everything - target),
-        "sar": np.tile(_decibels(everything, total - everything), (count, 1)),
-        "si_sdr": _decibels(aligned, total - aligned),
+        "sdr": decibels(target, total - target),
+        "sir": decibels(target, everything - target),
+        "sar": np.tile(decibels(everything, total - everything), (count, 1)),
+        "si_sdr": decibels(aligned, total - aligned),
     }
 
 
@@ -131,6 +131,6 @@ def _unit_energy(signals: Array) -> Array:
     return np.asarray(signals / np.where(norms > 0, norms, 1))
 
 
-def _decibels(wanted: Array, unwanted: Array) -> Array:
+def decibels(wanted: Array, unwanted: Array) -> Array:
     ratio = np.maximum(wanted, 1e-300) / np.maximum(unwanted, 1e-100)
     return np.asarray(np.clip(10 * np.log10(ratio), -LIMIT_DB, LIMIT_DB))

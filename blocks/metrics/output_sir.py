@@ -1,0 +1,39 @@
+"""The signal-to-interference ratio of a linear separator (Kim and Park, eq. 8)."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from flowbss.block import Block
+from flowbss.blocks.metrics.bss_eval import best_pairs, decibels
+from flowbss.blocks.metrics.demixing import Demixing, linear_part
+from flowbss.numerics import Array
+from flowbss.scores import Scores
+from flowbss.values import Images
+
+
+class OutputSir(Block):
+    """The exact SIR of each output in dB, from passing each source's image through the demixing.
+
+    Each row pairs a source with an output, so that the mean is highest. `input_sir` is the same
+    ratio at the microphone where it is best. Filtering a source costs nothing here, so read it
+    beside the SDR of `bss_eval`, which also scores results that are not linear in the mixture.
+    """
+
+    def run(self, demixing: Demixing, reference: Images) -> Scores:
+        system = linear_part(demixing, reference.data.shape[1])
+        mixture = reference.mixture.data
+        ratios = sir_table(map(system.apply, reference.data), system.apply(mixture))
+        rows, columns = best_pairs(ratios)
+        before = sir_table(reference.data, mixture).max(axis=1)
+        return Scores(
+            {"sir": ratios[rows, columns], "input_sir": before[rows]},
+            {"reference": rows.tolist(), "estimate": columns.tolist()},
+        )
+
+
+def sir_table(parts: Iterable[Array], total: Array) -> Array:
+    """(sources, channels) in dB, for each source's part of `total` (channels, samples)."""
+    return np.array(
+        [decibels(np.sum(part**2, axis=1), np.sum((total - part) ** 2, axis=1)) for part in parts]
+    )
