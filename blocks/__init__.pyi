@@ -5,6 +5,11 @@ from flowbss.blocks.frequency.loudest_first import LoudestFirst as LoudestFirst
 from flowbss.blocks.frequency.per_bin_ica import PerBinIca as PerBinIca
 from flowbss.blocks.frequency.project_back import ProjectBack as ProjectBack
 from flowbss.blocks.metrics.bss_eval import BssEval as BssEval
+from flowbss.blocks.metrics.convergence import Convergence as Convergence
+from flowbss.blocks.metrics.cross_talk import CrossTalk as CrossTalk
+from flowbss.blocks.metrics.non_gaussianity import NonGaussianity as NonGaussianity
+from flowbss.blocks.metrics.output_sir import OutputSir as OutputSir
+from flowbss.blocks.metrics.performance_matrix import PerformanceMatrix as PerformanceMatrix
 from flowbss.blocks.mixing.add_noise import AddNoise as AddNoise
 from flowbss.blocks.mixing.diffuse_room import DiffuseRoom as DiffuseRoom
 from flowbss.blocks.mixing.fir_mixer import FirMixer as FirMixer
@@ -18,6 +23,13 @@ from flowbss.blocks.preprocessing.prepare import Prepare as Prepare
 from flowbss.blocks.preprocessing.resample import Resample as Resample
 from flowbss.blocks.preprocessing.trim import Trim as Trim
 from flowbss.blocks.preprocessing.whiten import Whiten as Whiten
+from flowbss.blocks.sinks.plots import PlotComponents as PlotComponents
+from flowbss.blocks.sinks.plots import PlotConvergence as PlotConvergence
+from flowbss.blocks.sinks.plots import PlotPerformance as PlotPerformance
+from flowbss.blocks.sinks.plots import PlotScatter as PlotScatter
+from flowbss.blocks.sinks.plots import PlotSpectra as PlotSpectra
+from flowbss.blocks.sinks.plots import PlotSpectrograms as PlotSpectrograms
+from flowbss.blocks.sinks.plots import PlotWaveforms as PlotWaveforms
 from flowbss.blocks.sinks.write_audio import WriteAudio as WriteAudio
 from flowbss.blocks.sources.demo_speech import DemoSpeech as DemoSpeech
 from flowbss.blocks.sources.generators import Chirp as Chirp

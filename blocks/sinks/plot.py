@@ -1,0 +1,39 @@
+"""The base of the blocks that write a picture."""
+
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import Field, field_validator
+
+from flowbss.block import Block
+from flowbss.context import Context
+from flowbss.errors import FlowError, listing
+from flowbss.paths import OutputFile
+from flowbss.plots.canvas import PLAIN
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+SUFFIXES = (".png", ".svg", ".pdf")
+DOTS_AN_INCH = 200
+
+Titles = Annotated[list[str] | None, Field(description="A name for each input, in their order.")]
+
+
+class Plot(Block):
+    """A subclass's `run` draws a figure, starting from `flowbss.plots.canvas`, and calls `save`."""
+
+    path: OutputFile = Field(description="Its suffix picks the format: png, svg or pdf.")
+    title: str | None = Field(None, description="A heading over the whole picture.")
+
+    @field_validator("path")
+    @classmethod
+    def _format_exists(cls, path: str) -> str:
+        if PurePath(path).suffix.lower() not in SUFFIXES:
+            raise FlowError(f"is {path}, which is no picture: end it in {listing(SUFFIXES)}")
+        return path
+
+    def save(self, figure: "Figure", context: Context) -> None:
+        if self.title:
+            figure.suptitle(self.title, **PLAIN)
+        figure.savefig(context.output_file(self.path), dpi=DOTS_AN_INCH)

@@ -1,0 +1,1 @@
+"""Drawing. Each `draw_` function returns a matplotlib Figure and touches no global state."""
