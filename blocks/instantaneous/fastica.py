@@ -1,0 +1,183 @@
+"""FastICA (Hyvarinen 1999; Bendermel 2017, section 3.5.1)."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from flowbss.blocks.instantaneous.components import (
+    Components,
+    Instantaneous,
+    Whitened,
+    usable_count,
+)
+from flowbss.context import Context
+from flowbss.iteration import Iterations, Tolerance, iterate
+from flowbss.numerics import Array
+from flowbss.numerics.contrasts import CONTRASTS, Contrast
+from flowbss.numerics.fixed_point import (
+    ComplexContrast,
+    complex_step,
+    decorrelate,
+    logarithmic,
+    turn,
+)
+from flowbss.numerics.linalg import adjoint, covariance, multiply, principal_axes, whitening_matrix
+from flowbss.scores import History
+from flowbss.separator import check_frames, check_source_count
+from flowbss.values import Signal, SignalOrSpectrogram, Spectrogram
+
+SETTLED = 0.02  # a step under which the search may be resting on a saddle
+SCREENING_SAMPLES = 4096
+MOST_ESCAPES = 5  # nearly Gaussian pairs could be turned back and forth for ever
+HALF = np.sqrt(0.5)
+DIAGONALS = np.array([[HALF, HALF], [HALF, -HALF]], np.float32)
+
+COMPLEX_CONTRASTS: dict[str, ComplexContrast] = {
+    "tanh": logarithmic,
+    "cube": lambda power: (power, 2 * power),
+    "gauss": lambda power: (bell := np.exp(-power), (1 - power) * bell),
+}
+
+
+class Fastica(Instantaneous):
+    """Find the sources that are least Gaussian, by a fixed-point iteration.
+
+    It centres and whitens for itself. A Signal's sources come at unit variance, strongest first.
+    A Spectrogram is separated bin by bin with the complex rule, so `align_permutations` follows.
+    """
+
+    nonlinearity: Literal["tanh", "cube", "gauss"] = Field(
+        "tanh",
+        description="g(u) is tanh(u), u^3 or u exp(-u^2/2). In a Spectrogram, with r = |u|^2, "
+        "their counterparts are u / (0.1 + r), u r and u exp(-r).",
+    )
+    approach: Literal["symmetric", "deflation"] = Field(
+        "symmetric",
+        description="symmetric treats all sources alike; deflation finds each in what the ones "
+        "before it leave.",
+    )
+    saddle_test: bool = Field(
+        True, description="In a Signal, look for pairs that have settled half mixed, and go on."
+    )
+    iterations: Iterations = 500
+    tolerance: Tolerance = 1e-3
+
+    def run(self, data: SignalOrSpectrogram, context: Context) -> Components[SignalOrSpectrogram]:
+        if isinstance(data, Signal):
+            sources, history = self._real(data, context)
+            return Components(sources, sources.record, history)
+        spectra, history = self._complex(data, context)
+        return Components(spectra, spectra.record, history)
+
+    def _real(self, signal: Signal, context: Context) -> tuple[Signal, History]:
+        white, contrast = Whitened(signal, self.sources, context), CONTRASTS[self.nonlinearity]
+        search = FixedPoint(
+            np.eye(len(white.data)), lambda w: contrast.step(w, white.data), self.approach
+        )
+        escapes, tested = MOST_ESCAPES * self.saddle_test, False
+
+        def step() -> float:
+            nonlocal escapes, tested
+            size = search.step()
+            settled = size < max(SETTLED, self.tolerance)
+            due, tested = settled and not tested, settled
+            if escapes and due and leave_saddles(search.matrices, white.data, contrast, context):
+                escapes, tested = escapes - 1, False
+                return float(HALF)
+            return size
+
+        history = iterate(step, self.iterations, self.tolerance, context)
+        return white.components(search.matrices, self.restore_mean), history
+
+    def _complex(self, spectrogram: Spectrogram, context: Context) -> tuple[Spectrogram, History]:
+        check_source_count(self.sources, spectrogram.channels)
+        check_frames(spectrogram)
+        whitening = whitening_of_bins(spectrogram.data, self.sources, context)
+        white, contrast = (
+            multiply(whitening, spectrogram.data),
+            COMPLEX_CONTRASTS[self.nonlinearity],
+        )
+        start = np.tile(np.eye(white.shape[1], dtype=complex), (len(white), 1, 1))
+        search = FixedPoint(start, lambda w: complex_step(w, white, contrast), self.approach)
+        history = iterate(search.step, self.iterations, self.tolerance, context)
+        return spectrogram.transform(search.matrices @ whitening), history
+
+
+class FixedPoint:
+    """Repeats `update` on orthonormal `matrices` (..., sources, sources).
+
+    The bare iteration can swing between two points for ever, so a matrix that swings goes only
+    part of the way from then on. That moves no fixed point.
+    """
+
+    def __init__(self, matrices: Array, update: Callable[[Array], Array], approach: str) -> None:
+        self.matrices, self._update = matrices, update
+        self._orthonormal = decorrelate if approach == "symmetric" else deflate
+        self._move = np.zeros_like(matrices)
+        self._share = np.ones((*matrices.shape[:-2], 1, 1))
+
+    def step(self) -> float:
+        """Update once, and give the largest turn of a row, averaged over the matrices."""
+        old = self.matrices
+        new = self._orthonormal(self._update(old))
+        phases = np.sign(np.vecdot(new, old))[..., None]
+        new *= np.where(phases == 0, 1, phases)
+        move, last = new - old, self._move
+        swings = _inner(move, last) < -0.7 * _inner(last, last)
+        self._share = np.where(swings, self._share / 2, np.minimum(self._share * 1.1, 1))
+        self._move = move
+        self.matrices = self._orthonormal(old + self._share * move)
+        return float(turn(old, new).max(axis=-1).mean())
+
+
+def _inner(first: Array, second: Array) -> Array:
+    return np.asarray(np.sum(first.conj() * second, axis=(-2, -1), keepdims=True).real)
+
+
+def deflate(matrices: Array) -> Array:
+    """Gram-Schmidt: each row loses what it shares with the rows before it.
+
+    No row depends on a later one, so all can iterate at once and still end where deflation does.
+    """
+    return adjoint(np.linalg.qr(adjoint(matrices))[0])
+
+
+def leave_saddles(matrix: Array, white: Array, contrast: Contrast, context: Context) -> bool:
+    """Turn by 45 degrees, in place, the pairs of rows that are less Gaussian so; say if any were.
+
+    The test is Tichavsky, Koldovsky and Oja's (2006). Two half-mixed sources are large together
+    or in turn, so only the pairs whose sizes go most together are tried, on some samples first.
+    """
+    count, length = white.shape
+    single = matrix.astype(white.dtype)
+    picks = np.sort(context.rng.integers(length, size=SCREENING_SAMPLES))
+    some = single @ white.take(picks, axis=1)
+    some /= np.sqrt(np.mean(some**2, axis=1, keepdims=True)) + 1e-30
+    sizes = np.abs(np.tanh(some))
+    pairs = np.transpose(np.triu_indices(count, 1))
+    together = np.abs(covariance(sizes - sizes.mean(axis=1, keepdims=True)))[*pairs.T]
+    pairs = pairs[np.argsort(-together, kind="stable")[: 2 * count]]
+
+    def better_turned(outputs: Array) -> Array:
+        before, after = (contrast.negentropy(y).max(-1) for y in (outputs, DIAGONALS @ outputs))
+        return np.asarray(after > before)
+
+    turned: set[int] = set()
+    for pair in pairs[better_turned(some[pairs])]:
+        if turned.isdisjoint(pair) and better_turned(single[pair] @ white):
+            matrix[pair] = decorrelate(DIAGONALS @ matrix[pair])
+            turned.update(pair)
+    return bool(turned)
+
+
+def whitening_of_bins(spectra: Array, sources: int | None, context: Context) -> Array:
+    """(bins, sources, channels); with nothing left out, the whitening that turns the data least."""
+    covariances = covariance(spectra)
+    pooled = covariances.sum(axis=0).real
+    deviations = np.sqrt(pooled.diagonal()) + 1e-150
+    variances, _ = principal_axes(pooled / np.outer(deviations, deviations))
+    count = usable_count(variances, sources, context)
+    whitening = whitening_matrix(covariances, count)
+    return principal_axes(covariances)[1] @ whitening if count == len(pooled) else whitening

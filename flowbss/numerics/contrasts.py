@@ -1,0 +1,72 @@
+"""FastICA's measures of non-Gaussianity for real signals, and the fixed-point step on them."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from flowbss.numerics import Array
+from flowbss.numerics.threads import map_chunks
+
+
+class Contrast(NamedTuple):
+    """A function G, and `gaussian`, its mean on a standard normal variable.
+
+    `derivatives` overwrites y (sources, samples) with g(y) = G'(y), and gives each row's sum of g'.
+    """
+
+    function: Callable[[Array], Array]
+    gaussian: float
+    derivatives: Callable[[Array], Array]
+
+    def negentropy(self, outputs: Array) -> Array:
+        """(E[G(y)] - E[G(normal)])^2 for each row of unit variance, up to a factor."""
+        return np.asarray((self.function(outputs).mean(axis=-1) - self.gaussian) ** 2)
+
+    def step(self, matrix: Array, white: Array) -> Array:
+        """Each row w becomes E[x g(w x)] - E[g'(w x)] w (Bendermel 2017, eq. 3.15)."""
+        single = matrix.astype(white.dtype)
+
+        def sums(part: slice) -> Array:
+            outputs = single @ white[:, part]
+            slopes = self.derivatives(outputs)
+            return np.asarray(outputs @ white[:, part].T - slopes[:, None] * matrix)
+
+        channels, length = white.shape
+        return np.asarray(np.sum(map_chunks(sums, length, channels), axis=0) / length)
+
+
+def _log_cosh(y: Array) -> Array:
+    size = np.abs(y)  # cosh itself would overflow
+    return np.asarray(size + np.log(0.5 + 0.5 * np.exp(-2 * np.minimum(size, 20))))
+
+
+def _tanh(y: Array) -> Array:
+    np.tanh(y, out=y)
+    return np.asarray(y.shape[1] - np.vecdot(y, y))
+
+
+def _cube(y: Array) -> Array:
+    slopes = 3 * np.vecdot(y, y)
+    y *= y * y
+    return np.asarray(slopes)
+
+
+def _bell(y: Array) -> Array:
+    return np.asarray(np.exp(-0.5 * np.minimum(y * y, 80)))  # denormal numbers are slow
+
+
+def _gauss(y: Array) -> Array:
+    bell = _bell(y)
+    slopes = bell.sum(axis=1)
+    bell *= y
+    slopes -= np.vecdot(bell, y)
+    y[:] = bell
+    return np.asarray(slopes)
+
+
+CONTRASTS = {
+    "tanh": Contrast(_log_cosh, 0.3745672075, _tanh),
+    "cube": Contrast(lambda y: (y * y) ** 2 / 4, 0.75, _cube),
+    "gauss": Contrast(lambda y: -_bell(y), -(0.5**0.5), _gauss),
+}
