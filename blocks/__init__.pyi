@@ -6,7 +6,9 @@ from flowbss.blocks.frequency.per_bin_ica import PerBinIca as PerBinIca
 from flowbss.blocks.frequency.project_back import ProjectBack as ProjectBack
 from flowbss.blocks.instantaneous.apply_system import ApplySystem as ApplySystem
 from flowbss.blocks.instantaneous.fastica import Fastica as Fastica
+from flowbss.blocks.instantaneous.infomax import Infomax as Infomax
 from flowbss.blocks.instantaneous.remove_components import RemoveComponents as RemoveComponents
+from flowbss.blocks.instantaneous.sobi import Sobi as Sobi
 from flowbss.blocks.metrics.bss_eval import BssEval as BssEval
 from flowbss.blocks.metrics.convergence import Convergence as Convergence
 from flowbss.blocks.metrics.cross_talk import CrossTalk as CrossTalk

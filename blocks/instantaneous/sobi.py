@@ -1,0 +1,84 @@
+"""Second-order blind identification (Belouchrani, Abed-Meraim, Cardoso and Moulines 1997)."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field, PositiveInt
+
+from flowbss.blocks.instantaneous.components import Instantaneous, SignalComponents, Whitened
+from flowbss.context import Context
+from flowbss.errors import FlowError
+from flowbss.iteration import Iterations, Tolerance, iterate
+from flowbss.numerics import Array
+from flowbss.numerics.threads import map_chunks
+from flowbss.values import Signal
+
+USUAL_LAGS = 100
+MOST_LAGS = 2000
+
+
+class Sobi(Instantaneous):
+    """Find the sources that stay uncorrelated at many lags.
+
+    They may be Gaussian, but their spectra must differ. It centres and whitens for itself. The
+    sources come at unit variance, strongest first.
+    """
+
+    lags: (
+        Annotated[int, Field(ge=1, le=MOST_LAGS)]
+        | Annotated[list[PositiveInt], Field(min_length=1, max_length=MOST_LAGS)]
+        | None
+    ) = Field(
+        None,
+        description="In samples: a list, or N for 1 to N. null is 1 to 100, or up to a tenth of a "
+        "short signal.",
+    )
+    iterations: Iterations = 200
+    tolerance: Tolerance = 1e-4
+
+    def run(self, signal: Signal, context: Context) -> SignalComponents:
+        from flowbss.numerics.instantaneous_kernels import rotate_against_later
+
+        wanted = self.lags or min(USUAL_LAGS, signal.length // 10 + 1)
+        lags = list(range(1, wanted + 1)) if isinstance(wanted, int) else wanted
+        white = Whitened(signal, self.sources, context)
+        if max(lags) >= signal.length:
+            raise FlowError(
+                f"a lag of {max(lags)} does not fit in {signal.length} samples: use shorter `lags`"
+            )
+        stack, rotation = lagged_covariances(white.data, lags), np.eye(len(white.data))
+        history = iterate(
+            lambda: max(rotate_against_later(stack, rotation, p) for p in range(len(stack))),
+            self.iterations,
+            self.tolerance,
+            context,
+        )
+        if history.converged and alike(stack.diagonal().T, signal.length):
+            context.warn(
+                "some sources have much the same spectrum, so they may still be mixed: "
+                "try `fastica`, or other `lags`"
+            )
+        sources = white.components(rotation, self.restore_mean)
+        return SignalComponents(sources, sources.record, history)
+
+
+def lagged_covariances(white: Array, lags: list[int]) -> Array:
+    """The symmetric part of E[x(t) x(t + lag)^T] for each lag: (channels, channels, lags)."""
+    channels, length = white.shape
+
+    def sums(part: slice) -> Array:
+        later = (white[:, part.start + lag : part.stop + lag] for lag in lags)
+        return np.array([white[:, part][:, : x.shape[1]] @ x.T for x in later])
+
+    total = np.sum(map_chunks(sums, length, channels), axis=0, dtype=float).T
+    return np.ascontiguousarray((total + total.swapaxes(0, 1)) / (2 * (length - np.array(lags))))
+
+
+def alike(correlations: Array, length: int) -> bool:
+    """Whether two autocorrelations (sources, lags) differ by no more than chance would give."""
+    lags = correlations.shape[1]
+    by_chance = 2 * (lags + 5 * np.sqrt(2 * lags)) / length  # two white noises: five deviations
+    return any(
+        (np.sum((correlations[:n] - correlations[n]) ** 2, axis=1) < by_chance).any()
+        for n in range(1, len(correlations))
+    )
