@@ -1,19 +1,147 @@
 """Independent component analysis in each frequency bin on its own."""
 
-import numpy as np
+from collections.abc import Callable
+from typing import Literal, Self
 
+import numpy as np
+from pydantic import Field, model_validator
+
+from flowbss.blocks.frequency.bin_learner import BinLearner, from_previous_bin
+from flowbss.blocks.frequency.complex_fastica import ComplexFastica
+from flowbss.blocks.frequency.davies import Davies
+from flowbss.blocks.frequency.natural_gradient import NaturalGradient
+from flowbss.blocks.frequency.step_control import (
+    StepControl,
+    input_magnitudes,
+    overall_level,
+    relative_steps,
+)
 from flowbss.context import Context
+from flowbss.errors import FlowError
+from flowbss.iteration import iterate
 from flowbss.numerics import Array
+from flowbss.numerics.linalg import adjoint, covariance, multiply, principal_axes
 from flowbss.numerics.spatial import POWER_FLOOR, SourceModel
 from flowbss.numerics.threads import map_chunks
-from flowbss.separator import Separator
+from flowbss.separator import Separated, Separator, check_frames, check_source_count
+from flowbss.values import Spectrogram
+
+RULES_THAT_READ = {
+    "update": ["auxiliary"],
+    "step": ["natural_gradient"],
+    "step_control": ["natural_gradient"],
+    "influence": ["natural_gradient"],
+    "start": ["natural_gradient", "fastica"],
+    "jump": ["davies"],
+}
 
 
 class PerBinIca(Separator):
-    """Separate each bin on its own. Their orders differ, so `align_permutations` follows."""
+    """Separate each bin on its own. Their orders differ, so `align_permutations` follows.
+
+    `start`, `influence` and `jump` are the older ways to keep the bins in one order. With fewer
+    `sources` than channels, every rule but the auxiliary one keeps the principal components.
+    """
+
+    rule: Literal["auxiliary", "natural_gradient", "fastica", "davies"] = Field(
+        "auxiliary",
+        description="The auxiliary function of Ono and Miyabe; Smaragdis's natural gradient, frame "
+        "by frame; complex FastICA; or Mitianoudis and Davies's fixed point, in which a source's "
+        "bins share a time envelope.",
+    )
+    step: float = Field(
+        0.003,
+        gt=0,
+        lt=1,
+        description="natural_gradient: the step, or the longest of those that vary.",
+    )
+    step_control: StepControl = Field(
+        "fixed",
+        description="natural_gradient: `frame` shortens the step as the input grows louder, in "
+        "each bin and frame; `levels` gives each bin one of ten steps by its mean magnitude (Kim "
+        "and Park). Both need bins that are not whitened.",
+    )
+    influence: float = Field(
+        0,
+        ge=0,
+        lt=1,
+        description="natural_gradient: the share of a bin's update that the next takes too.",
+    )
+    start: Literal["input", "previous_bin"] = Field(
+        "input",
+        description="natural_gradient and fastica: start every bin from the input as it is, or "
+        "learn them in turn, each from the result of the one below.",
+    )
+    jump: bool = Field(
+        True, description="davies: reorder each bin by the likelihood ratio in every iteration."
+    )
+
+    @model_validator(mode="after")
+    def _ignores_nothing(self) -> Self:
+        for name, rules in RULES_THAT_READ.items():
+            if (
+                self.rule not in rules
+                and getattr(self, name) != PerBinIca.model_fields[name].default
+            ):
+                raise FlowError(
+                    f"has no use for `{name}` with `rule: {self.rule}`: leave it out, or use the "
+                    f"rule {' or '.join(rules)}"
+                )
+        if self.influence and self.start == "previous_bin":
+            raise FlowError(
+                "has no use for `influence` with `start: previous_bin`, which learns one bin at a "
+                "time: leave one of them out"
+            )
+        return self
 
     def source_model(self, power: Array, context: Context) -> SourceModel:
         return Laplace()
+
+    def run(self, spectrogram: Spectrogram, context: Context) -> Separated:
+        if self.rule == "auxiliary":
+            return super().run(spectrogram, context)
+        check_source_count(self.sources, spectrogram.channels)
+        check_frames(spectrogram)
+        level = overall_level(spectrogram.data)
+        spectra = spectrogram.data / level
+        bases = learning_bases(spectra, self.sources, white=self.rule != "natural_gradient")
+        learner = self._learner(multiply(bases, spectra))
+        if self.start == "previous_bin":
+            matrices, history = from_previous_bin(
+                learner, bases, self.iterations, self.tolerance, context
+            )
+        else:
+            identity = np.eye(bases.shape[1], dtype=np.complex128)
+            every_bin = learner(slice(None), np.tile(identity, (len(bases), 1, 1)))
+            history = iterate(every_bin.update, self.iterations, self.tolerance, context)
+            matrices = every_bin.matrices
+        sources = spectrogram.transform(matrices @ bases / level)
+        return Separated(sources, sources.record, history)
+
+    def _learner(self, spectra: Array) -> Callable[[slice, Array], BinLearner]:
+        """What makes the rule's learner, given some bins and their first matrices."""
+        if self.rule == "fastica":
+            return lambda bins, start: ComplexFastica(spectra[bins], start)
+        if self.rule == "davies":
+            return lambda bins, start: Davies(spectra[bins], start, self.jump)
+        steps = self.step * relative_steps(input_magnitudes(spectra), self.step_control)
+        return lambda bins, start: NaturalGradient(
+            spectra[bins], steps[bins], start, self.influence
+        )
+
+
+def learning_bases(spectra: Array, sources: int | None, white: bool) -> Array:
+    """Matrices (bins, sources, channels) that reduce each bin to `sources`, and may whiten it.
+
+    Where no channel is dropped, the result lies as near the channels as it can.
+    """
+    bins, channels, _ = spectra.shape
+    reduces = (sources or channels) < channels
+    if not (white or reduces):
+        return np.tile(np.eye(channels), (bins, 1, 1))
+    variances, axes = principal_axes(covariance(spectra))
+    components = adjoint(axes / np.sqrt(variances[:, None]) if white else axes)
+    return components[:, :sources] if reduces else np.asarray(axes @ components)
 
 
 class Laplace(SourceModel):
