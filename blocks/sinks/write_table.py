@@ -1,0 +1,51 @@
+"""Results as tables."""
+
+from pathlib import PurePath
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from flowbss import table_files
+from flowbss.block import Block
+from flowbss.context import Context
+from flowbss.errors import FlowError, listing
+from flowbss.paths import OutputFile
+from flowbss.table_files import TABLE_SUFFIXES
+from flowbss.values import Signal
+
+
+class WriteTable(Block):
+    """Write a signal as a table, with a row for each sample and a column for each channel.
+
+    Text has a header and starts with a column of times, so `read_table` gives the same signal
+    back. A .npy file holds only the numbers, as (samples, channels).
+    """
+
+    path: OutputFile = Field(
+        description="Its suffix picks the format: csv, tsv, txt or dat (with spaces), or npy."
+    )
+
+    @field_validator("path")
+    @classmethod
+    def _format_exists(cls, path: str) -> str:
+        if PurePath(path).suffix.lower() not in TABLE_SUFFIXES:
+            raise FlowError(f"cannot be {path}: end it in {listing(TABLE_SUFFIXES)}")
+        return path
+
+    def run(self, signal: Signal, context: Context) -> None:
+        file = context.output_file(self.path)
+        if file.suffix.lower() == ".npy":
+            table_files.write_array(file, signal.data)
+        else:
+            columns = np.vstack([np.arange(signal.length) / signal.rate, signal.data])
+            table_files.write_text(file, columns, ["time_s", *column_names(signal)])
+
+
+def column_names(signal: Signal) -> list[str]:
+    """The signal's own, or else sources counting from 1 and channels from 0."""
+    if signal.names:
+        return list(signal.names)
+    if not signal.microphones and not signal.record.steps:
+        return [f"channel_{n}" for n in range(signal.channels)]
+    places = [f"_at_{m}" for m in range(signal.microphones)] if signal.microphones > 1 else [""]
+    return [f"source_{n + 1}{place}" for n in range(signal.sources) for place in places]

@@ -1,0 +1,90 @@
+"""Recordings from tables: ECG, EEG and other sensors."""
+
+import numpy as np
+from pydantic import Field, NonNegativeInt
+
+from flowbss import table_files
+from flowbss.block import Block
+from flowbss.blocks.preprocessing.channels import channel_numbers
+from flowbss.context import Context
+from flowbss.errors import FlowError, listing
+from flowbss.paths import InputFile
+from flowbss.table_files import Column
+from flowbss.time_columns import first_gap, is_clock, rate_of
+from flowbss.values import Signal
+
+
+class ReadTable(Block):
+    """Read a column for each sensor from CSV, TSV, whitespace text or .npy, keeping the names.
+
+    Columns of times, of row numbers and of text are not channels. In a .npy file, time runs along
+    the longer axis.
+    """
+
+    path: InputFile = Field(description="The file. A text file's dialect is worked out from it.")
+    rate: float | None = Field(
+        None, gt=0, description="Rows a second; null takes it from the time column."
+    )
+    channels: list[NonNegativeInt | str] | None = Field(
+        None,
+        min_length=1,
+        description="The sensors to read, by name or by number, counting from 0 without the time "
+        "column; null reads all.",
+    )
+
+    def run(self, context: Context) -> Signal:
+        file = context.input_file(self.path)
+        try:
+            return self._signal(table_files.read(file), context)
+        except FlowError as error:
+            raise FlowError(f"{self.path}: {error}") from None
+
+    def _signal(self, columns: list[Column], context: Context) -> Signal:
+        text = [column for column in columns if np.isnan(column.values).all()]
+        numbers = [column for column in columns if not np.isnan(column.values).all()]
+        clocks = [column for column in numbers if is_clock(column)]
+        sensors = [column for column in numbers if not is_clock(column)]
+        if not sensors:
+            raise FlowError("has no column of a sensor's numbers, only times or text")
+        rate = self._rate(clocks, context)
+        if not self.channels and (named := [column.name for column in text if column.name]):
+            context.warn(f"left out {listing(named)} of {self.path}, with no numbers in it")
+
+        any_named = any(column.name for column in sensors)
+        names = [c.name or f"channel_{n}" for n, c in enumerate(sensors) if any_named]
+        layout = Signal(np.zeros((len(sensors), 1)), rate, names=tuple(names))
+        chosen = channel_numbers(layout, self.channels or list(range(len(sensors))))
+        for n in chosen:
+            if sensors[n].fault:
+                label = f"`{names[n]}`" if names else n
+                raise FlowError(
+                    f"in channel {label}, {sensors[n].fault}: mend it, or pick other `channels`"
+                )
+        data = np.array([sensors[n].values for n in chosen])
+        return Signal(data, rate, names=tuple(names[n] for n in chosen if names))
+
+    def _rate(self, clocks: list[Column], context: Context) -> float:
+        for clock in clocks:
+            if clock.fault:  # a row of totals, say, which must not pass for a sample
+                raise FlowError(f"in the time column, {clock.fault}: mend or remove that row")
+            if found := rate_of(clock):
+                if self.rate and abs(found / self.rate - 1) > 0.01:
+                    context.warn(
+                        f"using the given rate of {self.rate:g} Hz, though the time column of "
+                        f"{self.path} says {found:g} Hz"
+                    )
+                if gap := first_gap(clock):
+                    context.warn(
+                        f"the time column of {self.path} jumps before sample {gap}; the rows are "
+                        "taken as evenly spaced"
+                    )
+                return self.rate or found
+        if self.rate:
+            return self.rate
+        if not clocks:
+            cause = "has no time column (of seconds, hh:mm:ss or ISO dates)"
+        elif all((np.diff(clock.values) >= 0).all() for clock in clocks):
+            cause = "has a time or counting column, but nothing says in what unit"
+        else:
+            cause = "has a time column that goes backwards"
+        raise FlowError(f"{cause}: give the `rate`, in rows a second")

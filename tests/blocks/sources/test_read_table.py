@@ -1,0 +1,152 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from flowbss import FlowError
+from flowbss.blocks import ReadTable
+from flowbss.errors import FlowWarning
+
+SAMPLES = np.random.default_rng(0).normal(0, 20, (3, 30)).round(2)
+NAMES = ("Fp1 (µV)", "T3", "Cz")
+SECONDS = [f"{n / 250:.3f}" for n in range(30)]
+
+
+def table(delimiter=",", header=("time", *NAMES), times=SECONDS, cell="{:.2f}", samples=SAMPLES):
+    rows = [[t, *map(cell.format, row)] for t, row in zip(times, samples.T, strict=True)]
+    return "".join(delimiter.join(row) + "\n" for row in [header, *rows] if row)
+
+
+def with_line(number, line):
+    lines = table().splitlines()
+    lines[number - 1] = line
+    return "\n".join(lines)
+
+
+def read(text, encoding="utf-8", **parameters):
+    Path("table.csv").write_bytes(text.encode(encoding))
+    return ReadTable(path="table.csv", **parameters)()
+
+
+NAMED = {
+    "commas": table(),
+    "tabs": table("\t"),
+    "bars": table("|"),
+    "spaces after commas": table(", "),
+    "decimal commas": table(";").replace(".", ","),
+    "tabs and decimal commas": table("\t").replace(".", ","),
+    "quoted": table(cell='"{:.2f}"'),
+    "title": "Patient 12, session 3\n\n" + table(),
+    "padded title": "Recording,,,\nRate,250,,\n" + table(),
+    "units": table().replace("Cz\n", "Cz\ns,mV,mV,mV\n"),
+    "blank rows": table().replace("\n", "\n\n,,,\n", 5),
+    "crlf": table().replace("\n", "\r\n"),
+    "trailing delimiter": table().replace("\n", ",\n"),
+    "minus signs": table().replace("-", "\N{MINUS SIGN}"),
+    "comment": "# " + table("  ", header=("time", *(f'"{name}"' for name in NAMES))),
+    "milliseconds": table(header=("Time (ms)", *NAMES), times=[str(4 * n) for n in range(30)]),
+    "unknown word for time": table(header=("tiempo", *NAMES)),
+    "times of day": table(times=[f"09:59:0{t}" for t in SECONDS]),
+    "iso dates": table(times=[f"2024-03-01T09:59:0{t}Z" for t in SECONDS]),
+    "row numbers": table(
+        header=("", "t", *NAMES), times=[f"{n},{t}" for n, t in enumerate(SECONDS)]
+    ),
+}
+BARE = {
+    "commas": table(header=None),
+    "decimal commas": table(";", header=None).replace(".", ","),
+    "aligned": table(" ", header=None, cell="{:10.2f}"),
+    "exponents": table(" ", header=None, cell="{:.18e}"),
+    "title": "Recording 7 of 9\n" + table(" ", header=None),
+}
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [pytest.param(text, NAMES, id=name) for name, text in NAMED.items()]
+    + [pytest.param(text, (), id=f"{name}, no header") for name, text in BARE.items()],
+)
+def test_every_dialect_gives_the_clean_result(text, names):
+    signal = read(text)
+    assert_array_equal(signal.data, SAMPLES)
+    assert (signal.names, signal.rate) == (names, 250)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_encodings(encoding):
+    assert read(table(), encoding).names == NAMES
+
+
+def test_a_header_of_numbers_is_not_a_sample():
+    signal = read(table(header=("time", "1", "2", "3")))
+    assert_array_equal(signal.data, SAMPLES)
+
+
+@pytest.mark.parametrize("rate", [128, 75, 360, 0.4])
+def test_rounded_times_give_the_exact_rate(rate):
+    times = [f"{n / rate:.3f}" for n in range(900)]
+    assert read(table(times=times, samples=np.tile(SAMPLES, 30))).rate == pytest.approx(rate)
+
+
+def test_channels_count_without_the_time_and_skip_faulty_columns():
+    signal = read(with_line(9, "0.028,1,n/a,3"), channels=["Cz", 0])
+    assert signal.names == ("Cz", "Fp1 (µV)")
+    assert list(signal.data[:, 7]) == [3, 1]
+
+
+def test_a_counter_is_not_a_sensor():
+    assert read(table(header=None, times=[str(n) for n in range(30)]), rate=5).channels == 3
+
+
+def test_text_is_left_out_with_a_notice():
+    text = table("\t", ("day", *NAMES), times=["1 March 2024"] * 30)
+    with pytest.warns(FlowWarning, match="left out `day`"):
+        assert_array_equal(read(text, rate=1).data, SAMPLES)
+
+
+def test_a_gap_in_time_is_reported_and_leaves_the_rate_alone():
+    with pytest.warns(FlowWarning, match="jumps before sample 7"):
+        assert read(with_line(9, "")).rate == 250
+
+
+def test_a_given_rate_wins_with_a_notice():
+    with pytest.warns(FlowWarning, match="says 250 Hz"):
+        assert read(table(), rate=500).rate == 500
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "has no numbers"),
+        (with_line(2, "0.000,1,,3"), "channel `T3`, line 2 has no value"),
+        (with_line(2, "0.000,1,NaN,3"), "line 2 has `NaN`"),
+        (with_line(9, "0.028,1,2"), "channel `Cz`, line 9 has no value"),
+        (with_line(9, "0.028,1,2,3,4"), "line 9 has 5 cells"),
+        (table() + "Total,1,2,3\n", "line 32 has `Total`"),
+        (table(times=SECONDS[::-1]), "goes backwards"),
+        (table(times=[str(4 * n) for n in range(30)]), "in what unit"),
+        (table(times=[f"{45352 + n / 86400:.7f}" for n in range(30)]), "in what unit"),
+        (table("\t", cell="{:,.0f}", samples=50 * SAMPLES), "decimals or for thousands"),
+        (table("\t", cell="{:,.0f}", samples=50 * SAMPLES).replace(",", "."), "for thousands"),
+    ],
+    ids=lambda value: value if len(value) < 40 else "",
+)
+def test_refusals_name_the_cause(text, message):
+    with pytest.raises(FlowError, match=message):
+        read(text)
+
+
+@pytest.mark.parametrize("array", [SAMPLES, SAMPLES.T])
+def test_time_runs_along_the_longer_axis_of_an_array(array):
+    np.save("table.npy", array)
+    assert_array_equal(ReadTable(path="table.npy", rate=1)().data, SAMPLES)
+    with pytest.raises(FlowError, match="give the `rate`"):
+        ReadTable(path="table.npy")()
+
+
+@pytest.mark.parametrize("array", [np.zeros((2, 3, 4)), np.array([{}]), np.ones((2, 9), complex)])
+def test_other_arrays_are_refused(array):
+    np.save("table.npy", array)
+    with pytest.raises(FlowError, match="numbers"):
+        ReadTable(path="table.npy", rate=1)()
