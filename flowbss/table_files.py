@@ -108,10 +108,11 @@ def _read_text(path: Path) -> list[Column]:
     with path.open(encoding=encoding, errors="replace") as text:
         sample = list(islice((line for line in text if any(map(str.isdigit, line))), HEAD))
         text.seek(0)
-        rows = _rows(text, _delimiter(sample[len(sample) // 2 :]))
+        delimiter = _delimiter(sample[len(sample) // 2 :])
+        rows = _rows(text, delimiter)
         head = list(islice(rows, HEAD))
         number = _number_reader(head)
-        names, start = _header(head, number)
+        names, start = _header(head, number, spaced=delimiter == " ")
         return _columns(names, chain(head[start:], rows), number)
 
 
@@ -158,7 +159,7 @@ def _refuse_thousands(column: list[str]) -> None:
         )
 
 
-def _header(head: list[Row], number: Callable[[str], float]) -> tuple[list[str], int]:
+def _header(head: list[Row], number: Callable[[str], float], spaced: bool) -> tuple[list[str], int]:
     """The columns' names, and which row is the first of the data.
 
     Titles, the names and their units all come before the first full row of numbers.
@@ -181,8 +182,11 @@ def _header(head: list[Row], number: Callable[[str], float]) -> tuple[list[str],
         return mostly_numbers and (len(cells) >= width or counts[n] == len(cells))
 
     start = max((n + 1 for n in range(first + 1) if not is_data(n)), default=0)
-    headers = [row.cells for row in reversed(head[:start]) if len(row.cells) >= width]
-    names = max(headers, key=lambda cells: len(set(cells)), default=[])  # units repeat
+    # With a delimiter, empty columns may have names. With spaces, a wider row is a title.
+    above = [row.cells for row in reversed(head[:start])]
+    wider = [cells for cells in above if len(cells) > width and not spaced]
+    fitting = [cells for cells in above if len(cells) == width] or wider[:1]
+    names = max(fitting, key=lambda cells: len(set(cells)), default=[])  # units repeat
     return [_name(cell) for cell in names] or [""] * width, start
 
 

@@ -38,6 +38,7 @@ NAMED = {
     "tabs and decimal commas": table("\t").replace(".", ","),
     "quoted": table(cell='"{:.2f}"'),
     "title": "Patient 12, session 3\n\n" + table(),
+    "long title": "A, b, c, d, e, f\n" + table(),
     "padded title": "Recording,,,\nRate,250,,\n" + table(),
     "units": table().replace("Cz\n", "Cz\ns,mV,mV,mV\n"),
     "blank rows": table().replace("\n", "\n\n,,,\n", 5),
@@ -58,7 +59,7 @@ BARE = {
     "decimal commas": table(";", header=None).replace(".", ","),
     "aligned": table(" ", header=None, cell="{:10.2f}"),
     "exponents": table(" ", header=None, cell="{:.18e}"),
-    "title": "Recording 7 of 9\n" + table(" ", header=None),
+    "title": "Recording 7 of 9, at rest\n" + table(" ", header=None),
 }
 
 
