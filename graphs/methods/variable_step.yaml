@@ -1,7 +1,7 @@
 version: 1
 description: Kim and Park's natural gradient, whose step shortens where the input is loud
 params:
-  {sources: null, fft_size: null, iterations: 200, reference: null, step: 0.007, step_control: frame}
+  {sources: null, fft_size: null, iterations: 200, reference: null, step: 0.015, step_control: frame}
 inputs: {mixture: Signal}
 blocks:
   ready:  {type: prepare, in: mixture}
