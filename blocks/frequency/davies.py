@@ -5,31 +5,36 @@ bins of a source. Their nonlinearity u / (beta |u|) is rounded off at zero by ta
 choice: left sharp, its slope in the quietest frames is so steep that the fixed point hardly moves.
 """
 
-from functools import partial
-
 import numpy as np
 
-from flowbss.blocks.frequency.complex_fastica import ComplexFastica
 from flowbss.blocks.frequency.likelihood_ratio import envelopes, likeliest_orders, reordered
+from flowbss.blocks.instantaneous.fastica import FixedPoint
 from flowbss.numerics import Array
+from flowbss.numerics.fixed_point import complex_step
 from flowbss.numerics.linalg import multiply
 
 
-class Davies(ComplexFastica):
-    """With `jump`, each iteration first puts every bin in its likeliest order."""
+class Davies(FixedPoint):
+    """Learns a unitary matrix for each bin of `white` (bins, channels, frames), from `start`.
+
+    With `jump`, each iteration first puts every bin in its likeliest order.
+    """
 
     def __init__(self, white: Array, start: Array, jump: bool) -> None:
-        super().__init__(white, start)
-        self._jump = jump
+        super().__init__(start, self._next_rows, "symmetric")
+        self._white, self._jump = white, jump
 
-    def update(self) -> float:
-        magnitudes = np.abs(multiply(self.matrices, self.white))
-        beta = envelopes(magnitudes)
+    def step(self) -> float:
+        magnitudes = np.abs(multiply(self.matrices, self._white))
+        self._beta = envelopes(magnitudes)
         if self._jump:
-            order = likeliest_orders(magnitudes, beta)
+            order = likeliest_orders(magnitudes, self._beta)
             self.matrices = reordered(self.matrices, order)
-            beta = envelopes(reordered(magnitudes, order))
-        return self.step(partial(enveloped_tanh, beta=beta))
+            self._beta = envelopes(reordered(magnitudes, order))
+        return super().step()
+
+    def _next_rows(self, matrices: Array) -> Array:
+        return complex_step(matrices, self._white, lambda power: enveloped_tanh(power, self._beta))
 
 
 def enveloped_tanh(power: Array, beta: Array) -> tuple[Array, Array]:

@@ -8,7 +8,6 @@ step that halves them, and a row that finds no sound stops growing.
 
 import numpy as np
 
-from flowbss.blocks.frequency.bin_learner import BinLearner
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
 from flowbss.numerics.linalg import invert, power_of
@@ -18,7 +17,7 @@ LANES = 64  # bins learned side by side
 UPDATES_A_CALL = 1 << 20  # so that Ctrl-C is heard
 
 
-class NaturalGradient(BinLearner):
+class NaturalGradient:
     """Learns from `spectra` (bins, channels, frames) with `steps` (bins, frames), from `start`.
 
     With an `influence` k, each bin's change of W gains k times that of the bin below.
@@ -36,7 +35,7 @@ class NaturalGradient(BinLearner):
         self._steps = [np.array(steps[part].T, np.float32, order="C") for part in parts]
         self._weights = [_planes(start[part].transpose(1, 2, 0), axis=0) for part in parts]
 
-    def update(self) -> float:
+    def step(self) -> float:
         """One pass over the frames. Loud bins count most in its size: empty ones never settle."""
         map_chunks(self._learn, len(self._frames), self._frames[0].size)
         real, imaginary = np.concatenate(self._weights, axis=-1, dtype=float).transpose(0, 3, 1, 2)

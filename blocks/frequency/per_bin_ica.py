@@ -1,25 +1,27 @@
 """Independent component analysis in each frequency bin on its own."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from flowbss.blocks.frequency.bin_learner import BinLearner, from_previous_bin
-from flowbss.blocks.frequency.complex_fastica import ComplexFastica
 from flowbss.blocks.frequency.davies import Davies
 from flowbss.blocks.frequency.natural_gradient import NaturalGradient
+from flowbss.blocks.frequency.previous_bin import BinLearner, from_previous_bin
 from flowbss.blocks.frequency.step_control import (
     StepControl,
     input_magnitudes,
     overall_level,
     relative_steps,
 )
+from flowbss.blocks.instantaneous.fastica import FixedPoint
 from flowbss.context import Context
 from flowbss.errors import FlowError
 from flowbss.iteration import iterate
 from flowbss.numerics import Array
+from flowbss.numerics.fixed_point import complex_step, decorrelate
 from flowbss.numerics.linalg import adjoint, covariance, multiply, principal_axes
 from flowbss.numerics.spatial import POWER_FLOOR, SourceModel
 from flowbss.numerics.threads import map_chunks
@@ -113,7 +115,7 @@ class PerBinIca(Separator):
         else:
             identity = np.eye(bases.shape[1], dtype=np.complex128)
             every_bin = learner(slice(None), np.tile(identity, (len(bases), 1, 1)))
-            history = iterate(every_bin.update, self.iterations, self.tolerance, context)
+            history = iterate(every_bin.step, self.iterations, self.tolerance, context)
             matrices = every_bin.matrices
         sources = spectrogram.transform(matrices @ bases / level)
         return Separated(sources, sources.record, history)
@@ -121,7 +123,9 @@ class PerBinIca(Separator):
     def _learner(self, spectra: Array) -> Callable[[slice, Array], BinLearner]:
         """What makes the rule's learner, given some bins and their first matrices."""
         if self.rule == "fastica":
-            return lambda bins, start: ComplexFastica(spectra[bins], start)
+            return lambda bins, start: FixedPoint(
+                decorrelate(start), partial(complex_step, white=spectra[bins]), "symmetric"
+            )
         if self.rule == "davies":
             return lambda bins, start: Davies(spectra[bins], start, self.jump)
         steps = self.step * relative_steps(input_magnitudes(spectra), self.step_control)

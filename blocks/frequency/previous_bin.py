@@ -1,7 +1,7 @@
-"""What the rules of `per_bin_ica` share, and how they start each bin from the one before."""
+"""Starting each bin from the result of the one below, in the hope that it keeps their order."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import Protocol
 
 import numpy as np
 
@@ -11,13 +11,12 @@ from flowbss.numerics import Array
 from flowbss.scores import History
 
 
-class BinLearner(ABC):
+class BinLearner(Protocol):
     """A square demixing matrix for each of some bins, being learned."""
 
     matrices: Array
 
-    @abstractmethod
-    def update(self) -> float:
+    def step(self) -> float:
         """Take one iteration, and return its size: how much it changed the outputs, from 0 to 1."""
 
 
@@ -41,7 +40,7 @@ def from_previous_bin(
     for f in context.progress(bins):
         one = learner(slice(f, f + 1), start)
         for iteration in range(iterations):
-            size = one.update()
+            size = one.step()
             sizes[iteration] += size / bins
             longest = max(longest, iteration + 1)
             if size < tolerance:
