@@ -1,0 +1,14 @@
+# It needs the true sources, so it runs in a sweep:  flowbss sweep fdica,oracle_fdica FOLDER...
+version: 1
+description: The method fdica with its bins aligned by the true sources, as a mark in sweeps
+params: {sources: null, fft_size: null, iterations: 100}
+inputs: {mixture: Signal, references: Signal}
+blocks:
+  ready:  {type: prepare, in: mixture}
+  stft:   {type: stft, in: ready, size: $fft_size, precision: single}
+  white:  {type: whiten, in: stft, components: $sources}
+  ica:    {type: per_bin_ica, in: white, iterations: $iterations}
+  align:  {type: align_by_oracle, in: {spectrogram: ica, reference: references}}
+  scale:  {type: project_back, in: align}
+  istft:  {type: istft, in: scale}
+outputs: {sources: istft, history: ica.history}
