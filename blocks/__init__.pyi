@@ -1,4 +1,5 @@
 # Written by docs/generate.py.
+from flowbss.blocks.frequency.align_by_oracle import AlignByOracle as AlignByOracle
 from flowbss.blocks.frequency.align_permutations import AlignPermutations as AlignPermutations
 from flowbss.blocks.frequency.auxiva import Auxiva as Auxiva
 from flowbss.blocks.frequency.loudest_first import LoudestFirst as LoudestFirst

@@ -1,8 +1,10 @@
 """`flowbss sweep`."""
 
 import json
+import os
 import sys
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,13 +15,20 @@ from flowbss.cli.terminal import progress_bar
 from flowbss.errors import FlowError, Place, counted
 
 if TYPE_CHECKING:
-    from flowbss.experiments import Results
+    from flowbss.experiments import Row
     from flowbss.yaml_text import Section
 
 MOST_MESSAGES = 5
 
+Jobs = Annotated[
+    int, typer.Option("-j", "--jobs", metavar="N", help="How many runs at once, on this machine.")
+]
+Cluster = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on the dask scheduler at this address.")
+]
 
-def _names(help: str, metavar: str = "NAME,...") -> Any:
+
+def _option(help: str, metavar: str = "NAME,...") -> Any:
     return typer.Option(metavar=metavar, help=help)
 
 
@@ -38,7 +47,9 @@ def sweep(
     ] = None,
     output: Annotated[
         Path | None,
-        typer.Option("-o", "--output", metavar="DIR", help="Save the rows here."),
+        typer.Option(
+            "-o", "--output", metavar="DIR", help="Save the rows here, and resume from them."
+        ),
     ] = None,
     sets: Annotated[
         list[str] | None,
@@ -52,39 +63,47 @@ def sweep(
         list[str] | None,
         typer.Option("--swap", metavar="BLOCK=A,B", help="An axis of types, called BLOCK.type."),
     ] = None,
-    seeds: Annotated[str | None, _names("How many seeds, or a list: 3,4 or [3].", "N")] = None,
-    average: Annotated[str | None, _names("Axes to average over, like seeds.")] = None,
-    by: Annotated[str | None, _names("Give each recording or seed a line of its own.")] = None,
-    figures: Annotated[str | None, _names("The figures to show, such as sdr,seconds.")] = None,
-    stats: Annotated[str | None, _names("Any of mean, sd, min and max.")] = None,
+    seeds: Annotated[str | None, _option("How many seeds, or a list: 3,4 or [3].", "N")] = None,
+    average: Annotated[str | None, _option("Axes to average over, like seeds.")] = None,
+    by: Annotated[str | None, _option("Give each recording or seed a line of its own.")] = None,
+    figures: Annotated[str | None, _option("The figures to show, such as sdr,seconds.")] = None,
+    stats: Annotated[str | None, _option("Any of mean, sd, min and max.")] = None,
     baseline: Annotated[
-        list[str] | None, _names("Add paired differences from this value.", "AXIS=VALUE")
+        list[str] | None, _option("Add paired differences from this value.", "AXIS=VALUE")
     ] = None,
-    mixture: Annotated[str, _names("A folder's mixture files.", "PATTERN")] = "mix*",
-    references: Annotated[str, _names("A folder's true sources.", "PATTERN")] = "ref*",
+    mixture: Annotated[str, _option("A folder's mixture files.", "PATTERN")] = "mix*",
+    references: Annotated[str, _option("A folder's true sources.", "PATTERN")] = "ref*",
+    chart: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the table, as PNG, SVG or PDF.")
+    ] = None,
+    jobs: Jobs = 1,
+    cluster: Cluster = None,
     threads: options.Threads = None,
     as_json: options.Json = False,
 ) -> None:
     """Run a graph over a grid of values, seeds and recordings, and tabulate its scores."""
-    from flowbss.context import Run
+    from flowbss.experiments.chart import check_chart_path, save_chart
     from flowbss.experiments.design import Design
     from flowbss.experiments.recordings import find_recordings
     from flowbss.experiments.running import carry_out
+    from flowbss.experiments.workers import Workers
     from flowbss.graph import Graph
 
-    methods = [name] if Path(name).is_file() else name.split(",")
+    workers = Workers(jobs, cluster, threads)
+    if chart:
+        check_chart_path(chart)
+    methods = [name] if os.path.isfile(name) else name.split(",")
     lists = {"average": average, "by": by, "figures": figures, "stats": stats}
     design = Design(
         Graph.load(methods[0]), _section(methods, swaps or [], sets or [], seeds, baseline, lists)
     )
     recordings = find_recordings(folders or (), mixture, references)
     with progress_bar() as bar:
-        results = carry_out(design, recordings, threads, bar)
-    if output:
-        with Run(output=output) as run:
-            run.staging.stage("rows.csv").write_text(results.to_csv(), encoding="utf-8")
+        results = carry_out(design, recordings, output, workers, bar)
     print(json.dumps(results.to_json(), indent=2) if as_json else results.table)
-    _print_trouble(results)
+    print_outcome(results.rows)
+    if chart and results.table.figures:
+        save_chart(results.table, chart)
     raise typer.Exit(1 if results.failed else 0)
 
 
@@ -141,12 +160,14 @@ def _assigned(option: str, assignment: str) -> tuple[str, list[Any]]:
         raise FlowError(f"{option} {assignment}: {error}") from None
 
 
-def _print_trouble(results: "Results") -> None:
-    """The commonest warnings and failures, each with one run that had it."""
+def print_outcome(rows: Sequence["Row"]) -> None:
+    """How many runs were reused, and the commonest warnings and failures, each with one run."""
     from flowbss.experiments.grid import text
 
-    warned = [(message, row) for row in results.rows for message in row.warnings]
-    failed = [(row.error, row) for row in results.failed]
+    if reused := sum(row.reused for row in rows):
+        print(f"{reused} of {counted(len(rows), 'run')} had been done before", file=sys.stderr)
+    warned = [(message, row) for row in rows for message in row.warnings]
+    failed = [(row.error, row) for row in rows if row.error]
     for kind, found in (("warning", warned), ("failed", failed)):
         counts, example = Counter(message for message, _ in found), dict(reversed(found))
         for message, count in counts.most_common(MOST_MESSAGES):

@@ -1,8 +1,11 @@
 """Experiments: one graph run over a grid of values, seeds and recordings."""
 
+from flowbss.experiments.chart import save_chart
+from flowbss.experiments.markup import to_latex, to_markdown
+from flowbss.experiments.recordings import Recording
 from flowbss.experiments.results import Results
 from flowbss.experiments.rows import Row
 from flowbss.experiments.running import sweep
 from flowbss.experiments.table import Table
 
-__all__ = ["Results", "Row", "Table", "sweep"]
+__all__ = ["Recording", "Results", "Row", "Table", "save_chart", "sweep", "to_latex", "to_markdown"]

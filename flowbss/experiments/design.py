@@ -2,14 +2,18 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from flowbss import swapping
 from flowbss.definition import Definition
 from flowbss.errors import Fault, FlowError, FlowWarning, GraphError, Place, listing
+from flowbss.experiments.digests import digest
 from flowbss.experiments.grid import RECORDING, SEED, Case, Grid
+from flowbss.experiments.jobs import Job
+from flowbss.experiments.recipe import Recipe, measure
 from flowbss.experiments.recordings import Recording
-from flowbss.experiments.trial import Recipe, Trial
+from flowbss.experiments.source_code import Code
 from flowbss.graph import Graph
 from flowbss.plan import Plan
 from flowbss.validation import validate
@@ -26,7 +30,7 @@ class Design:
         self.grid.read(graph.definition.sweep, Place(graph.definition.source))
         self.grid.read(options or {}, Place())
         self.cases: list[tuple[Case, Definition, Plan]] = []
-        self._dropped: dict[str, None] = {}
+        self._dropped: set[str] = set()
         self._methods: dict[str, Definition] = {}
         faults = self.grid.check()
         for case in self.grid.cases():
@@ -64,34 +68,40 @@ class Design:
 
     def _swap(self, graph: Definition, name: str, new: Any, place: Place) -> None:
         if dropped := swapping.swap(graph, name, new if isinstance(new, str) else str(new), place):
-            self._dropped[
+            self._dropped.add(
                 f"`{name}`: dropped {listing(dropped)}, which `{new}` does not accept"
-            ] = None
+            )
 
-    def trials(self, recordings: Sequence[Recording]) -> list[tuple[dict[str, Any], Trial]]:
+    def jobs(self, recordings: Sequence[Recording]) -> list[Job]:
         """Every run with its labels, in the order of the table."""
         if not recordings and RECORDING in self.grid.by:
             raise FlowError(f"`by` names `{RECORDING}`, but the sweep was given no recordings")
-        for message in self._dropped:
+        for message in sorted(self._dropped):
             warnings.warn(message, FlowWarning, stacklevel=2)
         counts = [recording.sources() for recording in recordings]
-        trials = []
+        jobs = []
         for case, graph, plan in self.cases:
             _check_fits(graph, plan, bool(recordings))
-            if recordings:
-                recipes = {count: _asked_for(count, case, graph) for count in set(counts)}
-                runs: list[tuple[dict[str, Any], Recipe, Recording | None]] = [
-                    ({RECORDING: recording.name}, recipes[count], recording)
-                    for recording, count in zip(recordings, counts, strict=True)
-                ]
-            else:
-                runs = [({}, Recipe.of(plan), None)]
-            trials += [
-                ({**case.labels, **labels, SEED: seed}, Trial(recipe, seed, recording))
-                for labels, recipe, recording in runs
-                for seed in self.grid.seeds
-            ]
-        return trials
+            if not recordings:
+                jobs += self._seeded(case.labels, Recipe.of(plan), None)
+            recipes = {count: _asked_for(count, case, graph) for count in set(counts)}
+            for recording, count in zip(recordings, counts, strict=True):
+                labels = {**case.labels, RECORDING: recording.name}
+                jobs += self._seeded(labels, recipes[count], recording)
+        return jobs
+
+    def _seeded(
+        self, labels: dict[str, Any], recipe: Recipe, recording: Recording | None
+    ) -> list[Job]:
+        code, work = (
+            Code.of(step.type for step in recipe.steps),
+            partial(measure, recipe, recording),
+        )
+        shared = digest(code.digest, recipe, recording)
+        return [
+            Job({**labels, SEED: seed}, digest(shared, seed), work, code, seed)
+            for seed in self.grid.seeds
+        ]
 
 
 def checked_plan(graph: Graph) -> Plan:

@@ -1,7 +1,7 @@
 """Recordings with their true sources, for a method to be scored on."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,8 +16,8 @@ class Recording(NamedTuple):
     """The files of a mixture and of its references. Several files are stacked as channels."""
 
     name: str
-    mixture: list[str]
-    references: list[str]
+    mixture: Sequence[str]
+    references: Sequence[str]
 
     def sources(self) -> int | None:
         """How many references there are. A file that cannot be read will fail its own runs."""

@@ -2,12 +2,16 @@
 
 import csv
 import io
+import json
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import flowbss
+from flowbss.context import Run
 from flowbss.experiments.grid import Grid, text
+from flowbss.experiments.markup import to_latex, to_markdown
 from flowbss.experiments.rows import Row
 from flowbss.experiments.table import SECONDS, Table, figure_names, tabulate
 from flowbss.spreadsheet import as_text
@@ -45,12 +49,24 @@ class Results:
     def to_csv(self) -> str:
         records, file = self.records(), io.StringIO()
         for cells in [list(records[0]), *(record.values() for record in records)]:
-            csv.writer(file, lineterminator="\n").writerow(map(_cell, cells))
+            csv.writer(file).writerow(map(_cell, cells))
         return file.getvalue()
 
     def to_json(self) -> dict[str, Any]:
         """The table and every row."""
         return {"flowbss": flowbss.__version__, "table": asdict(self.table), "rows": self.records()}
+
+    def save(self, folder: str | Path) -> None:
+        """Write rows.csv, results.json, table.md and table.tex."""
+        contents = {
+            "rows.csv": self.to_csv(),
+            "results.json": json.dumps(self.to_json(), indent=2) + "\n",
+            "table.md": to_markdown(self.table),
+            "table.tex": to_latex(self.table),
+        }
+        with Run(output=folder) as run:
+            for name, content in contents.items():
+                run.staging.stage(name).write_bytes(content.encode(errors="replace"))
 
     def __repr__(self) -> str:
         return str(self.table)

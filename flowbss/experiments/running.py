@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from flowbss.context import Observer
 from flowbss.experiments.design import Design
 from flowbss.experiments.recordings import Recording, find_recordings
 from flowbss.experiments.results import Results
-from flowbss.experiments.trial import attempt
+from flowbss.experiments.workers import Workers
 from flowbss.graph import Graph
 
 
@@ -17,25 +17,39 @@ def sweep(
     graph: str | os.PathLike[str] | Graph,
     axes: Mapping[str, Any] | None = None,
     *,
-    recordings: Iterable[str | os.PathLike[str]] = (),
+    recordings: Iterable[str | os.PathLike[str] | Recording] = (),
+    output: str | os.PathLike[str] | None = None,
+    jobs: int = 1,
+    cluster: str | None = None,
     threads: int | None = None,
+    observer: Observer | None = None,
     **section: Any,
 ) -> Results:
-    """Run `graph` for every combination of the `axes`, each seed and each folder of `recordings`.
+    """Run `graph` for every combination of the `axes`, each seed and each of the `recordings`.
 
     `axes` and the other keys of a `sweep:` section (`seeds`, `average`, `by`, `figures`, `stats`,
-    `baseline`) add to the graph's own.
+    `baseline`) add to the graph's own. Rows and tables are saved in the folder `output`, and rows
+    found there are reused. A run that fails raises nothing: see `Results.failed`.
     """
+    workers = Workers(jobs, cluster, threads)
     graph = graph if isinstance(graph, Graph) else Graph.load(graph)
     design = Design(graph, {"axes": axes or {}, **section})
-    return carry_out(design, find_recordings(recordings), threads, Observer())
+    given = [recordings] if isinstance(recordings, str | os.PathLike) else list(recordings)
+    found = [each for each in given if isinstance(each, Recording)]
+    found += find_recordings(each for each in given if not isinstance(each, Recording))
+    return carry_out(design, found, Path(output) if output else None, workers, observer)
 
 
 def carry_out(
-    design: Design, recordings: Sequence[Recording], threads: int | None, observer: Observer
+    design: Design,
+    recordings: Sequence[Recording],
+    output: Path | None,
+    workers: Workers,
+    observer: Observer | None = None,
 ) -> Results:
-    trials, rows = design.trials(recordings), []
-    for done, (labels, trial) in enumerate(trials):
-        observer.progress("sweep", done, len(trials))
-        rows.append(replace(attempt(trial, threads), labels=labels))
-    return Results(rows, design.grid)
+    """Do every run of a checked design, and save the results if there is an `output` folder."""
+    rows = workers.complete(design.jobs(recordings), output, observer or Observer())
+    results = Results(rows, design.grid)
+    if output:
+        results.save(output)
+    return results

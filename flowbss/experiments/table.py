@@ -1,12 +1,13 @@
 """A sweep's rows summed up: plain data, for text, charts and pages to be made from."""
 
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from flowbss.errors import FlowError, suggest
+from flowbss.errors import FlowWarning, suggest
 from flowbss.experiments.grid import SEED, Grid, text, texts
 from flowbss.experiments.rows import Row
 from flowbss.scores import figure as rounded
@@ -58,7 +59,8 @@ class Table:
     def cells(self) -> list[list[str]]:
         """The header and the lines, as text."""
         cells = [self._line_cells(line) for line in self.lines]
-        return [list(cells[0]), *(list(line.values()) for line in cells)]
+        lines = [list(cells[0]), *(list(line.values()) for line in cells)]
+        return [[" ".join(cell.split()) for cell in line] for line in lines]
 
     def _line_cells(self, line: Line) -> dict[str, str]:
         cells = {
@@ -137,23 +139,19 @@ def figure_names(rows: Iterable[Row]) -> dict[str, str]:
 
 
 def chosen_figures(rows: Sequence[Row], wanted: Sequence[str]) -> dict[str, str]:
-    """The `wanted` figures, or by default all that are not about convergence or time."""
+    """The `wanted` figures, or by default the scores, without convergence and time."""
     names = figure_names(rows)
-    if not wanted:
-        ends = {
-            name.removesuffix(".converged")
-            for name in names.values()
-            if name.endswith(".converged")
-        }
-        scores = {
-            short: name for short, name in names.items() if name.partition(".")[0] not in ends
-        }
-        return scores or names
     known = {**names, SECONDS: SECONDS, **{name: name for name in names.values()}}
     for name in wanted:
-        if names and name not in known:
-            raise FlowError(f"there is no figure `{name}`: {suggest(name, [*names, SECONDS])}")
-    return {name: known.get(name, name) for name in wanted}
+        if names and name not in known:  # known only after the runs, which an error would waste
+            message = f"there is no figure `{name}`: {suggest(name, [*names, SECONDS])}"
+            warnings.warn(message, FlowWarning, stacklevel=2)
+    scores = {
+        short: name
+        for short, name in names.items()
+        if f"{name.partition('.')[0]}.converged" not in known
+    }
+    return {name: known[name] for name in wanted if name in known} or scores or names
 
 
 Values = dict[tuple[tuple[str, ...], int], float]  # by the averaged axes' labels, and the seed

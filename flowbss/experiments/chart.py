@@ -1,0 +1,120 @@
+"""A sweep's table as a dot chart: one panel a figure, and a dot with whiskers for each line."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from flowbss.context import Run
+from flowbss.errors import FlowError, listing
+from flowbss.experiments.table import Line, Summary, Table
+from flowbss.plots.canvas import COLOURS, PLAIN
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+SUFFIXES = (".png", ".svg", ".pdf")
+MARKERS = "osD^vPX"
+PANELS_ACROSS = 4
+MOST_INCHES = 150
+
+
+def check_chart_path(path: Path) -> None:
+    if path.suffix.lower() not in SUFFIXES:
+        raise FlowError(f"cannot draw {path}: end its name in one of {listing(SUFFIXES)}")
+
+
+def save_chart(table: Table, path: str | Path) -> None:
+    """Write the chart as PNG, SVG or PDF, by the suffix of `path`."""
+    check_chart_path(Path(path))
+    with Run() as run:
+        draw_chart(table).savefig(run.staging.stage(path), dpi=150)
+
+
+def draw_chart(table: Table) -> "Figure":
+    """The last column picks the colour, if it has few values. The others go down the side."""
+    from matplotlib.figure import Figure
+
+    if not table.figures:
+        raise FlowError("there is nothing to chart: no run gave a figure")
+    coloured = table.columns[-1] if len(table.columns) > 1 else ""
+    if len({line.labels.get(coloured) for line in table.lines}) > len(COLOURS):
+        coloured = ""
+    side = [column for column in table.columns if column != coloured]
+    series: dict[str, dict[tuple[str, ...], Line]] = {}
+    for line in table.lines:
+        group = tuple(line.labels[column] for column in side)
+        series.setdefault(line.labels.get(coloured, ""), {})[group] = line
+    groups = list(dict.fromkeys(group for lines in series.values() for group in lines))
+    names = [_short(", ".join(group)) for group in groups]
+
+    across = min(len(table.figures), PANELS_ACROSS)
+    down = -(-len(table.figures) // across)
+    width = max(5.5, 0.8 + 0.08 * max(map(len, names)) + 2.6 * across)
+    height = 0.8 + down * (0.6 + len(groups) * (0.14 + 0.13 * len(series)))
+    whole_range = "sd" not in table.stats and {"min", "max"} <= set(table.stats)
+    figure = Figure((width, min(height, MOST_INCHES)), layout="constrained")
+    for index, name in enumerate(table.figures):
+        axes = figure.add_subplot(down, across, index + 1)
+        dots = _panel(axes, name, list(series.values()), groups, whole_range)
+        first = index % across == 0
+        axes.set_yticks(range(len(groups)), names if first else [""] * len(names), **PLAIN)
+        axes.set_ylabel(", ".join(side) if first else "", color="0.35", **PLAIN)
+    if coloured:
+        box = figure.legend(
+            dots, ["dot"] * len(dots), loc="outside upper center", ncols=4, frameon=False
+        )
+        box.set_title(coloured)
+        for text, label in zip([box.get_title(), *box.texts], [coloured, *series], strict=True):
+            text.set(text=_short(label), fontsize=9, **PLAIN)
+    figure.supxlabel(_caption(table, whole_range), fontsize=8, color="0.35")
+    return figure
+
+
+def _panel(
+    axes: "Axes",
+    name: str,
+    series: Sequence[dict[tuple[str, ...], Line]],
+    groups: Sequence[tuple[str, ...]],
+    whole_range: bool,
+) -> list["Artist"]:
+    """Draw one figure, and return each series's dots for the legend."""
+    dots: list[Artist] = []
+    for index, lines in enumerate(series):
+        shift = (index - (len(series) - 1) / 2) * 0.7 / len(series)
+        found = {
+            row + shift: lines[group].figures[name]
+            for row, group in enumerate(groups)
+            if group in lines and name in lines[group].figures
+        }
+        for height, summary in found.items():
+            axes.plot(_whiskers(summary, whole_range), [height] * 2, color=COLOURS[index], lw=1.2)
+        means = [summary.mean for summary in found.values()]
+        dots += axes.plot(means, list(found), MARKERS[index], color=COLOURS[index], markersize=5)
+    for row in range(0, len(groups), 2):
+        axes.axhspan(row - 0.5, row + 0.5, color="0.96", linewidth=0, zorder=0)
+    axes.set_xlabel(name, **PLAIN)
+    axes.set_ylim(len(groups) - 0.5, -0.5)
+    axes.tick_params(labelsize=9)
+    axes.grid(axis="x", color="0.88", linewidth=0.6)
+    axes.tick_params(axis="y", length=0)
+    axes.spines[["top", "right", "left"]].set_visible(False)
+    return dots
+
+
+def _whiskers(summary: Summary, whole_range: bool) -> tuple[float, float]:
+    if whole_range:
+        return summary.min, summary.max
+    return summary.mean - (summary.sd or 0), summary.mean + (summary.sd or 0)
+
+
+def _caption(table: Table, whole_range: bool) -> str:
+    most, failed = max(line.runs for line in table.lines), sum(line.failed for line in table.lines)
+    spread = "Mean, minimum and maximum" if whole_range else "Mean ± standard deviation"
+    caption = f"{spread} of {most} runs each" if most > 1 else "One run each"
+    return caption + (f", less {failed} in all that failed" if failed else "")
+
+
+def _short(label: str) -> str:
+    return label if len(label) <= 48 else f"{label[:23]}…{label[-24:]}"

@@ -1,0 +1,39 @@
+"""Short fingerprints of data and of files, which tell a saved row from a stale one."""
+
+import hashlib
+import json
+import os
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+import flowbss
+
+
+def digest(*parts: Any) -> str:
+    """Of paths, and of data that JSON can hold."""
+    written = json.dumps(parts, sort_keys=True, default=os.fspath)
+    return hashlib.sha256(written.encode()).hexdigest()[:24]
+
+
+def file_digest(path: str | Path) -> str:
+    """Of a file's contents, or "" if it cannot be read. An unchanged file is read only once."""
+    try:
+        status = os.stat(path)
+        return _contents(os.path.abspath(path), status.st_size, status.st_ctime_ns)
+    except OSError:
+        return ""
+
+
+@lru_cache(maxsize=65_536)
+def _contents(path: str, *_state: int) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:24]
+
+
+@cache
+def flowbss_digest() -> str:
+    """Of the version and the source, as a checkout changes under one version number."""
+    root = Path(flowbss.__file__).parent
+    files = {*root.glob("**/*.py"), *(root / "blocks").glob("**/*.py")}  # blocks may be a link
+    return digest(flowbss.__version__, sorted(map(file_digest, files)))

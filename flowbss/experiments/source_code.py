@@ -1,0 +1,84 @@
+"""Which code a run depends on, and how a worker in another process gets the same."""
+
+import secrets
+import sys
+import threading
+from collections.abc import Iterable
+from contextvars import ContextVar
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from typing import NamedTuple
+
+import flowbss
+from flowbss import registry
+from flowbss.block import Block
+from flowbss.errors import FlowError
+from flowbss.experiments.digests import digest, file_digest, flowbss_digest
+
+importing: ContextVar[str | None] = ContextVar("importing", default=None)  # a plug-in's file
+
+_loaded: dict[str, "Plugin"] = {}
+_loading = threading.Lock()
+
+
+class Plugin(NamedTuple):
+    """A block type that does not ship with flowbss. A class from a notebook has no `path`."""
+
+    name: str
+    module: str
+    path: str | None
+    digest: str
+
+    @classmethod
+    def of(cls, block: type[Block]) -> "Plugin":
+        if (path := _file_of(block)) is None:  # nothing can show that it is unchanged
+            return cls(block.type_name, block.__module__, None, secrets.token_hex())
+        files = [_file_of(base) for base in block.__mro__ if issubclass(base, Block)]
+        source = digest([file_digest(file) for file in files if file])
+        return cls(block.type_name, block.__module__, path, source)
+
+    def load(self) -> None:
+        """Run the class's file, which registers it, as the module that it was."""
+        name = "__flowbss_main__" if self.module == "__main__" else self.module
+        if not self.path or not (spec := spec_from_file_location(name, self.path)):
+            raise FlowError(f"`{self.name}` is in no .py file that a worker could import")
+        module = sys.modules[name] = module_from_spec(spec)
+        token = importing.set(self.path)
+        try:  # from the text: cached bytecode misses an edit within the same second
+            exec(compile(Path(self.path).read_bytes(), self.path, "exec"), vars(module))
+        finally:
+            importing.reset(token)
+
+
+class Code(NamedTuple):
+    """The flowbss and the plug-ins that a graph's blocks come from."""
+
+    flowbss: str
+    plugins: tuple[Plugin, ...]
+
+    @classmethod
+    def of(cls, types: Iterable[str]) -> "Code":
+        others = sorted(set(types) - registry.builtin_types().keys())
+        return cls(flowbss_digest(), tuple(Plugin.of(registry.find(name)) for name in others))
+
+    @property
+    def digest(self) -> str:
+        return digest(self.flowbss, [(plugin.name, plugin.digest) for plugin in self.plugins])
+
+    def load(self) -> None:
+        """In a worker: make these blocks available, or refuse to give rows from other code."""
+        if self.flowbss != flowbss_digest():
+            raise FlowError(
+                f"a worker has another flowbss ({flowbss.__version__}, in "
+                f"{Path(flowbss.__file__).parent}): install the same one, and restart the workers"
+            )
+        with _loading:
+            for plugin in self.plugins:
+                if _loaded.get(plugin.name) != plugin:
+                    plugin.load()
+                    _loaded[plugin.name] = plugin
+
+
+def _file_of(block: type) -> str | None:
+    path = getattr(sys.modules.get(block.__module__), "__file__", None)
+    return str(Path(path).absolute()) if path and Path(path).is_file() else None
