@@ -33,14 +33,14 @@ def save_chart(table: Table, path: str | Path) -> None:
 
 
 def draw_chart(table: Table) -> "Figure":
-    """The last column picks the colour, if it has few values. The others go down the side."""
+    """The last column that has few values picks the colour. The others go down the side."""
     from matplotlib.figure import Figure
 
     if not table.figures:
         raise FlowError("there is nothing to chart: no run gave a figure")
-    coloured = table.columns[-1] if len(table.columns) > 1 else ""
-    if len({line.labels.get(coloured) for line in table.lines}) > len(COLOURS):
-        coloured = ""
+    counts = {name: len({line.labels[name] for line in table.lines}) for name in table.columns}
+    few = [name for name, count in counts.items() if count <= len(COLOURS)]
+    coloured = few[-1] if few and len(counts) > 1 else ""
     side = [column for column in table.columns if column != coloured]
     series: dict[str, dict[tuple[str, ...], Line]] = {}
     for line in table.lines:

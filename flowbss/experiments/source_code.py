@@ -75,7 +75,10 @@ class Code(NamedTuple):
         with _loading:
             for plugin in self.plugins:
                 if _loaded.get(plugin.name) != plugin:
+                    _loaded.pop(plugin.name, None)
                     plugin.load()
+                    if Plugin.of(registry.find(plugin.name)).digest != plugin.digest:
+                        raise FlowError(f"{plugin.path} changed during the runs: start them again")
                     _loaded[plugin.name] = plugin
 
 

@@ -94,7 +94,12 @@ def test_a_cluster_gives_the_same_rows_though_a_worker_is_killed(graph, runs, st
     assert rows.rows == sweep(graph, AXES).rows
 
 
-def test_a_worker_with_another_flowbss_refuses():
+def test_a_worker_with_other_code_refuses(graph):
+    code = Code.of(["probe"])
+    with open("probe.py", "a") as source:
+        source.write("# edited\n")
+    with pytest.raises(FlowError, match="changed during the runs"):
+        code.load()
     with pytest.raises(FlowError, match="another flowbss"):
         Code("something else", ()).load()
 
