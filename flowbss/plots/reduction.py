@@ -38,7 +38,8 @@ def short_time_power(samples: Array, size: int) -> Array:
     power = power_of(framing.analyse(samples[None] / peak, np.float32)[:, 0])
     # Frames are kept whose centres lie within the signal.
     first = framing.padding // hop - size // (2 * hop)
-    return pooled(power[:, first : first + len(samples) // hop + 1]).astype(float) * peak**2
+    within = power[:, first : first + len(samples) // hop + 1]
+    return np.asarray(pooled(within).astype(float) * peak**2)
 
 
 def pooled(power: Array) -> Array:
