@@ -20,6 +20,8 @@ from flowbss.blocks.mixing.add_noise import AddNoise as AddNoise
 from flowbss.blocks.mixing.diffuse_room import DiffuseRoom as DiffuseRoom
 from flowbss.blocks.mixing.fir_mixer import FirMixer as FirMixer
 from flowbss.blocks.mixing.matrix_mixer import MatrixMixer as MatrixMixer
+from flowbss.blocks.networks.feedback_network import FeedbackNetwork as FeedbackNetwork
+from flowbss.blocks.networks.feedforward_network import FeedforwardNetwork as FeedforwardNetwork
 from flowbss.blocks.preprocessing.center import Center as Center
 from flowbss.blocks.preprocessing.channels import SelectChannels as SelectChannels
 from flowbss.blocks.preprocessing.channels import Stack as Stack
