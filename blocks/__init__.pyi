@@ -31,6 +31,7 @@ from flowbss.blocks.preprocessing.prepare import Prepare as Prepare
 from flowbss.blocks.preprocessing.resample import Resample as Resample
 from flowbss.blocks.preprocessing.trim import Trim as Trim
 from flowbss.blocks.preprocessing.whiten import Whiten as Whiten
+from flowbss.blocks.sinks.plot_bin_steps import PlotBinSteps as PlotBinSteps
 from flowbss.blocks.sinks.plots import PlotComponents as PlotComponents
 from flowbss.blocks.sinks.plots import PlotConvergence as PlotConvergence
 from flowbss.blocks.sinks.plots import PlotPerformance as PlotPerformance
