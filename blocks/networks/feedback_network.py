@@ -26,7 +26,7 @@ class FeedbackNetwork(Network):
     prewhiten: bool = Field(
         True,
         description="Learn from a copy with a flat spectrum. One filter on all channels leaves the "
-        "solution as it is; without it, the published rule often fails on speech.",
+        "solution as it is, and helps where the delays are very short. false is as published.",
     )
 
     step_for_128_taps = 4e-5
