@@ -29,7 +29,7 @@ from flowbss.separator import check_frames, check_source_count
 from flowbss.values import Signal, SignalOrSpectrogram, Spectrogram
 
 SETTLED = 0.02  # a step under which the search may be resting on a saddle
-SCREENING_SAMPLES = 4096
+SCREENING_SAMPLES = 2048
 MOST_ESCAPES = 5  # nearly Gaussian pairs could be turned back and forth for ever
 HALF = np.sqrt(0.5)
 DIAGONALS = np.array([[HALF, HALF], [HALF, -HALF]], np.float32)
@@ -73,9 +73,9 @@ class Fastica(Instantaneous):
 
     def _real(self, signal: Signal, context: Context) -> tuple[Signal, History]:
         white, contrast = Whitened(signal, self.sources, context), CONTRASTS[self.nonlinearity]
-        search = FixedPoint(
-            np.eye(len(white.data)), lambda w: contrast.step(w, white.data), self.approach
-        )
+        symmetric = self.approach == "symmetric"
+        start = contrast.rough_start(white.data) if symmetric else np.eye(len(white.data))
+        search = FixedPoint(start, lambda w: contrast.step(w, white.data), self.approach)
         escapes, tested = MOST_ESCAPES * self.saddle_test, False
 
         def step() -> float:
@@ -128,7 +128,8 @@ class FixedPoint:
         swings = _inner(move, last) < -0.7 * _inner(last, last)
         self._share = np.where(swings, self._share / 2, np.minimum(self._share * 1.1, 1))
         self._move = move
-        self.matrices = self._orthonormal(old + self._share * move)
+        damped = self._share.min() < 1
+        self.matrices = self._orthonormal(old + self._share * move) if damped else new
         return float(turn(old, new).max(axis=-1).mean())
 
 
@@ -158,7 +159,7 @@ def leave_saddles(matrix: Array, white: Array, contrast: Contrast, context: Cont
     sizes = np.abs(np.tanh(some))
     pairs = np.transpose(np.triu_indices(count, 1))
     together = np.abs(covariance(sizes - sizes.mean(axis=1, keepdims=True)))[*pairs.T]
-    pairs = pairs[np.argsort(-together, kind="stable")[: 2 * count]]
+    pairs = pairs[np.argsort(-together, kind="stable")[:count]]
 
     def better_turned(outputs: Array) -> Array:
         before, after = (contrast.negentropy(y).max(-1) for y in (outputs, DIAGONALS @ outputs))

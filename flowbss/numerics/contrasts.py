@@ -6,7 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from flowbss.numerics import Array
+from flowbss.numerics.fixed_point import decorrelate, turn
+from flowbss.numerics.linalg import covariance, principal_axes, whitening_matrix
 from flowbss.numerics.threads import map_chunks
+
+ROUGH_STEPS = 12
+ROUGH_SAMPLES = 128  # for each source, of at least 32
 
 
 class Contrast(NamedTuple):
@@ -34,6 +39,22 @@ class Contrast(NamedTuple):
 
         channels, length = white.shape
         return np.asarray(np.sum(map_chunks(sums, length, channels), axis=0) / length)
+
+    def rough_start(self, white: Array) -> Array:
+        """An orthonormal matrix from a few symmetric steps on a thinned copy of the data.
+
+        Most steps of a search only find the way, and need not see every sample for that.
+        """
+        count, length = white.shape
+        some = white[:, :: max(length // (ROUGH_SAMPLES * max(count, 32)), 1)].astype(float)
+        covariances = covariance(some)  # a step relies on exact whiteness
+        whitening = principal_axes(covariances)[1] @ whitening_matrix(covariances)
+        some, matrix = (whitening @ some).astype(white.dtype), np.eye(count)
+        for _ in range(ROUGH_STEPS):
+            before, matrix = matrix, decorrelate(self.step(matrix, some))
+            if turn(before, matrix).max() < 0.1:
+                break
+        return decorrelate(matrix @ whitening)
 
 
 def _log_cosh(y: Array) -> Array:

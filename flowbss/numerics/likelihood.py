@@ -12,14 +12,12 @@ import numpy as np
 
 from flowbss.numerics import Array
 from flowbss.numerics.contrasts import CONTRASTS
-from flowbss.numerics.fixed_point import decorrelate, turn
 from flowbss.numerics.threads import map_chunks
 
 MEMORY = 7  # steps that the quasi-Newton solver remembers
 LEAST_CURVATURE = 0.01
 LONGEST_STEP = 0.7  # under 1, I + D cannot be singular
 HALVINGS = 8
-ROUGH_STEPS = 10
 MOST_SWITCHES = 10  # a source that is all but Gaussian could change sides for ever
 
 
@@ -132,7 +130,8 @@ class QuasiNewton(Descent):
     """
 
     def __init__(self, white: Array, score: Score) -> None:
-        super().__init__(white, score, rough_start(white))
+        # FastICA crosses the flat region around a mixture much sooner.
+        super().__init__(white, score, CONTRASTS["tanh"].rough_start(white))
         self._memory: deque[tuple[Array, Array, float]] = deque(maxlen=MEMORY)
 
     def step(self) -> float:
@@ -155,16 +154,6 @@ class QuasiNewton(Descent):
         for step, change, curvature in self._memory:
             result += (shares.pop() - np.vdot(change, result) / curvature) * step
         return result
-
-
-def rough_start(white: Array) -> Array:
-    """A few steps of FastICA, which cross the flat region around a mixture much sooner."""
-    matrix = np.eye(len(white))
-    for _ in range(ROUGH_STEPS):
-        before, matrix = matrix, decorrelate(CONTRASTS["tanh"].step(matrix, white))
-        if turn(before, matrix).max() < 0.05:
-            break
-    return matrix
 
 
 def solve_pairs(curvatures: Array, gradient: Array) -> Array:
