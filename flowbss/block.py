@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from flowbss import registry
 from flowbss.context import Run
 from flowbss.errors import FlowError, ParameterError, listing, suggest
+from flowbss.paths import WRITES
 from flowbss.ports import Ports, mismatch
 
 RESERVED = frozenset({"type", "in", "graph", "seed", "device", "method"})
@@ -63,6 +64,11 @@ class Block(BaseModel):
     def summary(cls) -> str:
         """The first paragraph of the docstring."""
         return " ".join(inspect.cleandoc(cls.__doc__ or "").split("\n\n")[0].split())
+
+    def output_paths(self) -> list[str]:
+        """The values of its OutputFile parameters."""
+        fields = type(self).model_fields.items()
+        return [getattr(self, name) for name, field in fields if WRITES in field.metadata]
 
     def __call__(self, *inputs: Any, seed: int = 0, **named: Any) -> Any:
         """Run the block alone and return its first output, as its bare name does in a graph."""

@@ -80,6 +80,8 @@ class Run:
             return ports.unpack(block.run(**inputs, **extra))
         except FlowError as error:
             raise FlowError(f"`{name}`: {error}") from error
+        except MemoryError as error:
+            raise FlowError(f"`{name}` ran out of memory: {error}") from error
         finally:
             self.seconds[name] = self.seconds.get(name, 0) + time.perf_counter() - start
 
@@ -118,3 +120,12 @@ class Context:
     def output_file(self, path: str | Path) -> Path:
         """Where to write `path`. It gets its name, in the output folder, when the run succeeds."""
         return self._run.staging.stage(path)
+
+    def destination(self, path: str | Path) -> Path:
+        """Where `path` will be when the run succeeds. Raises if that is one of the inputs."""
+        self._run.staging.check(destination := self._run.staging.folder / path)
+        return destination
+
+    def remove_file(self, path: Path) -> bool:
+        """Delete `path` when the run succeeds, unless the run reads it. Says whether it will."""
+        return self._run.staging.remove(path)

@@ -61,4 +61,5 @@ def _to_write(value: Any) -> Any:
 
 
 InputFile = Annotated[str, BeforeValidator(_to_read)]
-OutputFile = Annotated[str, BeforeValidator(_to_write)]
+WRITES = BeforeValidator(_to_write)
+OutputFile = Annotated[str, WRITES]

@@ -15,33 +15,52 @@ class Staging:
         self.folder = folder
         self.staged: dict[Path, Path] = {}  # destination: temporary file
         self._inputs: list[Path] = []
+        self._stale: list[Path] = []
         self._new_folders: list[Path] = []
 
     def protect(self, path: Path) -> None:
         """Note a file that the run reads, so that it is never overwritten."""
         self._inputs.append(path)
 
+    def probe(self, path: str | Path) -> None:
+        """Raise now if `path` could not be written later. It leaves nothing behind."""
+        trial = Staging(self.folder)
+        try:
+            trial.stage(path)
+        finally:
+            trial.clean_up()
+
+    def remove(self, path: Path) -> bool:
+        """Delete `path` when the run succeeds, unless the run reads it. Says whether it will."""
+        if removable := not self._is_input(path):
+            self._stale.append(path)
+        return removable
+
     def stage(self, path: str | Path) -> Path:
         """An empty temporary file that becomes `path`, relative to the output folder."""
         destination = self.folder / path
         if destination in self.staged:
             raise FlowError(f"{destination} would be written twice: give each file its own path")
-        self._check(destination)
+        self.check(destination)
         temporary = destination.with_name(f".{secrets.token_hex(6)}.partial{destination.suffix}")
         self.staged[destination] = temporary
         try:
             self._make_folder(destination.parent)
             temporary.touch(exist_ok=False)
         except OSError as error:
-            raise FlowError(f"cannot write in {destination.parent}: {error.strerror}") from None
+            cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror
+            raise FlowError(f"cannot write in {destination.parent}: {cause}") from None
         return temporary
 
     def commit(self) -> None:
         """Give every staged file its name."""
         for destination in self.staged:
-            self._check(destination)  # again, as a file may have been read after it was staged
+            self.check(destination)  # again, as a file may have been read after it was staged
         for destination, temporary in self.staged.items():
             temporary.replace(destination)
+        for path in self._stale:
+            if path not in self.staged and not self._is_input(path):
+                path.unlink(missing_ok=True)
         self._new_folders.clear()
 
     def clean_up(self) -> None:
@@ -53,11 +72,15 @@ class Staging:
             with suppress(OSError):
                 folder.rmdir()
 
-    def _check(self, destination: Path) -> None:
+    def check(self, destination: Path) -> None:
+        """Raise if `destination` is a folder or one of the run's inputs."""
         if os.path.isdir(destination):
             raise FlowError(f"cannot write {destination}: it is a folder")
-        if os.path.exists(destination) and any(map(destination.samefile, self._inputs)):
+        if self._is_input(destination):
             raise FlowError(f"{destination} is an input and would be overwritten: write elsewhere")
+
+    def _is_input(self, path: Path) -> bool:
+        return os.path.exists(path) and any(map(path.samefile, self._inputs))
 
     def _make_folder(self, folder: Path) -> None:
         missing = [path for path in (folder, *folder.parents) if not os.path.exists(path)]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flowbss.errors import FlowError, counted
+from flowbss.memory import require_memory
 from flowbss.systems import FirMatrix, LinearSystem, Matrix
 from flowbss.values import Images, Signal
 
@@ -24,6 +25,7 @@ def mix(sources: Signal, system: Matrix | FirMatrix) -> Mixed:
             f"has {counted(columns, 'column')} for {counted(sources.channels, 'source')}: "
             "rows are microphones and columns are sources"
         )
+    require_memory(16 * sources.data.size * system.shape[0], "keeping every image")
     if isinstance(system, Matrix):
         heard = system.weights.T[:, :, None] * sources.data[:, None]
     else:

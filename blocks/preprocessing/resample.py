@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from flowbss.block import Block
+from flowbss.memory import require_memory
 from flowbss.values import Signal
 
 
@@ -23,5 +24,6 @@ def resample(signal: Signal, rate: float) -> Signal:
 
     if rate == signal.rate:
         return signal
+    require_memory(16 * signal.channels * signal.duration * rate, "resampling")
     data = soxr.resample(signal.data.T, signal.rate, rate, quality="VHQ").T
     return replace(signal.with_data(np.ascontiguousarray(data)), rate=rate)

@@ -8,6 +8,7 @@ from pydantic import Field
 from flowbss.block import Block
 from flowbss.context import Context
 from flowbss.errors import FlowError
+from flowbss.memory import require_memory
 from flowbss.numerics import Array
 from flowbss.values import Signal
 
@@ -16,8 +17,8 @@ class _Generator(Block):
     duration: float = Field(5, gt=0, le=86_400, description="In seconds.")
     rate: int = Field(16_000, ge=1, le=768_000, description="Samples a second.")
 
-    @property
-    def length(self) -> int:
+    def length(self, channels: int = 1) -> int:
+        require_memory(32 * channels * self.duration * self.rate, "making it")
         return round(self.duration * self.rate)
 
 
@@ -31,7 +32,7 @@ class _Wave(_Generator):
         final = final_frequency or self.frequency
         if (highest := max(self.frequency, final)) >= self.rate / 2:
             raise FlowError(f"{highest:g} Hz needs a rate above {2 * highest:g}, not {self.rate}")
-        time = np.arange(self.length) / self.rate
+        time = np.arange(self.length()) / self.rate
         glide = (final - self.frequency) / self.duration
         return self.phase / 360 + time * (self.frequency + glide * time / 2)
 
@@ -77,7 +78,7 @@ class Noise(_Generator):
     deviation: float = Field(1, gt=0, description="The standard deviation.")
 
     def run(self, context: Context) -> Signal:
-        shape = (self.channels, self.length)
+        shape = (self.channels, self.length(self.channels))
         if self.distribution == "uniform":
             unit = context.rng.uniform(-np.sqrt(3), np.sqrt(3), shape)
         elif self.distribution == "laplacian":

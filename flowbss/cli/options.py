@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -40,6 +41,55 @@ Threads = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the results as JSON.")]
 
+Method = Annotated[
+    str, typer.Option(metavar="M", help="A name from `flowbss graphs`, or a YAML file.")
+]
+Sources = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="How many sources it holds; by default one a microphone."),
+]
+Images = Annotated[
+    bool, typer.Option("--images", help="Give each source at every microphone: stereo from stereo.")
+]
+Format = Annotated[
+    str | None,
+    typer.Option(
+        "--format",
+        metavar="F",
+        help="wav (float; the default), flac, aiff, ogg, mp3, csv, tsv or npy. Add an encoding as "
+        "in wav:pcm16 or flac:pcm24.",
+    ),
+]
+Start = Annotated[float, typer.Option(metavar="SECONDS", help="Where to start reading.")]
+Duration = Annotated[float | None, typer.Option(metavar="SECONDS", help="The most to read.")]
+Channels = Annotated[
+    str | None,
+    typer.Option(metavar="LIST", help="Use only these: numbers from 0, or names, as in 0,2,4-7."),
+]
+Rate = Annotated[
+    float | None, typer.Option(metavar="HZ", help="Rows a second, for a table without times.")
+]
+
+
+def method_graph(method: str, sources: int | None, images: bool) -> "Graph":
+    """The graph that `--method`, `--sources` and `--images` ask for."""
+    from flowbss.separation import load_method
+
+    graph = load_method(method, sources)
+    return graph.set("reference", "all", source="--images") if images else graph
+
+
+def channel_list(text: str | None) -> tuple[int | str, ...]:
+    """`0,2,4-7` as numbers; anything else is a channel's name."""
+    channels: list[int | str] = []
+    for item in map(str.strip, text.split(",") if text else ()):
+        if span := re.fullmatch(r"(\d{1,4})(?:-(\d{1,4}))?", item):
+            first, last = int(span[1]), int(span[2] or span[1])
+            channels += range(first, last + 1) if first <= last else range(first, last - 1, -1)
+        else:
+            channels.append(item)
+    return tuple(channels)
+
 
 def changed(graph: "Graph", swaps: Iterable[str] | None, sets: Iterable[str] | None) -> "Graph":
     """`graph` after every `--swap`, and then every `--set`."""
@@ -71,4 +121,4 @@ def value_of(text: str) -> Any:
         value = {}
     # Bare text stays whole: in a file's name, `#`, `: ` and `{n}` are not YAML.
     is_bare = isinstance(value, str | dict) and not text.startswith(("'", '"'))
-    return Located.at(None, text) if is_bare and text[0] + text[-1] != "{}" else value
+    return Located.at(None, text) if is_bare and text[:1] + text[-1:] != "{}" else value

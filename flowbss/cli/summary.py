@@ -24,7 +24,8 @@ def print_summary(values: Mapping[str, Any], run: Run, seconds: float, as_json: 
         print(json.dumps(report, indent=2, allow_nan=False))
         return
     for name, value in values.items():
-        print(_described(name, value))
+        if value is not None:
+            print(_described(name, value))
     for path in run.files:
         print(f"wrote {path}")
     print(f"done in {seconds:.1f} s")
@@ -32,6 +33,8 @@ def print_summary(values: Mapping[str, Any], run: Run, seconds: float, as_json: 
 
 def jsonable(value: Any) -> Any:
     """Tables and histories whole; of a signal, its size and levels."""
+    if value is None:
+        return None
     if isinstance(value, Signal):
         size = {"channels": value.channels, "samples": value.length, "rate": value.rate}
         return {**size, "levels_db": value.levels.tolist()}
@@ -43,7 +46,10 @@ def _described(name: str, value: Any) -> str:
         return f"{name}:\n  " + str(value).replace("\n", "\n  ")
     if isinstance(value, Signal):
         levels = ", ".join(f"{level:.1f}" for level in value.levels)
-        size = f"{counted(value.channels, 'channel')}, {value.duration:.1f} s at {value.rate:g} Hz"
+        count = counted(value.channels, "channel")
+        if value.microphones > 1:
+            count = f"{value.sources} at {value.microphones} microphones each"
+        size = f"{count}, {value.duration:.1f} s at {value.rate:g} Hz"
         return f"{name}: {size}; RMS level {levels} dB"
     return f"{name}: {_one_line(value)}"
 
