@@ -2,9 +2,15 @@
 from flowbss.blocks.frequency.align_by_oracle import AlignByOracle as AlignByOracle
 from flowbss.blocks.frequency.align_permutations import AlignPermutations as AlignPermutations
 from flowbss.blocks.frequency.auxiva import Auxiva as Auxiva
+from flowbss.blocks.frequency.clustering import Clustering as Clustering
+from flowbss.blocks.frequency.fastmnmf import Fastmnmf as Fastmnmf
+from flowbss.blocks.frequency.hide_noise import HideNoise as HideNoise
+from flowbss.blocks.frequency.ilrma import Ilrma as Ilrma
 from flowbss.blocks.frequency.loudest_first import LoudestFirst as LoudestFirst
 from flowbss.blocks.frequency.per_bin_ica import PerBinIca as PerBinIca
 from flowbss.blocks.frequency.project_back import ProjectBack as ProjectBack
+from flowbss.blocks.frequency.refine import Refine as Refine
+from flowbss.blocks.frequency.wpe import Wpe as Wpe
 from flowbss.blocks.instantaneous.apply_system import ApplySystem as ApplySystem
 from flowbss.blocks.instantaneous.fastica import Fastica as Fastica
 from flowbss.blocks.instantaneous.infomax import Infomax as Infomax
@@ -20,6 +26,7 @@ from flowbss.blocks.mixing.add_noise import AddNoise as AddNoise
 from flowbss.blocks.mixing.diffuse_room import DiffuseRoom as DiffuseRoom
 from flowbss.blocks.mixing.fir_mixer import FirMixer as FirMixer
 from flowbss.blocks.mixing.matrix_mixer import MatrixMixer as MatrixMixer
+from flowbss.blocks.mixing.room import Room as Room
 from flowbss.blocks.networks.feedback_network import FeedbackNetwork as FeedbackNetwork
 from flowbss.blocks.networks.feedforward_network import FeedforwardNetwork as FeedforwardNetwork
 from flowbss.blocks.preprocessing.center import Center as Center
@@ -31,6 +38,9 @@ from flowbss.blocks.preprocessing.prepare import Prepare as Prepare
 from flowbss.blocks.preprocessing.resample import Resample as Resample
 from flowbss.blocks.preprocessing.trim import Trim as Trim
 from flowbss.blocks.preprocessing.whiten import Whiten as Whiten
+from flowbss.blocks.routing.branches import Merge as Merge
+from flowbss.blocks.routing.branches import Switch as Switch
+from flowbss.blocks.routing.route_mixture import RouteMixture as RouteMixture
 from flowbss.blocks.sinks.plot_bin_steps import PlotBinSteps as PlotBinSteps
 from flowbss.blocks.sinks.plots import PlotComponents as PlotComponents
 from flowbss.blocks.sinks.plots import PlotConvergence as PlotConvergence
@@ -42,6 +52,7 @@ from flowbss.blocks.sinks.plots import PlotWaveforms as PlotWaveforms
 from flowbss.blocks.sinks.write_audio import WriteAudio as WriteAudio
 from flowbss.blocks.sinks.write_table import WriteTable as WriteTable
 from flowbss.blocks.sources.demo_speech import DemoSpeech as DemoSpeech
+from flowbss.blocks.sources.draw_files import DrawFiles as DrawFiles
 from flowbss.blocks.sources.generators import Chirp as Chirp
 from flowbss.blocks.sources.generators import Noise as Noise
 from flowbss.blocks.sources.generators import Sawtooth as Sawtooth

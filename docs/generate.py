@@ -17,6 +17,7 @@ STAGES = (
     "instantaneous",
     "frequency",
     "networks",
+    "routing",
     "metrics",
     "sinks",
 )

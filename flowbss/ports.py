@@ -16,7 +16,10 @@ ONLY_OUTPUT = "out"
 
 @dataclass(frozen=True)
 class Port:
-    """One input or output. Ports that share a `variable` carry the same one of their `kinds`."""
+    """One input or output. Ports that share a `variable` carry the same one of their `kinds`.
+
+    An input that is not `required` may be left unwired, and such an output may be empty (None).
+    """
 
     kinds: tuple[type, ...]
     variable: object = None
@@ -31,6 +34,7 @@ class Port:
             return cls(item.__constraints__ or (item.__bound__ or object,), item, many, required)
         options = get_args(item) if get_origin(item) in (Union, UnionType) else (item,)
         kinds = (get_origin(option) or option for option in options if option is not NoneType)
+        required = required and NoneType not in options
         return cls(tuple(object if kind is Any else kind for kind in kinds), None, many, required)
 
     def __str__(self) -> str:
@@ -106,7 +110,8 @@ class Ports:
         values = tuple(returned) if self.tupled else (returned,)
         outputs = dict(zip(self.outputs, values, strict=False))
         for name, port in self.outputs.items():
-            if not isinstance(outputs[name], list if port.many else port.kinds):
+            empty = outputs[name] is None and not port.required
+            if not empty and not isinstance(outputs[name], list if port.many else port.kinds):
                 raise FlowError(f"returned {type(outputs[name]).__name__} in place of {port}")
         return outputs
 

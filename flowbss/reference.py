@@ -25,7 +25,10 @@ def describe(block: type[Block]) -> dict[str, Any]:
             name: f"{port}" + ("" if port.required else ", optional")
             for name, port in ports.inputs.items()
         },
-        "outputs": {name: str(port) for name, port in ports.outputs.items()},
+        "outputs": {
+            name: f"{port}" + ("" if port.required else ", or empty")
+            for name, port in ports.outputs.items()
+        },
         "parameters": {
             name: {
                 "takes": _takes(field),

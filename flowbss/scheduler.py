@@ -1,4 +1,7 @@
-"""Runs a plan, block by block, and frees each value after its last reader."""
+"""Runs a plan, block by block, and frees each value after its last reader.
+
+A block whose required input is empty is skipped, and its own outputs are empty: that is a branch.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -46,18 +49,24 @@ def execute(plan: Plan, run: Run, inputs: Mapping[str, Any], keep: Iterable[str]
     wanted = {**{wire: plan.outlet(wire) for wire in keep}, **plan.outputs}
     readers = Counter(outlet[:2] for outlet in wanted.values())
     for task in plan.tasks:
+        for path in task.block.output_paths():
+            run.staging.probe(path)
         for feed in task.feeds.values():
             readers.update(outlet[:2] for outlet in (feed if isinstance(feed, list) else [feed]))
     values = {("", name): value for name, value in inputs.items()}
 
     def take(feed: Outlet | list[Outlet]) -> Any:
         if isinstance(feed, list):
-            return [take(outlet) for outlet in feed]
+            return [value for value in map(take, feed) if value is not None] or None
         readers[feed[:2]] -= 1
         return values[feed[:2]] if readers[feed[:2]] else values.pop(feed[:2])
 
     for name, block, feeds in plan.tasks:
-        outputs = run.call(name, block, {port: take(feed) for port, feed in feeds.items()})
+        ports, given = block.ports(), {port: take(feed) for port, feed in feeds.items()}
+        skipped = any(
+            value is None and ports.inputs[port].required for port, value in given.items()
+        )
+        outputs = dict.fromkeys(ports.outputs) if skipped else run.call(name, block, given)
         values |= {(name, port): value for port, value in outputs.items() if readers[name, port]}
-        del outputs  # or an unread output would outlive the next block
+        del given, outputs  # or they would outlive the next block
     return Result({name: take(outlet) for name, outlet in wanted.items()}, run)

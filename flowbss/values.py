@@ -176,6 +176,12 @@ class Spectrogram(Multichannel):
         back = self.record.way_back(self.framing.size)
         return np.broadcast_to(back, (len(self.data), *back.shape[-2:]))
 
+    def with_images(self, images: Array) -> "Spectrogram":
+        """Sources at microphones, (bins, sources, microphones, frames), as a new origin."""
+        bins, _, microphones, frames = images.shape
+        data = images.reshape(bins, -1, frames)
+        return Spectrogram(data, self.rate, self.framing, self.length, microphones=microphones)
+
     def _matrix(self, weights: Array, back: Array | None) -> Matrix:
         # The way back is per bin after any reduction, even by one matrix.
         per_bin = weights.ndim == 3 or back is not None

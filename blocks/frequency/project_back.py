@@ -6,7 +6,8 @@ import numpy as np
 from pydantic import Field, NonNegativeInt
 
 from flowbss.block import Block
-from flowbss.errors import FlowError
+from flowbss.context import Context
+from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
 from flowbss.numerics.stft import Framing
 from flowbss.systems import Matrix
@@ -32,11 +33,14 @@ class ProjectBack(Block):
 
     reference: Reference = None
 
-    def run(self, sources: SignalOrSpectrogram) -> SignalOrSpectrogram:
+    def run(self, sources: SignalOrSpectrogram, context: Context) -> SignalOrSpectrogram:
         if sources.microphones or not sources.record.steps:
             return sources
         if isinstance(sources, Signal):
-            heard = at_reference(sources.record.way_back(FILTER_FRAMING.size), self.reference)
+            mixing = sources.record.way_back(FILTER_FRAMING.size)
+            heard = at_reference(mixing, self.reference)
+            if mixing.ndim == 2 and self.reference is None:
+                warn_of_unheard(mixing, heard, context)
             system = Matrix(image_matrix(heard), FILTER_FRAMING if heard.ndim == 3 else None)
             return sources.through(system, microphones=heard.shape[-2])
         heard = at_reference(sources.mixing, self.reference)
@@ -54,6 +58,16 @@ def at_reference(mixing: Array, reference: int | str | None) -> Array:
     if live.size and microphone not in live:
         raise FlowError(f"microphone {microphone} is dead: choose another `reference`")
     return mixing[..., microphone : microphone + 1, :]
+
+
+def warn_of_unheard(mixing: Array, heard: Array, context: Context) -> None:
+    """A source that is panned away from the reference would seem to be lost."""
+    gains = np.abs(heard[0]) / (np.abs(mixing).max(axis=0) + 1e-300)
+    if 0 < (count := int(np.sum(gains < 0.03 * gains.max()))) < len(gains) < 5:
+        context.warn(
+            f"the first microphone hardly hears {counted(count, 'source')}, which will be very "
+            "quiet: use --images (`reference: all`), or another `reference`"
+        )
 
 
 def image_matrix(mixing: Array) -> Array:

@@ -40,7 +40,7 @@ class DemoSpeech(Block):
 
     def run(self, context: Context) -> Signal:
         names = self.voices or get_args(Voice)[: self.count]
-        paths = self.files or [FOLDER / f"{name}.flac" for name in names]
+        paths = self.files or [f"{FOLDER / name}.flac" for name in names]
         return dry_sources([context.input_file(path) for path in paths], self.rate, self.duration)
 
 

@@ -7,17 +7,19 @@ from pydantic import Field, model_validator
 
 from flowbss.block import Block
 from flowbss.errors import FlowError
+from flowbss.memory import require_memory
 from flowbss.numerics.stft import Framing, Window
 from flowbss.values import Signal, Spectrogram
 
 MAX_SIZE = 1 << 20
+WORKING_COPIES = 5  # of the spectrogram, which a separator and its neighbours hold at once
 
 
 class Stft(Block):
     """The short-time Fourier transform.
 
     With neither `size` nor `ms`, the frame suits separation in a room: about half a second, and
-    shorter where the recording would leave too few frames for its number of channels.
+    shorter where the recording would leave too few frames for its number of sources.
     """
 
     size: int | None = Field(None, ge=2, le=MAX_SIZE, description="The frame length in samples.")
@@ -34,6 +36,9 @@ class Stft(Block):
     precision: Literal["double", "single"] = Field(
         "double", description="single takes half the memory and time; its error is 140 dB down."
     )
+    sources: int | None = Field(
+        None, ge=1, description="How many sources an automatic size is for; null is one a channel."
+    )
 
     @model_validator(mode="after")
     def _can_be_inverted(self) -> Self:
@@ -45,9 +50,11 @@ class Stft(Block):
         if self.size or self.ms:
             size = self.size or max(2, round((self.ms or 0) * signal.rate / 1000))
         else:
-            size = separating_size(signal)
+            size = separating_size(signal, min(self.sources or signal.channels, signal.channels))
         framing = self.framing(size)
         precision = np.float32 if self.precision == "single" else np.float64
+        points = framing.bins * framing.frames(signal.length) * signal.channels
+        require_memory(WORKING_COPIES * points * 2 * precision().itemsize, "working on its spectra")
         return Spectrogram(
             framing.analyse(signal.data, precision),
             signal.rate,
@@ -83,9 +90,9 @@ class Istft(Block):
         )
 
 
-def separating_size(signal: Signal) -> int:
+def separating_size(signal: Signal, sources: int) -> int:
     """A frame long enough to hold a room's echoes, yet leaving frames enough to learn from."""
-    seconds = min(0.512, signal.duration / (6 * signal.channels))
+    seconds = min(0.512, signal.duration / (6 * max(sources, 2)))
     return fast_size(seconds * signal.rate)
 
 

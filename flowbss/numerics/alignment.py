@@ -3,23 +3,27 @@
 A source's share of a bin's power rises and falls as it does in other bins, and most like in bins
 nearby (Sawada, Araki and Makino 2007). Bins are first aligned within narrow bands. The bands are
 then joined, the surest pair first, so a doubtful band is decided last and against all the others
-and cannot turn the rest of the spectrum over. Last, each bin is checked against its surroundings.
+and cannot turn the rest of the spectrum over. Last, each bin is checked against its surroundings,
+in time and in level: a held bass note keeps time with nothing, but only music has such peaks.
 """
 
 import numpy as np
 
 from flowbss.numerics import Array
 from flowbss.numerics.assignment import best_orders
+from flowbss.numerics.convolution import moving_average
 from flowbss.numerics.threads import map_chunks
 
-BANDS = 128
 PASSES = 2
+LEVEL_PASSES = 4
+LEVEL_WEIGHT = 0.1  # of one standard deviation in level, beside a correlation of 1 in time
 
 
 def align(power: Array) -> Array:
     """For power or masks (bins, sources, frames): `order[f, n]` is source n's output in bin f."""
     bins, sources, frames = power.shape
-    width = 2 ** max(round(np.log2(bins / BANDS)), 0)
+    # 128 bands, or up to 512 where they would be wider than 32 bins.
+    width = 2 ** max(round(np.log2(max(min(bins / 128, 32), bins / 512))), 0)
     profiles = np.zeros((-(-bins // width) * width, sources, frames), np.float32)
 
     def fill(part: slice) -> None:
@@ -36,8 +40,15 @@ def align(power: Array) -> Array:
     for _ in range(PASSES):
         totals = _totals(bands, order)
         surroundings = (nearness @ totals.reshape(len(bands), -1)).reshape(totals.shape)
-        order = _match(bands, order, surroundings)
-    return order.reshape(-1, sources)[:bins]
+        scores = _scores(bands, order, surroundings)
+        order = best_orders(scores)
+
+    size = np.sqrt(np.mean(np.sum(surroundings**2, axis=2), axis=1)) + 1e-6
+    correlations = (scores / size[:, None, None, None]).reshape(-1, sources, sources)[:bins]
+    order, levels = order.reshape(-1, sources)[:bins], power.mean(axis=2, dtype=np.float64)
+    for _ in range(LEVEL_PASSES):
+        order = best_orders(correlations + _level_scores(levels, order, max(bins // 200, 1)))
+    return order
 
 
 def _profiles(power: Array) -> Array:
@@ -67,7 +78,7 @@ def _within(bands: Array) -> Array:
         halves = order.reshape(len(turn), 2, -1, sources)
         halves[:, 1] = _compose(halves[:, 1], turn[:, None])
     order = order.reshape(count, width, sources)
-    return _match(bands, order, groups) if width > 2 else order
+    return best_orders(_scores(bands, order, groups)) if width > 2 else order
 
 
 def _join(profiles: Array, nearness: Array) -> Array:
@@ -107,13 +118,24 @@ def _totals(bands: Array, order: Array) -> Array:
     return np.asarray(picks @ bands.reshape(count, width * sources, frames))
 
 
-def _match(bands: Array, order: Array, targets: Array) -> Array:
-    """Each bin's best order against its band's `targets`, less the bin's own part in them."""
+def _scores(bands: Array, order: Array, targets: Array) -> Array:
+    """[band, bin, n, j]: how well output j fits target n, less the bin's own part in that."""
     count, width, sources, frames = bands.shape
     scores = bands.reshape(count, -1, frames) @ targets.swapaxes(1, 2)
     scores = scores.reshape(count, width, sources, sources).swapaxes(2, 3)
     own = np.einsum("bwit,bwjt->bwij", bands, bands)
-    return best_orders(scores - np.take_along_axis(own, order[..., None], axis=2))
+    return np.asarray(scores - np.take_along_axis(own, order[..., None], axis=2))
+
+
+def _level_scores(levels: Array, order: Array, reach: int) -> Array:
+    """[bin, n, j]: how well output j's level fits source n's spectrum, given how rough that is."""
+    levels = np.log(levels + 1e-20 * levels.max() + 1e-300)
+    spectra = _compose(levels, order)
+    smooth = moving_average(spectra, min(reach, 20))
+    audible = np.exp(0.25 * (smooth.max(axis=1) - smooth.max()))
+    roughness = np.average((spectra - smooth) ** 2, axis=0, weights=audible) + 0.01
+    misfit = (levels[:, None] - smooth[..., None]) ** 2 / roughness[:, None]
+    return np.asarray(-LEVEL_WEIGHT * misfit)
 
 
 def _compose(order: Array, turn: Array) -> Array:

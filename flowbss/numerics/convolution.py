@@ -52,3 +52,16 @@ def correlate(first: Array, second: Array, lags: int) -> Array:
     pieces = -(-first.shape[1] // stride)
     total = sum(map_chunks(cross_spectra, pieces, min(size * len(second), 1 << 14)))
     return np.fft.irfft(total, size)[..., :lags]
+
+
+def moving_average(values: Array, reach: int) -> Array:
+    """The mean along the first axis of each entry and `reach` on either side, as far as they go."""
+    # Shifted sums, not differences of a running sum, which would lose the quiet entries.
+    total = values.copy(order="K")
+    for shift in range(1, reach + 1):
+        total[shift:] += values[:-shift]
+        total[:-shift] += values[shift:]
+    index = np.arange(len(values))
+    count = np.minimum(index, reach) + np.minimum(index[::-1], reach) + 1
+    total /= count.reshape(-1, *[1] * (values.ndim - 1)).astype(values.dtype)
+    return total

@@ -77,12 +77,12 @@ class Framing:
         map_chunks(transform, frames, self._frame_cost)
         return spectra
 
-    def synthesise(self, spectra: Array, length: int) -> Array:
+    def synthesise(self, spectra: Array, length: int, precision: DTypeLike = np.float64) -> Array:
         """(bins, channels, frames) to (channels, length): the least-squares inverse."""
         _, channels, frames = spectra.shape
         overlap = -(-self.size // self.hop)
         window = (self.analysis_window / self.coverage).astype(spectra.real.dtype)
-        hops = np.zeros((channels, frames + overlap, self.hop))
+        hops = np.zeros((channels, frames + overlap, self.hop), precision)
 
         def overlap_add(part: slice) -> Array:
             """Adds up the frames of `part`, and returns the tail that reaches into later parts."""

@@ -1,15 +1,38 @@
 version: 1
-description: The default, a chain of stages that mend each other's mistakes
-params: {sources: null, fft_size: null, iterations: 15, reference: null}
+description: The default. It tells what kind of mixture it has, and runs the best chain for that
+params:
+  sources: null        # null gives one a live microphone, and they add up to the first
+  fft_size: null       # null suits the frame to the rate, the duration and the sources
+  iterations: 30
+  reference: null      # the microphone that the sources are given at, or `all`
+  dereverberate: false
 inputs: {mixture: Signal}
 blocks:
-  ready:   {type: prepare, in: mixture}
-  stft:    {type: stft, in: ready, size: $fft_size, precision: single}
-  white:   {type: whiten, in: stft, components: $sources}
-  iva:     {type: auxiva, in: white, iterations: $iterations, tolerance: 0}
-  ica:     {type: per_bin_ica, in: iva, iterations: $iterations, tolerance: 0}
-  align:   {type: align_permutations, in: ica}
-  scale:   {type: project_back, in: align, reference: $reference}
-  istft:   {type: istft, in: scale}
-  order:   {type: loudest_first, in: istft}
+  reverb: {type: switch, in: mixture, enabled: $dereverberate}
+  dry:    {graph: wpe, in: reverb.enabled}
+  heard:  {type: merge, in: [dry.microphones, reverb.disabled]}
+  ready:  {type: prepare, in: heard}
+  kind:   {type: route_mixture, in: ready, sources: $sources}
+
+  # A room. Spare microphones go into the strongest components of each bin.
+  stft:   {type: stft, in: kind.convolutive, size: $fft_size, sources: $sources, precision: single}
+  white:  {type: whiten, in: stft, components: $sources}
+  ica:    {type: per_bin_ica, in: white, iterations: $iterations, tolerance: 0}
+  align:  {type: align_permutations, in: ica}
+  scale:  {type: project_back, in: align, reference: $reference}
+  istft:  {type: istft, in: scale}
+  refine: {type: refine, in: istft, iterations: 6}
+  room:   {type: hide_noise, in: refine}
+
+  # Gains and no delays: a panned mix, or sensors.
+  unmix:  {type: fastica, in: kind.instantaneous, sources: $sources}
+  panned: {type: project_back, in: unmix, reference: $reference}
+
+  # More sources than microphones.
+  frames: {type: stft, in: kind.underdetermined, size: $fft_size, ms: 256, precision: single}
+  masks:  {type: clustering, in: frames, sources: $sources, reference: $reference}
+  crowd:  {type: istft, in: masks}
+
+  found:  {type: merge, in: [room, panned, crowd]}
+  order:  {type: loudest_first, in: found}
 outputs: {sources: order}

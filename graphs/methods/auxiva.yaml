@@ -4,7 +4,7 @@ params: {sources: null, fft_size: null, iterations: 100, reference: null}
 inputs: {mixture: Signal}
 blocks:
   ready:  {type: prepare, in: mixture}
-  stft:   {type: stft, in: ready, size: $fft_size, precision: single}
+  stft:   {type: stft, in: ready, size: $fft_size, sources: $sources, precision: single}
   white:  {type: whiten, in: stft, components: $sources}
   iva:    {type: auxiva, in: white, iterations: $iterations}
   scale:  {type: project_back, in: iva, reference: $reference}

@@ -1,0 +1,90 @@
+"""FastMNMF2 (Sekiguchi and others 2020), with its multichannel Wiener filter."""
+
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from flowbss.block import Block
+from flowbss.blocks.frequency.project_back import Reference, at_reference
+from flowbss.context import Context
+from flowbss.iteration import Iterations, Tolerance, iterate
+from flowbss.numerics import Array
+from flowbss.numerics.low_rank import LowRank
+from flowbss.numerics.spatial import Demixer
+from flowbss.numerics.threads import map_chunks
+from flowbss.scores import History
+from flowbss.separator import check_frames
+from flowbss.systems import LinearSystem
+from flowbss.values import Spectrogram
+
+LEAK = 0.02  # how much of a source every other output holds at the start
+
+
+class Filtered(NamedTuple):
+    """The sources at the microphone, the linear step before the Wiener filter, and its history."""
+
+    sources: Spectrogram
+    demixing: LinearSystem
+    history: History
+
+
+class Fastmnmf(Block):
+    """FastMNMF2: as ILRMA, but a source may spread over the outputs, as its echoes do.
+
+    It takes fewer or more sources than channels. They come out at the microphone, and add up to it.
+    """
+
+    sources: int | None = Field(None, ge=1, le=64, description="null gives one a channel.")
+    bases: int = Field(8, ge=1, le=256, description="How many spectra make up each source.")
+    iterations: Iterations = 100
+    tolerance: Tolerance = 3e-3
+    warm_up: int = Field(
+        0,
+        ge=0,
+        le=10_000,
+        description="Updates of the source model before the first spatial one. Use 10 or so "
+        "after another separator, or random spectra will undo its work.",
+    )
+    reference: Reference = None
+
+    def run(self, spectrogram: Spectrogram, context: Context) -> Filtered:
+        check_frames(spectrogram)
+        demixer = Demixer(spectrogram.data)
+        gains = starting_gains(spectrogram.channels, self.sources or spectrogram.channels)
+        model = LowRank(demixer.power, self.bases, context.rng, gains)
+        for _ in range(self.warm_up):
+            model.fit(demixer.power, learn_gains=False)
+        history = iterate(
+            lambda: demixer.update(model.weights(demixer.power)),
+            self.iterations,
+            self.tolerance,
+            context,
+        )
+        outputs = spectrogram.transform(demixer.matrices)
+        images = wiener(outputs.data, model, at_reference(outputs.mixing, self.reference))
+        return Filtered(outputs.with_images(images), outputs.record, history)
+
+
+def starting_gains(outputs: int, sources: int) -> Array:
+    """(outputs, sources): outputs and sources are dealt out to each other in turn."""
+    gains, turn = np.full((outputs, sources), LEAK), np.arange(max(outputs, sources))
+    gains[turn % outputs, turn % sources] = 1
+    return np.asarray(gains / gains.sum(axis=0))
+
+
+def wiener(outputs: Array, model: LowRank, heard: Array) -> Array:
+    """Share each output among the sources by their modelled power, and take the shares back.
+
+    outputs (bins, channels, frames); heard (bins, microphones, channels); returns (bins, sources,
+    microphones, frames).
+    """
+
+    gains = np.asarray(model.gains)
+
+    def share_out(part: slice) -> Array:
+        parts = gains.T[:, :, None] * model.source_power(part).swapaxes(0, 1)[:, :, None] + 1e-30
+        shares = parts / parts.sum(axis=1, keepdims=True)
+        return np.asarray(heard[part, None].astype(outputs.dtype) @ (shares * outputs[part, None]))
+
+    return np.concatenate(map_chunks(share_out, len(outputs), outputs[0].size))

@@ -1,0 +1,38 @@
+"""Dry sources from a corpus."""
+
+from pathlib import Path
+
+import soundfile as sf
+from pydantic import Field
+
+from flowbss.block import Block
+from flowbss.blocks.sources.demo_speech import dry_sources
+from flowbss.context import Context
+from flowbss.errors import FlowError, counted
+from flowbss.paths import InputFile
+from flowbss.values import Signal
+
+
+class DrawFiles(Block):
+    """Draw different audio files from a folder by the run's seed, as equally loud sources."""
+
+    folder: InputFile = Field(description="It is searched with all the folders inside it.")
+    count: int = Field(2, ge=1, le=1024, description="How many files.")
+    rate: int = Field(16_000, ge=1000, le=768_000, description="They are resampled to this.")
+    duration: float | None = Field(
+        None, gt=0, description="The most seconds; null is as long as the shortest of them."
+    )
+
+    def run(self, context: Context) -> Signal:
+        suffixes = {f".{name.lower()}" for name in sf.available_formats()} | {".aif", ".opus"}
+        files = sorted(
+            path
+            for path in Path(self.folder).rglob("[!.]*")
+            if path.suffix.lower() in suffixes and path.is_file()
+        )
+        if len(files) < self.count:
+            raise FlowError(
+                f"{self.folder} has {counted(len(files), 'audio file')}, not {self.count}"
+            )
+        chosen = context.rng.choice(len(files), self.count, replace=False)
+        return dry_sources([context.input_file(files[n]) for n in chosen], self.rate, self.duration)

@@ -1,0 +1,21 @@
+version: 1
+description: FastMNMF2 with its Wiener filter, for fewer or more sources than microphones
+params: {sources: null, fft_size: null, iterations: 100, reference: null}
+inputs: {mixture: Signal}
+blocks:
+  ready: {type: prepare, in: mixture}
+  stft:  {type: stft, in: ready, size: $fft_size, precision: single}
+  white: {type: whiten, in: stft}
+  # From a random start, whole bands often land on the wrong output.
+  start: {type: per_bin_ica, in: white, iterations: 10, tolerance: 0}
+  align: {type: align_permutations, in: start}
+  mnmf:
+    type: fastmnmf
+    in: align
+    sources: $sources
+    iterations: $iterations
+    warm_up: 10
+    reference: $reference
+  istft: {type: istft, in: mnmf}
+  order: {type: loudest_first, in: istft}
+outputs: {sources: order, history: mnmf.history}
