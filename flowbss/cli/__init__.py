@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import flowbss
-from flowbss.cli import blocks, graphs, run, score, separate, sweep, validate
+from flowbss.cli import batch, blocks, graphs, run, score, separate, sweep, validate
 from flowbss.cli.terminal import reporting
 from flowbss.errors import FlowError
 
@@ -22,6 +22,7 @@ app = typer.Typer(
 )
 for command in (
     separate.separate,
+    batch.batch,
     run.run,
     sweep.sweep,
     score.score,

@@ -175,4 +175,6 @@ def print_outcome(rows: Sequence["Row"]) -> None:
             others = f" and {counted(count - 1, 'other run')}" if count > 1 else ""
             print(f"{kind}: {run}{others}: {message}", file=sys.stderr)
         if len(counts) > MOST_MESSAGES:
-            print(f"{kind}: {len(counts) - MOST_MESSAGES} more, in the rows", file=sys.stderr)
+            print(
+                f"{kind}: {len(counts) - MOST_MESSAGES} more, which --json lists", file=sys.stderr
+            )

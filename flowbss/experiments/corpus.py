@@ -1,0 +1,53 @@
+"""The recordings in a tree of folders, and where each one's sources go in a mirror of it."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from flowbss.errors import FlowError
+from flowbss.experiments.rows import FILE_NAME
+
+AUDIO = {".wav", ".w64", ".rf64", ".flac", ".aif", ".aiff", ".caf", ".ogg", ".opus", ".mp3"}
+
+
+def mirrored(inputs: Sequence[Path], output: Path, pattern: str | None = None) -> dict[Path, Path]:
+    """A folder inside `output` for each file among `inputs`, and each in the folders among them.
+
+    In folders, it takes the files that match `pattern`, or by default those that are audio.
+    """
+    files: list[Path] = []
+    roots = []
+    for given in inputs:
+        path = Path(os.path.abspath(given))
+        if not path.exists():
+            raise FlowError(f"{given} does not exist")
+        if path.is_dir() and output.is_dir() and path.samefile(output):
+            raise FlowError(f"{given} is also the output folder: choose another with -o")
+        found = list(_walk(path, pattern)) if path.is_dir() else [path]
+        if not found:
+            wanted = f"file `{pattern}`" if pattern else "audio file: choose others with --pattern"
+            raise FlowError(f"{given} holds no {wanted}")
+        files += found
+        roots.append(path if path.is_dir() else path.parent)
+    root = os.path.commonpath(roots)
+    bare = {file: file.with_name(file.stem.rstrip(".") or file.name) for file in files}
+    uses = Counter(str(name).casefold() for name in bare.values())
+    return {  # talk.wav and talk.flac keep their suffixes, or they would share a folder
+        file: output / (name if uses[str(name).casefold()] == 1 else file).relative_to(root)
+        for file, name in bare.items()
+    }
+
+
+def _walk(folder: Path, pattern: str | None) -> Iterator[Path]:
+    """Leaves out what is hidden, links to folders, and the output folders of earlier batches."""
+    try:
+        paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    except OSError as error:
+        raise FlowError(f"cannot read {folder}: {error.strerror}") from None
+    for path in paths:
+        if not path.is_dir():
+            if path.match(pattern) if pattern else path.suffix.lower() in AUDIO:
+                yield path
+        elif not path.is_symlink() and not os.path.exists(path / FILE_NAME):
+            yield from _walk(path, pattern)

@@ -1,0 +1,75 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile as sf
+
+from helpers import room_scene
+
+QUICK = ("--set", "iterations=3", "--set", "fft_size=256")
+
+
+@pytest.fixture
+def corpus():
+    mixture = room_scene(duration=2)["mixture"].data.T
+    for index, name in enumerate(["a.wav", "a.flac", "day 2/b.WAV", ".hidden/c.wav"]):
+        Path("in", name).parent.mkdir(parents=True, exist_ok=True)
+        sf.write(Path("in", name), mixture[1000 * index :] / (2 * abs(mixture).max()), 8000)
+    Path("in/notes.txt").write_text("not a recording")
+
+
+def reused(cli, *more):
+    out = cli("batch", "in", "-o", "in/out", *QUICK, "--json", *more).out
+    return [recording["reused"] for recording in json.loads(out)["recordings"]]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_it_mirrors_the_tree_with_what_separate_gives(cli, corpus, jobs):
+    assert cli("batch", "in", "-o", "out", *QUICK, "--jobs", jobs).status == 0
+    folders = {path.parent.as_posix() for path in Path("out").rglob("source_2.wav")}
+    assert folders == {"out/a.wav", "out/a.flac", "out/day 2/b"}
+    cli("separate", "in/day 2/b.WAV", "-o", "alone", *QUICK)
+    for name in ("source_1.wav", "source_2.wav"):
+        np.testing.assert_array_equal(
+            sf.read(f"out/day 2/b/{name}")[0], sf.read(f"alone/{name}")[0]
+        )
+
+
+def test_it_redoes_only_what_changed_and_never_takes_its_own_output(cli, corpus):
+    assert reused(cli) + reused(cli) == [False] * 3 + [True] * 3
+    Path("in/out/a.flac/source_2.wav").unlink()
+    sf.write("in/a.wav", sf.read("in/a.wav")[0][::-1], 8000)
+    assert reused(cli) == [False, False, True]
+    assert reused(cli, "--duration", 1) + reused(cli) == [False] * 6
+
+
+def test_a_broken_file_fails_alone(cli, corpus):
+    Path("in/a.wav").write_text("not audio")
+    status, out, err = cli("batch", "in", "-o", "out", *QUICK, "--pattern", "a.*")
+    assert (status, out) == (1, "separated 1 of 2 recordings into out\n")
+    assert "a.wav as audio" in err
+    assert {path.name for path in Path("out").iterdir()} == {"a.flac", "rows.jsonl"}
+
+
+def test_a_name_of_dots_stays_inside_the_output_folder(cli, corpus):
+    Path("in/a.wav").rename("in/...wav")
+    assert cli("batch", "in/...wav", "-o", "out", *QUICK).status == 0
+    assert Path("out/...wav/source_1.wav").is_file()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("missing -o out", "does not exist"),
+        ("in -o in", "also the output folder"),
+        ("in -o out --pattern *.csv", "holds no file `*.csv`"),
+        ("in -o out --format wave", "did you mean `wav`"),
+        ("in -o out --set iterations=-1", "`iterations` must"),
+    ],
+)
+def test_wrong_input_is_one_message_and_writes_nothing(cli, corpus, arguments, message):
+    status, _, err = cli("batch", *arguments.split())
+    assert (status, len(err.splitlines())) == (2, 1)
+    assert message in err
+    assert not Path("out").exists()
