@@ -5,7 +5,7 @@ params: {sources: null, fft_size: null, iterations: 100}
 inputs: {mixture: Signal, references: Signal}
 blocks:
   ready:  {type: prepare, in: mixture}
-  stft:   {type: stft, in: ready, size: $fft_size, precision: single}
+  stft:   {type: stft, in: ready, size: $fft_size, sources: $sources, precision: single}
   white:  {type: whiten, in: stft, components: $sources}
   ica:    {type: per_bin_ica, in: white, iterations: $iterations}
   align:  {type: align_by_oracle, in: {spectrogram: ica, reference: references}}

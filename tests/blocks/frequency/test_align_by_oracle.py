@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from flowbss import FlowError, Signal
+from flowbss import FlowError, Graph, Signal
 from flowbss.blocks import AlignByOracle, AlignPermutations, PerBinIca, Stft, Whiten
 from helpers import room_scene, sdr_gain
 
@@ -36,3 +36,9 @@ def test_it_is_as_good_as_the_blind_aligner_in_a_room():
 def test_a_reference_that_does_not_fit_is_refused(reference, message):
     with pytest.raises(FlowError, match=message):
         AlignByOracle()(Stft(size=64)(noise(2)), reference)
+
+
+def test_the_oracle_method_is_fdica_up_to_its_aligner():
+    oracle, blind = (Graph.load(name).validate().tasks for name in ("oracle_fdica", "fdica"))
+    aligner = [task.name for task in oracle].index("align")
+    assert oracle[:aligner] == blind[:aligner]
