@@ -4,7 +4,8 @@ params: {sources: null, fft_size: null, iterations: 100, reference: null}
 inputs: {mixture: Signal}
 blocks:
   ready:  {type: prepare, in: mixture}
-  stft:   {type: stft, in: ready, size: $fft_size, ms: 256, precision: single}
+  # Short frames: the fixed point keeps its outputs uncorrelated, as sources are only over many.
+  stft:   {type: stft, in: ready, size: $fft_size, ms: 128, precision: single}
   ica:    {type: per_bin_ica, in: stft, rule: davies, sources: $sources, iterations: $iterations}
   scale:  {type: project_back, in: ica, reference: $reference}
   istft:  {type: istft, in: scale}

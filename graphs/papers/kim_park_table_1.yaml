@@ -32,7 +32,7 @@ sweep:
       instantaneous: {mix.filters: [[2, 1], [1, 1]]}   # their (6)
       convolutive: {}
     step_control: [fixed, frame, levels]
-    step: [0.0005, 0.001, 0.002, 0.004, 0.008, 0.016]   # they take each rule's best
+    step: [0.000125, 0.00025, 0.0005, 0.001, 0.002, 0.004, 0.008]   # they take each rule's best
     pair: [[0, 1], [0, 2], [0, 3], [1, 2], [1, 3], [2, 3]]
   average: [pair]
   figures: [raw.sir, scaled.sir, aligned.sir]

@@ -16,12 +16,11 @@ blocks:
     ica.tolerance: 0
   heard:      {type: select_channels, in: mixture, channels: [0]}
   by_fastica: {type: select_channels, in: fastica, channels: [0]}
-  first:      {type: select_channels, in: davies, channels: [0]}
-  second:     {type: select_channels, in: davies, channels: [1]}
+  unparted:   {type: stack, in: [heard, by_fastica]}
   plot:
     type: plot_spectrograms
-    in: [heard, by_fastica, first, second]
-    titles: [(a) microphone, (b) FastICA, "(c) Davies, first", "(d) Davies, second"]
+    in: [unparted, davies]
+    titles: [(a) a microphone above (b) FastICA, (c) and (d) Davies]
     size: 512
     path: figure_5_4.png
   save_fastica: {type: write_audio, in: fastica, path: "fastica_{n}.wav"}
