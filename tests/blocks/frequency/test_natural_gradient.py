@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 
 from flowbss import FlowError
+from flowbss.blocks import PerBinIca, Stft
 from flowbss.blocks.frequency import natural_gradient
 from flowbss.blocks.frequency.natural_gradient import NaturalGradient
 from flowbss.blocks.frequency.step_control import input_magnitudes, overall_level, relative_steps
-from helpers import complex_noise
+from helpers import complex_noise, room_scene
 
 
 def identities(spectra):
@@ -46,10 +47,9 @@ def test_a_row_that_hears_nothing_stays_finite():
 
 
 def test_diverging_names_the_remedy():
-    spectra = complex_noise(50, 2, 2000) * np.logspace(-4, 4, 50)[:, None, None]
-    learner = NaturalGradient(spectra, np.full((50, 2000), 0.9), identities(spectra), 0.99)
+    ica = PerBinIca(rule="natural_gradient", step=0.1, influence=0.99)
     with pytest.raises(FlowError, match="smaller `step` or `influence`"):
-        learner.step()
+        ica(Stft(size=1024)(room_scene()["mixture"]))
 
 
 def test_the_frame_step_is_the_inverse_of_the_largest_channel():

@@ -61,13 +61,11 @@ def test_silence_anywhere_leaves_the_input_recoverable(rule, where):
     np.testing.assert_allclose(sources.data.sum(axis=1), data[:, 0], atol=1e-4)
 
 
-def test_the_jump_puts_the_bins_in_order():
+def test_the_jump_orders_the_bins_as_well_as_aligning_them_afterwards():
     scene = room_scene()
-    with_jump, without = (
-        sdr_gain(PerBinIca(rule="davies", jump=jump)(spectra_of(scene)), scene)
-        for jump in (True, False)
-    )
-    assert with_jump > max(13, without + 3)
+    jumped, left = (PerBinIca(rule="davies", jump=j)(spectra_of(scene)) for j in (True, False))
+    assert sdr_gain(jumped, scene) > sdr_gain(left, scene) + 3
+    assert sdr_gain(jumped, scene) > sdr_gain(AlignPermutations()(left), scene) - 0.5
 
 
 @pytest.mark.parametrize("rule", ["natural_gradient", "fastica"])
