@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from flowbss.block import Block
+from flowbss.definition import Definition
 from flowbss.errors import FlowError, suggest
 
 
@@ -30,11 +31,15 @@ class Task(NamedTuple):
 
 @dataclass
 class Plan:
-    """A valid graph with its subgraphs expanded. `outlets` holds every block's, by port."""
+    """A valid graph with its subgraphs expanded. `outlets` holds every block's, by port.
+
+    `subgraphs` has each one as it was used: after the changes that its parent made to it.
+    """
 
     tasks: list[Task] = field(default_factory=list)
     outputs: dict[str, Outlet] = field(default_factory=dict)
     outlets: dict[str, dict[str, Outlet] | None] = field(default_factory=dict)
+    subgraphs: dict[str, Definition] = field(default_factory=dict)
 
     def outlet(self, wire: str, prefix: str = "") -> Outlet:
         """What `wire` names: a block's first output, or `block.port`."""

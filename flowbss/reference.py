@@ -5,6 +5,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from flowbss import registry
 from flowbss.block import Block
 
 _BOUNDS = {"minimum": ">=", "exclusiveMinimum": ">", "maximum": "<=", "exclusiveMaximum": "<"}
@@ -14,11 +15,10 @@ _WORDS = {"string": "text", "boolean": "true or false", "object": "mapping"}
 def describe(block: type[Block]) -> dict[str, Any]:
     """A block's name, stage, text, ports and parameters, as plain data."""
     schema, ports = block.model_json_schema(), block.ports()
-    ours = block.__module__.startswith("flowbss.blocks.")
     return {
         "type": block.type_name,
         "class": block.__name__,
-        "stage": block.__module__.split(".")[2] if ours else "plug-ins",
+        "stage": block.__module__.split(".")[2] if registry.is_ours(block) else "plug-ins",
         "summary": block.summary(),
         "description": inspect.cleandoc(block.__doc__ or ""),
         "inputs": {

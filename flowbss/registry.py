@@ -1,4 +1,4 @@
-"""Block types by name: ours, those of installed packages, and any that the program defines."""
+"""Block types by name: ours, those of plug-ins, and any that the program defines."""
 
 import importlib
 import pkgutil
@@ -20,7 +20,13 @@ _discovering = threading.RLock()
 
 def register(block: "type[Block]") -> None:
     """Make `block` known. A later class of the same name replaces it, unless it is one of ours."""
-    if _is_ours(block) or not _is_ours(_types.get(block.type_name, block)):
+    if not is_ours(block) and block.type_name in builtin_types():
+        message = (
+            f"graphs cannot use {block.__name__}, as flowbss has a block `{block.type_name}` "
+            "already: rename the class, or set its `type_name`"
+        )
+        warnings.warn(message, FlowWarning, stacklevel=2)
+    else:
         _types[block.type_name] = block
 
 
@@ -32,7 +38,7 @@ def builtin_types() -> dict[str, "type[Block]"]:
             for module in pkgutil.walk_packages(package.__path__, f"{PACKAGE}."):
                 importlib.import_module(module.name)
             _discovered.add("ours")
-    return {name: block for name, block in sorted(_types.items()) if _is_ours(block)}
+    return {name: block for name, block in sorted(_types.items()) if is_ours(block)}
 
 
 def block_types() -> dict[str, "type[Block]"]:
@@ -40,8 +46,10 @@ def block_types() -> dict[str, "type[Block]"]:
     builtin_types()
     with _discovering:
         if "installed" not in _discovered:
+            from flowbss.plugins import load_installed
+
             _discovered.add("installed")
-            _load_entry_points()
+            load_installed()
     return dict(sorted(_types.items()))
 
 
@@ -50,21 +58,24 @@ def find(name: str) -> "type[Block]":
     if "ours" not in _discovered:
         builtin_types()
     if name not in _types and name not in block_types():
-        fix = suggest(name, _types, otherwise="`flowbss blocks` lists them")
+        fix = suggest(name, _types, otherwise="`flowbss blocks` lists them, and --plugin adds more")
         raise FlowError(f"there is no block type `{name}`: {fix}")
     return _types[name]
 
 
-def _is_ours(block: "type[Block]") -> bool:
+def is_ours(block: "type[Block]") -> bool:
     return block.__module__.startswith(f"{PACKAGE}.")
 
 
-def _load_entry_points() -> None:
-    from importlib.metadata import entry_points
+def snapshot() -> dict[str, "type[Block]"]:
+    """The blocks known so far, without looking for installed plug-ins."""
+    builtin_types()
+    return dict(_types)
 
-    for entry in entry_points(group=PACKAGE):
-        try:
-            entry.load()
-        except Exception as error:  # someone else's code must not stop ours
-            message = f"the plug-in `{entry.name}` was skipped: {type(error).__name__}: {error}"
-            warnings.warn(message, FlowWarning, stacklevel=2)
+
+def restore(name: str, block: "type[Block] | None") -> None:
+    """Give `name` back to the block that had it, or to none."""
+    if block is None:
+        del _types[name]
+    else:
+        _types[name] = block

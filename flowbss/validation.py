@@ -156,6 +156,7 @@ class Planner:
             except FlowError as error:
                 self.faults.append(Fault(node.place(key), f"`{self.prefix}{name}`: {error}"))
         feeds = self._feeds(name, node, input_ports(graph))
+        self.plan.subgraphs[self.prefix + name] = graph
         inner = Planner(graph, self, name)
         for key in graph.inputs:
             feed = feeds.get(key)

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import flowbss
-from flowbss.cli import batch, blocks, graphs, run, score, separate, sweep, validate
+from flowbss.cli import batch, blocks, draw, graphs, run, schema, score, separate, sweep, validate
 from flowbss.cli.terminal import reporting
 from flowbss.errors import FlowError
 
@@ -29,6 +29,8 @@ for command in (
     validate.validate,
     blocks.blocks,
     graphs.graphs,
+    draw.draw,
+    schema.schema,
 ):
     app.command(cls=score.ListOptions if command is score.score else None)(command)
 

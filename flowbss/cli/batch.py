@@ -41,6 +41,7 @@ def batch(
     rate: options.Rate = None,
     sets: options.Sets = None,
     swaps: options.Swaps = None,
+    plugins: options.Plugins = None,
     seed: options.Seed = 0,
     jobs: Jobs = 1,
     cluster: Cluster = None,

@@ -11,6 +11,7 @@ from flowbss.cli import options
 
 def blocks(
     name: Annotated[str | None, typer.Argument(metavar="[TYPE]", help="A block's type.")] = None,
+    plugins: options.Plugins = None,
     as_json: options.Json = False,
 ) -> None:
     """List the block types, or show the ports and parameters of one."""

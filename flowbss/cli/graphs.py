@@ -13,6 +13,7 @@ def graphs(
     name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="A shipped graph.")] = None,
     sets: options.Sets = None,
     swaps: options.Swaps = None,
+    plugins: options.Plugins = None,
     as_json: options.Json = False,
 ) -> None:
     """List the shipped graphs, or print one to copy and edit."""

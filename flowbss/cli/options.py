@@ -18,6 +18,9 @@ GraphName = Annotated[
 Output = Annotated[
     Path, typer.Option("-o", "--output", metavar="DIR", help="The folder to write files in.")
 ]
+TextFile = Annotated[
+    Path | None, typer.Option("-o", "--output", metavar="FILE", help="Write it, and not print it.")
+]
 Sets = Annotated[
     list[str] | None,
     typer.Option(
@@ -30,6 +33,21 @@ Swaps = Annotated[
     list[str] | None,
     typer.Option(
         "--swap", metavar="BLOCK=TYPE", help="Replace a block (ica=auxiva), before --set."
+    ),
+]
+
+
+def _load_plugins(paths: list[Path] | None) -> None:
+    for path in paths or ():
+        from flowbss.plugins import load_file
+
+        load_file(path)
+
+
+Plugins = Annotated[  # loaded as the option is read, so a command only has to offer it
+    list[Path] | None,
+    typer.Option(
+        "--plugin", metavar="FILE", callback=_load_plugins, help="A Python file of your own blocks."
     ),
 ]
 Seed = Annotated[int, typer.Option(metavar="N", help="The seed for all that is random.")]

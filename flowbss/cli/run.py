@@ -13,6 +13,7 @@ def run(
     output: options.Output = Path(),
     sets: options.Sets = None,
     swaps: options.Swaps = None,
+    plugins: options.Plugins = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     as_json: options.Json = False,

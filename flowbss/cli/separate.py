@@ -27,6 +27,7 @@ def separate(
     rate: options.Rate = None,
     sets: options.Sets = None,
     swaps: options.Swaps = None,
+    plugins: options.Plugins = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     as_json: options.Json = False,

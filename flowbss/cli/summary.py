@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from flowbss.context import Run
@@ -29,6 +30,18 @@ def print_summary(values: Mapping[str, Any], run: Run, seconds: float, as_json: 
     for path in run.files:
         print(f"wrote {path}")
     print(f"done in {seconds:.1f} s")
+
+
+def deliver(text: str, path: Path | None, *read: Path) -> None:
+    """Print `text`, or write it to `path` unless that is one of the files that were `read`."""
+    if path is None:
+        print(text)
+        return
+    with Run() as run:
+        for each in read:
+            run.staging.protect(each)
+        run.staging.stage(path).write_text(f"{text}\n", encoding="utf-8")
+    print(f"wrote {path}")
 
 
 def jsonable(value: Any) -> Any:

@@ -63,6 +63,7 @@ def sweep(
         list[str] | None,
         typer.Option("--swap", metavar="BLOCK=A,B", help="An axis of types, called BLOCK.type."),
     ] = None,
+    plugins: options.Plugins = None,
     seeds: Annotated[str | None, _option("How many seeds, or a list: 3,4 or [3].", "N")] = None,
     average: Annotated[str | None, _option("Axes to average over, like seeds.")] = None,
     by: Annotated[str | None, _option("Give each recording or seed a line of its own.")] = None,

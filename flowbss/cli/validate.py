@@ -12,6 +12,7 @@ def validate(
     name: options.GraphName,
     sets: options.Sets = None,
     swaps: options.Swaps = None,
+    plugins: options.Plugins = None,
     as_json: options.Json = False,
 ) -> None:
     """Check a graph without running it, and list every fault with its line."""

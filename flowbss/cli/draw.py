@@ -1,0 +1,47 @@
+"""`flowbss draw`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from flowbss.cli import options
+from flowbss.errors import FlowError, listing, suggest
+
+FORMATS = {".svg": "svg", ".mmd": "mermaid", ".dot": "dot", ".gv": "dot"}
+
+
+def draw(
+    name: options.GraphName,
+    output: options.TextFile = None,
+    form: Annotated[
+        str | None,
+        typer.Option(
+            "--format", metavar="F", help="svg, mermaid or dot; by default as -o ends, or svg."
+        ),
+    ] = None,
+    depth: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=0, help="How deep to open subgraphs; by default all."),
+    ] = None,
+    sets: options.Sets = None,
+    swaps: options.Swaps = None,
+    plugins: options.Plugins = None,
+) -> None:
+    """Draw a graph as SVG, or as text for Mermaid or Graphviz."""
+    from flowbss import drawing
+    from flowbss.cli.summary import deliver
+    from flowbss.graph import Graph
+
+    writers = {"svg": drawing.to_svg, "mermaid": drawing.to_mermaid, "dot": drawing.to_dot}
+    form = form or (_format_of(output) if output else "svg")
+    if form not in writers:
+        raise FlowError(f"there is no format `{form}`: {suggest(form, writers)}")
+    graph = options.changed(Graph.load(name), swaps, sets)
+    deliver(writers[form](drawing.diagram_of(graph, depth)), output, Path(graph.definition.source))
+
+
+def _format_of(path: Path) -> str:
+    if path.suffix.lower() not in FORMATS:
+        raise FlowError(f"cannot draw {path}: end its name in {listing(FORMATS)}, or give --format")
+    return FORMATS[path.suffix.lower()]

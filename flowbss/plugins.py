@@ -1,0 +1,93 @@
+"""Other people's blocks, from a file or an installed package.
+
+Whatever is wrong with a plug-in becomes a warning, so that it stops nothing else.
+"""
+
+import hashlib
+import os
+import sys
+import traceback
+import warnings
+from collections.abc import Callable
+from functools import partial
+from importlib.machinery import SourceFileLoader
+from importlib.util import module_from_spec, spec_from_loader
+from pathlib import Path
+
+from flowbss import registry
+from flowbss.block import Block
+from flowbss.errors import FlowError, FlowWarning
+from flowbss.reference import describe
+
+
+def load_file(path: Path) -> None:
+    """Run a Python file for the blocks that it defines."""
+    if not os.path.isfile(path):
+        raise FlowError(f"there is no plug-in file {path}")
+    # Not its own name: a file called signal.py must not stand in for Python's.
+    module = f"flowbss_plugin_{hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]}"
+    before = registry.snapshot()
+    loaded = _admit(f"{path}", partial(run_as_module, str(path.resolve()), module))
+    if loaded and registry.snapshot() == before:
+        _warn(
+            f"the plug-in {path} adds no block: it needs a flowbss.Block with a `run`, "
+            "or a flowbss.Separator with a `source_model`"
+        )
+
+
+def load_installed() -> None:
+    """Import each module that an installed package names in the entry point group."""
+    from importlib.metadata import entry_points
+
+    for entry in sorted(entry_points(group=registry.PACKAGE), key=lambda entry: entry.value):
+        _admit(f"`{entry.name}`", entry.load)
+
+
+def run_as_module(path: str, name: str) -> None:
+    """Import the file from its text: cached bytecode misses an edit within the same second."""
+    spec = spec_from_loader(name, SourceFileLoader(name, path))
+    assert spec is not None
+    module = sys.modules[name] = module_from_spec(spec)
+    exec(compile(Path(path).read_bytes(), path, "exec"), vars(module))
+
+
+def _admit(plugin: str, load: Callable[[], object]) -> bool:
+    """Load a plug-in and keep those of its blocks that are sound. Says whether all were."""
+    before, failure = registry.snapshot(), None
+    try:
+        load()
+    except (Exception, SystemExit) as error:
+        failure = _cause(error)
+        _warn(f"the plug-in {plugin} was skipped: {failure}")
+    sound = not failure
+    for name, block in registry.snapshot().items() - before.items():
+        if problem := failure or _problem(block, before.get(name)):
+            registry.restore(name, before.get(name))
+            if not failure:
+                _warn(f"the block `{name}` of the plug-in {plugin} was skipped: {problem}")
+            sound = False
+    return sound
+
+
+def _problem(block: type[Block], namesake: type[Block] | None) -> str | None:
+    if namesake and namesake.__module__ != block.__module__:
+        return "another plug-in has that name: rename the class, or set its `type_name`"
+    try:
+        describe(block)  # reads its ports and parameters, as validation, help and the schema will
+    except Exception as error:
+        return _cause(error)
+    return None
+
+
+def _cause(error: BaseException) -> str:
+    """The error in one line, with the line of the plug-in that led to it."""
+    said = str(error).strip().partition("\n")[0]
+    cause = said if isinstance(error, FlowError) else f"{type(error).__name__}: {said}"
+    for frame in traceback.extract_tb(error.__traceback__):
+        if frame.name == "<module>" and os.path.isfile(frame.filename):
+            return f"{cause} ({Path(frame.filename).name}, line {frame.lineno})"
+    return cause
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, FlowWarning, stacklevel=3)
