@@ -4,7 +4,7 @@ import os
 import time
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -73,11 +73,17 @@ class Run:
     def call(self, name: str, block: "Block", inputs: Mapping[str, Any]) -> dict[str, Any]:
         """Run one block under `name`, and return its outputs by port."""
         ports = block.ports()
-        extra = {ports.context: Context(name, self)} if ports.context else {}
+        with self.step(name) as context:
+            extra = {ports.context: context} if ports.context else {}
+            return ports.unpack(block.run(**inputs, **extra))
+
+    @contextmanager
+    def step(self, name: str) -> Iterator["Context"]:
+        """Work that is shown, timed and named in errors as a block's is."""
         self.observer.progress(name, 0, None)
         start = time.perf_counter()
         try:
-            return ports.unpack(block.run(**inputs, **extra))
+            yield Context(name, self)
         except FlowError as error:
             raise FlowError(f"`{name}`: {error}") from error
         except MemoryError as error:

@@ -105,11 +105,7 @@ class Signal(Multichannel):
         if not data.size:
             raise FlowError("the signal has no samples")
         self._settle(data.astype(np.float64, copy=False))
-        if (where := first_non_finite(self.data)) is not None:
-            raise FlowError(
-                f"channel {where[0]} is {self.data[where]} at sample {where[1]} "
-                f"({where[1] / self.rate:.3f} s); every sample must be a finite number"
-            )
+        check_finite(self.data, self.rate)
 
     @property
     def length(self) -> int:
@@ -231,6 +227,16 @@ def read_only(array: Array) -> Array:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def check_finite(samples: Array, rate: float, start: int = 0) -> None:
+    """Raise at the first NaN or infinity in `samples`, which begin at sample `start`."""
+    if (where := first_non_finite(samples)) is not None:
+        sample = start + where[1]
+        raise FlowError(
+            f"channel {where[0]} is {samples[where]} at sample {sample} "
+            f"({sample / rate:.3f} s); every sample must be a finite number"
+        )
 
 
 def first_non_finite(array: Array) -> tuple[int, ...] | None:
