@@ -7,6 +7,8 @@ from flowbss.blocks.frequency.fastmnmf import Fastmnmf as Fastmnmf
 from flowbss.blocks.frequency.hide_noise import HideNoise as HideNoise
 from flowbss.blocks.frequency.ilrma import Ilrma as Ilrma
 from flowbss.blocks.frequency.loudest_first import LoudestFirst as LoudestFirst
+from flowbss.blocks.frequency.mute_bleed import MuteBleed as MuteBleed
+from flowbss.blocks.frequency.own_microphones import OwnMicrophones as OwnMicrophones
 from flowbss.blocks.frequency.per_bin_ica import PerBinIca as PerBinIca
 from flowbss.blocks.frequency.project_back import ProjectBack as ProjectBack
 from flowbss.blocks.frequency.refine import Refine as Refine

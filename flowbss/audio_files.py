@@ -11,13 +11,21 @@ import numpy as np
 import soundfile as sf
 
 from flowbss.errors import FlowError, counted
-from flowbss.memory import require_memory
 from flowbss.numerics import Array
-from flowbss.values import Signal
+from flowbss.piecewise import PIECE, Piecewise, Shape
+from flowbss.values import Signal, check_finite
 
-BLOCK = 1 << 16  # samples at a time, so that Ctrl-C is heard
 UNKNOWN_LENGTH = 2**62  # libsndfile reports more samples than this when a header gives no count
 RIFF_LIMIT = 2**32 - 2**16  # bytes of samples that a 32-bit length leaves room for
+SAMPLE_BYTES = {  # of the encodings that lose nothing but by rounding
+    "PCM_S8": 1,
+    "PCM_U8": 1,
+    "PCM_16": 2,
+    "PCM_24": 3,
+    "PCM_32": 4,
+    "FLOAT": 4,
+    "DOUBLE": 8,
+}
 
 
 class _Stream(sf.SoundFile):  # type: ignore[misc]
@@ -47,28 +55,47 @@ def opened(path: Path) -> Iterator[Any]:
 
 def read(path: Path, start: float = 0, duration: float | None = None) -> Signal:
     """The channels of one file, from `start` for `duration` seconds or to its end."""
-    with opened(path) as file:
-        rate = file.samplerate
-        first = round(min(start * rate, file.frames))
-        count = round(min(np.inf if duration is None else duration * rate, file.frames - first))
-        if file.frames < UNKNOWN_LENGTH:
-            require_memory(16 * count * file.channels, "reading it")
-        if file.format == "MP3" or file.frames > UNKNOWN_LENGTH:  # seeking in these is not exact
-            first = sum(block.shape[1] for block in _blocks(file, first))
-        elif count:
-            file.seek(first)
-        if not (blocks := list(_blocks(file, count))):
-            from_start = f" from {start:g} s on, as it is {first / rate:g} s long" if first else ""
-            raise FlowError(f"it has no samples{from_start}")
-        data = np.empty((file.channels, sum(block.shape[1] for block in blocks)))
-        return Signal(np.concatenate(blocks, axis=1, out=data), rate)
+    return AudioFile(path, start, duration).whole()
 
 
-def _blocks(file: Any, count: int) -> Iterator[Array]:
-    """Up to `count` more samples, in blocks of (channels, samples)."""
-    while count > 0 and len(block := file.read(min(count, BLOCK), always_2d=True)):
-        count -= len(block)
-        yield block.T
+class AudioFile(Piecewise):
+    """What `read` would give, left on disk."""
+
+    def __init__(self, path: Path, start: float = 0, duration: float | None = None) -> None:
+        self.path = path
+        with opened(path) as file:
+            rate = file.samplerate
+            self._first = round(min(start * rate, file.frames))
+            count = round(min(np.inf if duration is None else duration * rate, file.frames))
+            stop = min(self._first + count, file.frames)
+            # In these, neither the stated length nor a seek is exact.
+            self._seeks = file.format != "MP3" and file.frames < UNKNOWN_LENGTH
+            if not self._seeks:
+                stop = _skip(file, stop)
+            if stop <= self._first:
+                from_start = f" from {start:g} s on, as it is {stop / rate:g} s long"
+                raise FlowError(f"it has no samples{from_start if stop else ''}")
+            self.shape = Shape(file.channels, stop - self._first, rate)
+
+    def pieces(self) -> Iterator[Array]:
+        with opened(self.path) as file:
+            position = file.seek(self._first) if self._seeks else _skip(file, self._first)
+            for piece in _pieces(file, self.shape.length):
+                check_finite(piece, self.shape.rate, position)
+                position += piece.shape[1]
+                yield piece
+
+
+def _pieces(file: Any, count: int) -> Iterator[Array]:
+    """Up to `count` more samples, in pieces of (channels, samples)."""
+    while count > 0 and len(piece := file.read(min(count, PIECE), always_2d=True)):
+        count -= len(piece)
+        yield np.ascontiguousarray(piece.T)
+
+
+def _skip(file: Any, count: int) -> int:
+    """Read past `count` samples, and say how many there were."""
+    return sum(piece.shape[1] for piece in _pieces(file, count))
 
 
 class Format(NamedTuple):
@@ -91,21 +118,20 @@ class Format(NamedTuple):
                 f"{self.container} cannot hold {counted(channels, 'channel')} at {rate:g} Hz: "
                 "use WAV"
             ) from None
-        size = channels * length * {"PCM_16": 2, "PCM_24": 3}.get(self.subtype, 4)
+        size = channels * length * SAMPLE_BYTES.get(self.subtype, 4)
         if size > RIFF_LIMIT and self.container == "AIFF":
             raise FlowError(f"AIFF cannot hold {size / 1e9:.1f} GB: use WAV")
-        return self._replace(container="RF64") if size > RIFF_LIMIT and self[0] == "WAV" else self
+        return self._replace(container="RF64") if size > RIFF_LIMIT and "WAV" in self[0] else self
 
 
-def write(path: Path, samples: Array, rate: int, form: Format, name: str) -> None:
-    """Write samples (channels, length) as they are, signed as ours under the file's `name`."""
+def write(path: Path, signal: Piecewise, gain: float, form: Format, name: str) -> None:
+    """Write `signal` times `gain`, signed as ours under the file's `name`."""
+    rate, channels = int(signal.shape.rate), signal.shape.channels
     try:
-        with sf.SoundFile(
-            path, "w", rate, len(samples), form.subtype, format=form.container
-        ) as file:
+        with sf.SoundFile(path, "w", rate, channels, form.subtype, format=form.container) as file:
             file.comment = _signature(name)
-            for start in range(0, samples.shape[1], BLOCK):
-                file.write(samples[:, start : start + BLOCK].T)
+            for piece in signal.pieces():
+                file.write(piece.T * gain)
     except (sf.LibsndfileError, AssertionError) as error:  # soundfile asserts on a short write
         raise FlowError(f"could not write {name}; is the disk full? {error}") from None
 

@@ -5,6 +5,7 @@ from pydantic import Field, NonNegativeInt
 
 from flowbss.block import Block
 from flowbss.errors import FlowError, suggest
+from flowbss.piecewise import Shape
 from flowbss.values import Multichannel, Signal, SignalOrSpectrogram
 
 
@@ -37,7 +38,7 @@ class SelectChannels(Block):
         return data.transform(picks, names=names, microphones=min(data.microphones, 1))
 
 
-def channel_numbers(value: Multichannel, channels: list[int | str]) -> list[int]:
+def channel_numbers(value: Multichannel | Shape, channels: list[int | str]) -> list[int]:
     """The position of each channel that is given by number or by name."""
     for channel in channels:
         if isinstance(channel, str) and channel not in value.names:

@@ -2,25 +2,36 @@
 
 import glob
 import re
+from collections.abc import Sequence
 from pathlib import Path, PurePath
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 import soundfile as sf
 from pydantic import Field, model_validator
 
 from flowbss import audio_files
-from flowbss.audio_files import Format
+from flowbss.audio_files import SAMPLE_BYTES, Format
 from flowbss.block import Block
 from flowbss.context import Context
 from flowbss.errors import FlowError, listing
 from flowbss.paths import OutputFile
+from flowbss.piecewise import Held, Picked, Piecewise, Shape
 from flowbss.values import Signal
 
 CONTAINERS = {".wav": "WAV", ".flac": "FLAC", ".aiff": "AIFF", ".ogg": "OGG", ".mp3": "MP3"}
 SUBTYPES = {"float": "FLOAT", "pcm16": "PCM_16", "pcm24": "PCM_24", "pcm32": "PCM_32"}
+FLOATS = ("FLOAT", "DOUBLE")
 HEADROOM = 0.99
 LOSSY_HEADROOM = 0.9  # a lossy codec's peaks overshoot
+
+
+class Target(NamedTuple):
+    """A file to write, and which channels go into it."""
+
+    path: str
+    rows: Sequence[int]
+    format: Format
 
 
 class WriteAudio(Block):
@@ -58,25 +69,19 @@ class WriteAudio(Block):
         raise FlowError(f"cannot write {self.encoding} in {suffix}: leave `encoding` out")
 
     def run(self, signal: Signal, context: Context) -> None:
-        paths = self.paths(signal.sources, context)
-        form = self.format().holding(signal.channels // len(paths), signal.length, signal.rate)
-        samples = signal.data * fitting_gain(float(np.abs(signal.data).max()), form, context)
-        for path, part in zip(paths, np.split(samples, len(paths)), strict=True):
-            file = context.output_file(path)
-            audio_files.write(file, part, int(signal.rate), form, PurePath(path).name)
-        self.retire_stale(len(paths), context)
+        self.write(Held(signal), context)
 
-    def paths(self, sources: int, context: Context) -> list[str]:
-        """The files for this many sources. Raises if one would replace somebody else's."""
-        count = sources if "{n}" in self.path else 1
-        paths = [self.path.replace("{n}", str(n + 1)) for n in range(count)]
-        for path in paths:
-            destination = context.destination(path)
-            if destination.is_file() and not audio_files.written_by_us(destination):
-                raise FlowError(
-                    f"{destination} exists and flowbss did not write it: move it or change -o"
-                )
-        return paths
+    def write(self, signal: Piecewise, context: Context) -> None:
+        targets = self.targets(signal.shape)
+        write_files(signal, targets, context)
+        self.retire_stale(len(targets), context)
+
+    def targets(self, shape: Shape) -> list[Target]:
+        count = shape.sources if "{n}" in self.path else 1
+        return [
+            Target(self.path.replace("{n}", str(n + 1)), rows, self.format())
+            for n, rows in enumerate(np.arange(shape.channels).reshape(count, -1).tolist())
+        ]
 
     def retire_stale(self, count: int, context: Context) -> None:
         """See that no numbered file beyond the first `count` passes for one of this run's."""
@@ -99,11 +104,41 @@ def _retire(path: Path, replaceable: bool, context: Context) -> None:
         context.warn(f"{path} is not from this run; it was left as it is")
 
 
+def write_files(signal: Piecewise, targets: Sequence[Target], context: Context) -> None:
+    """Write every target, all with the one gain at which none clips."""
+    targets = writable(targets, signal.shape, context)
+    peak = float(signal.measures.peaks.max())
+    narrowest = min(
+        (target.format for target in targets),
+        key=lambda form: (form.subtype in FLOATS, SAMPLE_BYTES.get(form.subtype, 0)),
+    )
+    gain = fitting_gain(peak, narrowest, context)
+    for path, rows, form in targets:
+        file = context.output_file(path)
+        audio_files.write(file, Picked(signal, rows), gain, form, PurePath(path).name)
+
+
+def writable(targets: Sequence[Target], shape: Shape, context: Context) -> list[Target]:
+    """`targets` in formats that hold `shape`. Raises if one would replace somebody else's file."""
+    for target in targets:
+        destination = context.destination(target.path)
+        if destination.is_file() and not audio_files.written_by_us(destination):
+            raise FlowError(
+                f"{destination} exists and flowbss did not write it: move it or change -o"
+            )
+    return [
+        Target(path, rows, form.holding(len(rows), shape.length, shape.rate))
+        for path, rows, form in targets
+    ]
+
+
 def fitting_gain(peak: float, form: Format, context: Context) -> float:
     """The one gain for all channels that lets the encoding hold `peak`, with a warning if not 1."""
-    lossless = form.subtype in SUBTYPES.values()
-    if form.subtype == "FLOAT" or peak <= (1 if lossless else LOSSY_HEADROOM):
-        if form.subtype != "FLOAT" and 0 < peak < 1e-3:
+    if form.subtype in FLOATS:
+        return 1
+    lossless = form.subtype in SAMPLE_BYTES
+    if peak <= (1 if lossless else LOSSY_HEADROOM):
+        if 0 < peak < 1e-3:
             context.warn(
                 f"the peak is only {20 * np.log10(peak):.0f} dB: float WAV would keep more"
             )

@@ -5,11 +5,12 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from flowbss import audio_files
+from flowbss.audio_files import AudioFile
 from flowbss.block import Block
 from flowbss.context import Context
 from flowbss.errors import FlowError
 from flowbss.paths import InputFile
+from flowbss.piecewise import Piecewise, Stacked
 from flowbss.values import Signal
 
 
@@ -26,13 +27,17 @@ class ReadAudio(Block):
     )
 
     def run(self, context: Context, otherwise: Signal | None = None) -> Signal:
-        if self.path is None:
-            if otherwise is None:
-                raise FlowError("has no `path`: name the file to read")
+        if self.path is None and otherwise is not None:
             return otherwise
+        return self.open(context).whole()
+
+    def open(self, context: Context) -> Piecewise:
+        """The recording, checked but left on disk."""
+        if self.path is None:
+            raise FlowError("has no `path`: name the file to read")
         paths = [self.path] if isinstance(self.path, str) else self.path
-        files = [context.input_file(path) for path in paths]
-        first, *others = [audio_files.read(file, self.start, self.duration) for file in files]
+        files = [AudioFile(context.input_file(path), self.start, self.duration) for path in paths]
+        first, *others = [file.shape for file in files]
         for path, other in zip(paths[1:], others, strict=True):
             if other.rate != first.rate:
                 raise FlowError(
@@ -40,12 +45,10 @@ class ReadAudio(Block):
                     "resample them to one rate"
                 )
             if other.length != first.length:
-                shortest = min(signal.duration for signal in (first, *others))
+                shortest = min(shape.duration for shape in (first, *others))
                 raise FlowError(
                     f"{paths[0]} has {first.length} samples ({first.duration:.3f} s) but {path} "
                     f"has {other.length} ({other.duration:.3f} s): if they start together, read "
                     f"what they share with a duration of {np.floor(shortest * 1000) / 1000:g}"
                 )
-        if not others:
-            return first
-        return Signal(np.vstack([signal.data for signal in (first, *others)]), first.rate)
+        return Stacked(files) if others else files[0]

@@ -9,7 +9,19 @@ from typing import Annotated
 import typer
 
 import flowbss
-from flowbss.cli import batch, blocks, draw, graphs, run, schema, score, separate, sweep, validate
+from flowbss.cli import (
+    apply,
+    batch,
+    blocks,
+    draw,
+    graphs,
+    run,
+    schema,
+    score,
+    separate,
+    sweep,
+    validate,
+)
 from flowbss.cli.terminal import reporting
 from flowbss.errors import FlowError
 
@@ -23,6 +35,7 @@ app = typer.Typer(
 for command in (
     separate.separate,
     batch.batch,
+    apply.apply,
     run.run,
     sweep.sweep,
     score.score,

@@ -101,4 +101,4 @@ def _separate(graph: "Graph", file: str, handling: "Handling", run: "Run") -> "M
     from flowbss.cli.recording import separate_recording
 
     found = separate_recording(graph, [file], handling, run)
-    return {"sources": found.sources}, sum(run.seconds.values())
+    return {"sources": found.shape.sources}, sum(run.seconds.values())

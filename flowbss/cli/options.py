@@ -59,6 +59,12 @@ Threads = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the results as JSON.")]
 
+Recording = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="FILE...", help="One multichannel file, one file a microphone, or a table."
+    ),
+]
 Method = Annotated[
     str, typer.Option(metavar="M", help="A name from `flowbss graphs`, or a YAML file.")
 ]

@@ -1,6 +1,7 @@
 """`flowbss separate`."""
 
 import time
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,12 +11,7 @@ from flowbss.cli.terminal import progress_bar
 
 
 def separate(
-    files: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="FILE...", help="One multichannel file, one file a microphone, or a table."
-        ),
-    ],
+    files: options.Recording,
     output: options.Output,
     method: options.Method = "auto",
     sources: options.Sources = None,
@@ -25,6 +21,10 @@ def separate(
     duration: options.Duration = None,
     channels: options.Channels = None,
     rate: options.Rate = None,
+    save_demixer: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.npz", help="Keep what was learned, for `flowbss apply`."),
+    ] = None,
     sets: options.Sets = None,
     swaps: options.Swaps = None,
     plugins: options.Plugins = None,
@@ -41,5 +41,5 @@ def separate(
     graph = options.changed(options.method_graph(method, sources, images), swaps, sets)
     handling = Handling(start, duration, rate, options.channel_list(channels), form)
     with progress_bar() as bar, Run(seed=seed, output=output, threads=threads, observer=bar) as run:
-        found = separate_recording(graph, files, handling, run)
+        found = separate_recording(graph, files, handling, run, save_demixer)
     print_summary({"sources": found}, run, time.perf_counter() - began, as_json)

@@ -7,6 +7,7 @@ from typing import Any
 
 from flowbss.context import Run
 from flowbss.errors import counted
+from flowbss.piecewise import Piecewise, Shape
 from flowbss.scores import Scores
 from flowbss.values import Signal
 
@@ -48,8 +49,9 @@ def jsonable(value: Any) -> Any:
     """Tables and histories whole; of a signal, its size and levels."""
     if value is None:
         return None
-    if isinstance(value, Signal):
-        size = {"channels": value.channels, "samples": value.length, "rate": value.rate}
+    if isinstance(value, Signal | Piecewise):
+        shape = _shape(value)
+        size = {"channels": shape.channels, "samples": shape.length, "rate": shape.rate}
         return {**size, "levels_db": value.levels.tolist()}
     return value.to_json() if hasattr(value, "to_json") else _one_line(value)
 
@@ -57,14 +59,18 @@ def jsonable(value: Any) -> Any:
 def _described(name: str, value: Any) -> str:
     if isinstance(value, Scores):
         return f"{name}:\n  " + str(value).replace("\n", "\n  ")
-    if isinstance(value, Signal):
-        levels = ", ".join(f"{level:.1f}" for level in value.levels)
-        count = counted(value.channels, "channel")
-        if value.microphones > 1:
-            count = f"{value.sources} at {value.microphones} microphones each"
-        size = f"{count}, {value.duration:.1f} s at {value.rate:g} Hz"
+    if isinstance(value, Signal | Piecewise):
+        shape, levels = _shape(value), ", ".join(f"{level:.1f}" for level in value.levels)
+        count = counted(shape.channels, "channel")
+        if shape.microphones > 1:
+            count = f"{shape.sources} at {shape.microphones} microphones each"
+        size = f"{count}, {shape.duration:.1f} s at {shape.rate:g} Hz"
         return f"{name}: {size}; RMS level {levels} dB"
     return f"{name}: {_one_line(value)}"
+
+
+def _shape(signal: Signal | Piecewise) -> Shape:
+    return Shape.of(signal) if isinstance(signal, Signal) else signal.shape
 
 
 def _one_line(value: Any) -> str:
