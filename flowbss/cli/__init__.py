@@ -3,6 +3,7 @@
 They import the library inside their functions, so that `flowbss --help` answers at once.
 """
 
+import signal
 import sys
 from typing import Annotated
 
@@ -68,6 +69,7 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the command line. The exit status is 0, 2 for wrong input, or 1 for anything else."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up, as on Ctrl-C
     try:
         with reporting():
             app(arguments, prog_name="flowbss")

@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+
+from flowbss import FlowError, FlowWarning, Signal
+from flowbss.blocks import DemoSpeech, DiffuseRoom, Prepare
+from helpers import DATA, needs_data, room_scene
+
+A, B = room_scene()["mixture"].data
+HISS = np.random.default_rng(0).normal(size=len(A))
+
+
+def prepare(*channels):
+    return Prepare()(Signal(np.array(channels), 8000))
+
+
+def stored(channel, bits):
+    return np.round(channel * 2 ** (bits - 1)) / 2 ** (bits - 1)
+
+
+@pytest.mark.parametrize(
+    ("channels", "message"),
+    [
+        ((A, B, 0 * A), "channel 2 is dead"),
+        ((0 * A + 0.1, A, B), "channel 0 is dead"),
+        ((stored(HISS * 1e-4, 16), A, B), "channel 0 is dead"),
+        ((A, B, B), "channel 2 is a copy of channel 1"),
+        ((A, -0.3 * A, B), "channel 1 is a copy of channel 0"),
+        ((A, B, (A - 2 * B).astype(np.float32)), "channel 2 is a mix of the others"),
+        ([stored(c, 16) for c in (A, B, (A + B) / 2)], "channel 2 is a mix of the others"),
+    ],
+)
+def test_a_useless_channel_is_left_out_and_can_be_restored(channels, message):
+    with pytest.warns(FlowWarning, match=f"using 2 of 3 channels: {message}"):
+        ready = prepare(*channels)
+    np.testing.assert_allclose(ready.data.std(axis=1), 1)
+    centred = channels - np.mean(channels, axis=1, keepdims=True)
+    np.testing.assert_allclose(ready.record.way_back(2) @ ready.data, centred, atol=6e-4)
+
+
+@pytest.mark.parametrize(
+    ("channels", "message"),
+    [
+        ((A,), "is mono"),
+        ((A, A), "mono in effect"),
+        ((A, 0 * A), "mono in effect .channel 1 is dead"),
+        ([stored(c, 16) for c in (A, 0.7 * A)], "channel 1 is a copy of channel 0"),
+        ([stored(c * 4, 8) for c in (A, 0.7 * A)], "channel 1 is a copy of channel 0"),
+        ((0 * A, 0 * A + 1), "silent"),
+        ((A[:50], B[:50]), "too short: it has 50 samples"),
+        (np.array([A, B]).T, "pass its transpose"),
+    ],
+)
+def test_what_cannot_be_separated_is_refused_with_the_cause(channels, message):
+    with pytest.raises(FlowError, match=message):
+        prepare(*channels)
+
+
+@pytest.mark.parametrize("gain", [1e-2, 1e-6, 1e-150, 1e150])
+def test_a_quiet_microphone_is_not_a_dead_one(gain):
+    np.testing.assert_allclose(prepare(A, gain * B).data, prepare(A, B).data, atol=1e-9)
+
+
+@pytest.mark.parametrize("spacing", [0.01, 0.05])
+def test_close_microphones_are_not_duplicates(spacing):
+    room = DiffuseRoom(spacing=spacing, direct_db=100, angles=[0, 20])
+    mixture = room(DemoSpeech(duration=3)())
+    assert prepare(*stored(mixture.data, 16)).channels == 2
+
+
+@needs_data
+def test_a_measured_array_three_centimetres_apart_keeps_every_microphone():
+    from flowbss.numerics.convolution import convolve
+
+    responses = np.load(DATA / "rir/polimi_office.npz")["ir"][:2, :16].swapaxes(0, 1)
+    heard = convolve(responses.astype(float), DemoSpeech(duration=3)().data)
+    assert prepare(*stored(0.5 * heard / np.abs(heard).max(), 16)).channels == 16

@@ -1,0 +1,88 @@
+"""The compiled spatial update against the equations, written out in plain NumPy."""
+
+import numpy as np
+import pytest
+
+from flowbss.numerics.spatial import Demixer
+from helpers import complex_noise
+
+
+def covariance(x, weights):
+    return (x * weights) @ x.conj().T / x.shape[1]
+
+
+def iterative_projection(w, x, weights):
+    for n, unit in enumerate(np.eye(len(w))):
+        v = covariance(x, weights[n])
+        row = np.linalg.solve(w @ v, unit)
+        w[n] = row.conj() / np.sqrt((row.conj() @ v @ row).real)
+    return w
+
+
+def source_steering(w, x, weights):
+    for k in range(len(w)):
+        y = w @ x
+        energy = np.mean(weights * abs(y[k]) ** 2, axis=1)
+        v = np.mean(weights * y * y[k].conj(), axis=1) / energy
+        v[k] = 1 - energy[k] ** -0.5
+        w = w - np.outer(v, w[k])
+    return w
+
+
+@pytest.mark.parametrize(
+    ("rule", "plain"), [("ip", iterative_projection), ("iss", source_steering)]
+)
+@pytest.mark.parametrize(
+    ("channels", "sources", "frames"), [(1, 1, 9), (2, 2, 37), (3, 3, 1100), (5, 5, 64), (6, 2, 80)]
+)
+def test_an_update_is_the_equation(rule, plain, channels, sources, frames):
+    x = complex_noise(3, channels, channels, seed=1) @ complex_noise(3, channels, frames)
+    weights = np.random.default_rng(2).uniform(0.1, 2, (3, sources, frames))
+    with_background = np.concatenate([weights, np.ones((3, channels - sources, frames))], axis=1)
+    demixer = Demixer(x, sources, rule)
+    for _ in range(2):
+        expected = [
+            plain(*bin) for bin in zip(demixer.matrices.copy(), x, with_background, strict=True)
+        ]
+        demixer.update(weights)
+        np.testing.assert_allclose(demixer.matrices, expected, atol=2e-3 * np.abs(expected).max())
+    power = abs(demixer.matrices @ x)[:, :sources] ** 2
+    np.testing.assert_allclose(demixer.power, power, atol=1e-4 * power.max())
+
+
+def test_weights_may_be_shared_by_all_bins():
+    x, weights = complex_noise(4, 2, 50), np.random.default_rng(0).uniform(1, 2, (2, 50))
+    shared, each = Demixer(x), Demixer(x)
+    shared.update(weights)
+    each.update(np.tile(weights, (4, 1, 1)))
+    np.testing.assert_array_equal(shared.matrices, each.matrices)
+
+
+@pytest.mark.parametrize("rule", ["ip", "iss"])
+def test_the_laplace_objective_never_rises(rule):
+    x = complex_noise(5, 3, 3, seed=1) @ complex_noise(5, 3, 400) ** 3
+    demixer, objectives = Demixer(x, update=rule), []
+    for _ in range(15):
+        log_det = np.linalg.slogdet(demixer.matrices)[1].sum()
+        objectives.append(np.sqrt(demixer.power).mean(axis=2).sum() - log_det)
+        demixer.update(1 / np.sqrt(demixer.power))
+    assert np.all(np.diff(objectives) < 1e-4)
+    assert objectives[-1] < objectives[0] - 1
+
+
+def test_single_precision_separates_a_nearly_singular_mixture():
+    mixing = np.array([[[1, 1], [1, 1 + 1e-4j]]])
+    demixer = Demixer(mixing @ complex_noise(1, 2, 5000) ** 3)
+    for _ in range(30):
+        demixer.update(1 / np.sqrt(demixer.power + 1e-8))
+    gains = np.sort(abs(demixer.matrices @ mixing)[0], axis=1)
+    assert np.all(gains[:, 0] < 0.02 * gains[:, 1])
+
+
+def test_an_empty_bin_is_left_alone():
+    x = complex_noise(3, 2, 40) * np.array([1, 0, 1e-25])[:, None, None]
+    demixer = Demixer(x)
+    for _ in range(50):
+        demixer.update(np.ones((2, 40)))
+    assert np.isfinite(demixer.matrices).all()
+    np.testing.assert_allclose(demixer.power.mean(axis=2)[:, 0], [1, 0, 1], atol=1e-3)
