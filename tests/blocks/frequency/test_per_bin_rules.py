@@ -61,11 +61,12 @@ def test_silence_anywhere_leaves_the_input_recoverable(rule, where):
     np.testing.assert_allclose(sources.data.sum(axis=1), data[:, 0], atol=1e-4)
 
 
-def test_the_jump_orders_the_bins_as_well_as_aligning_them_afterwards():
+def test_the_jump_leaves_the_bins_in_their_likeliest_order():
     scene = room_scene()
     jumped, left = (PerBinIca(rule="davies", jump=j)(spectra_of(scene)) for j in (True, False))
     assert sdr_gain(jumped, scene) > sdr_gain(left, scene) + 3
-    assert sdr_gain(jumped, scene) > sdr_gain(AlignPermutations()(left), scene) - 0.5
+    again = AlignPermutations(criterion="likelihood_ratio")(jumped)
+    assert np.all(again.data == jumped.data, axis=(1, 2)).mean() > 0.99
 
 
 @pytest.mark.parametrize("rule", ["natural_gradient", "fastica"])
