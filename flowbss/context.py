@@ -25,6 +25,9 @@ class Observer:
     def progress(self, block: str, done: int, total: int | None) -> None:
         """`block` has started (`total` is None), or has done `done` steps of `total`."""
 
+    def gave(self, block: str, outputs: Mapping[str, Any]) -> None:
+        """A block of a graph has run, and these are its outputs by port."""
+
     def warning(self, message: str) -> None:
         warnings.warn(message, FlowWarning, stacklevel=2)
 

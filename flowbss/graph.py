@@ -178,6 +178,15 @@ class Graph:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Graph) and self.definition == other.definition
 
+    def _repr_svg_(self) -> str | None:
+        """A notebook shows the picture, or the text if the graph has faults."""
+        from flowbss.drawing import diagram_of, to_svg
+
+        try:
+            return to_svg(diagram_of(self))
+        except GraphError:
+            return None
+
     def __repr__(self) -> str:
         return f"Graph({', '.join(self.definition.nodes)})"
 

@@ -67,6 +67,7 @@ def execute(plan: Plan, run: Run, inputs: Mapping[str, Any], keep: Iterable[str]
             value is None and ports.inputs[port].required for port, value in given.items()
         )
         outputs = dict.fromkeys(ports.outputs) if skipped else run.call(name, block, given)
+        run.observer.gave(name, outputs)
         values |= {(name, port): value for port, value in outputs.items() if readers[name, port]}
         del given, outputs  # or they would outlive the next block
     return Result({name: take(outlet) for name, outlet in wanted.items()}, run)

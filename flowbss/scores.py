@@ -64,6 +64,11 @@ class Scores:
 
     __repr__ = __str__
 
+    def _repr_html_(self) -> str:
+        from flowbss.report.notebook import scores_html
+
+        return scores_html(self)
+
 
 @dataclass(frozen=True, eq=False)
 class History:

@@ -135,6 +135,11 @@ class Signal(Multichannel):
         data, record = system.apply(self.data), self.record.then(system)
         return Signal(data, self.rate, names=tuple(names), microphones=microphones, record=record)
 
+    def _repr_html_(self) -> str:
+        from flowbss.report.notebook import signal_html
+
+        return signal_html(self)
+
     def __repr__(self) -> str:
         return f"Signal({counted(self.channels, 'channel')}, {self.duration:g} s, {self.rate:g} Hz)"
 

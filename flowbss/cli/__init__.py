@@ -3,6 +3,7 @@
 They import the library inside their functions, so that `flowbss --help` answers at once.
 """
 
+import shlex
 import signal
 import sys
 from typing import Annotated
@@ -70,9 +71,10 @@ def _options(
 def main(arguments: list[str] | None = None) -> None:
     """Run the command line. The exit status is 0, 2 for wrong input, or 1 for anything else."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up, as on Ctrl-C
+    typed = sys.argv[1:] if arguments is None else arguments
     try:
-        with reporting():
-            app(arguments, prog_name="flowbss")
+        with reporting():  # `obj` is the command as typed, which a report quotes
+            app(arguments, prog_name="flowbss", obj=shlex.join(["flowbss", *typed]))
     except FlowError as error:
         print(*(f"error: {line}" for line in str(error).split("\n")), sep="\n", file=sys.stderr)
         sys.exit(2)

@@ -10,7 +10,9 @@ import typer
 from flowbss.errors import FlowError, GraphError
 
 if TYPE_CHECKING:
+    from flowbss.context import Run
     from flowbss.graph import Graph
+    from flowbss.report.runs import RunReport
 
 GraphName = Annotated[
     str, typer.Argument(metavar="GRAPH", help="A YAML file, or the name of a shipped graph.")
@@ -57,6 +59,9 @@ Threads = Annotated[
         metavar="N", help="How many threads; by default one a core. Results are the same."
     ),
 ]
+Report = Annotated[
+    bool, typer.Option("--report", help="Also write DIR/report.html, to see and hear the result.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print the results as JSON.")]
 
 Recording = Annotated[
@@ -101,6 +106,13 @@ def method_graph(method: str, sources: int | None, images: bool) -> "Graph":
 
     graph = load_method(method, sources)
     return graph.set("reference", "all", source="--images") if images else graph
+
+
+def start_report(context: typer.Context, graph: "Graph", run: "Run", title: str) -> "RunReport":
+    """What `--report` asks for: it follows `run`, and is written before that ends."""
+    from flowbss.report.runs import RunReport
+
+    return RunReport(graph, run, title, command=context.obj)
 
 
 def channel_list(text: str | None) -> tuple[int | str, ...]:

@@ -54,6 +54,7 @@ def separate_recording(
     outputs = Outputs(files, handling, gives_tracks(graph), run)
     recording = open_recording(files, handling, run)
     outputs.check(expected_shape(graph, recording.shape))
+    run.observer.gave("", {"mixture": recording})  # a plan's name for the graph's own input
     demixer_file = demixer_path and run.staging.stage(demixer_path.absolute())
     found = separate_piecewise(graph, recording, run)
     if demixer_file:

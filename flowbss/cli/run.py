@@ -3,12 +3,15 @@
 import time
 from pathlib import Path
 
+import typer
+
 from flowbss.cli import options
 from flowbss.cli.terminal import progress_bar
 from flowbss.errors import FlowError, listing
 
 
 def run(
+    context: typer.Context,
     name: options.GraphName,
     output: options.Output = Path(),
     sets: options.Sets = None,
@@ -16,6 +19,7 @@ def run(
     plugins: options.Plugins = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    report: options.Report = False,
     as_json: options.Json = False,
 ) -> None:
     """Run a graph. `flowbss run demo` needs no files."""
@@ -31,5 +35,8 @@ def run(
             f"a method, as `flowbss separate FILE -o DIR --method {name}`"
         )
     with progress_bar() as bar, Run(seed=seed, output=output, threads=threads, observer=bar) as job:
+        page = options.start_report(context, graph, job, graph.name) if report else None
         result = graph.run_within(job, {})
+        if page:
+            page.write(result)
     print_summary(result, job, time.perf_counter() - start, as_json)

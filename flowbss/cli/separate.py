@@ -11,6 +11,7 @@ from flowbss.cli.terminal import progress_bar
 
 
 def separate(
+    context: typer.Context,
     files: options.Recording,
     output: options.Output,
     method: options.Method = "auto",
@@ -30,6 +31,7 @@ def separate(
     plugins: options.Plugins = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    report: options.Report = False,
     as_json: options.Json = False,
 ) -> None:
     """Separate one recording into DIR/source_1.wav, source_2.wav and so on."""
@@ -41,5 +43,9 @@ def separate(
     graph = options.changed(options.method_graph(method, sources, images), swaps, sets)
     handling = Handling(start, duration, rate, options.channel_list(channels), form)
     with progress_bar() as bar, Run(seed=seed, output=output, threads=threads, observer=bar) as run:
+        title = ", ".join(Path(file).name for file in files[:3]) + ", …" * (len(files) > 3)
+        page = options.start_report(context, graph, run, title) if report else None
         found = separate_recording(graph, files, handling, run, save_demixer)
+        if page:
+            page.write({"sources": found})
     print_summary({"sources": found}, run, time.perf_counter() - began, as_json)

@@ -33,6 +33,7 @@ def _option(help: str, metavar: str = "NAME,...") -> Any:
 
 
 def sweep(
+    context: typer.Context,
     name: Annotated[
         str,
         typer.Argument(
@@ -80,6 +81,7 @@ def sweep(
     jobs: Jobs = 1,
     cluster: Cluster = None,
     threads: options.Threads = None,
+    report: options.Report = False,
     as_json: options.Json = False,
 ) -> None:
     """Run a graph over a grid of values, seeds and recordings, and tabulate its scores."""
@@ -89,10 +91,14 @@ def sweep(
     from flowbss.experiments.running import carry_out
     from flowbss.experiments.workers import Workers
     from flowbss.graph import Graph
+    from flowbss.report.page import check_destination
+    from flowbss.report.sweeps import write_sweep_report
 
     workers = Workers(jobs, cluster, threads)
     if chart:
         check_chart_path(chart)
+    if report:
+        check_destination(output or Path())
     methods = [name] if os.path.isfile(name) else name.split(",")
     lists = {"average": average, "by": by, "figures": figures, "stats": stats}
     design = Design(
@@ -105,6 +111,9 @@ def sweep(
     print_outcome(results.rows)
     if chart and results.table.figures:
         save_chart(results.table, chart)
+    if report:
+        path = write_sweep_report(design, results, output or Path(), command=context.obj)
+        print(f"wrote {path}", file=sys.stderr)
     raise typer.Exit(1 if results.failed else 0)
 
 

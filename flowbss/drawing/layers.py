@@ -110,7 +110,8 @@ def _route(rows: list[list[Spot]], links: Sequence[Link]) -> dict[Hop, float]:
             link.pins.insert(-1, lanes[start, row])
         for hop in pairwise(link.pins):  # a long wire bends, rather than a short one, at its ends
             between_lanes = not hop[0].spot.width and not hop[1].spot.width
-            hops[hop] = 4 if between_lanes else link.stiffness * (1 + 1 / len(link.pins))
+            cost = 4 if between_lanes else link.stiffness * (1 + 1 / len(link.pins))
+            hops[hop] = max(cost, hops.get(hop, 0))
     return hops
 
 

@@ -15,6 +15,7 @@ BLOCK_HEIGHT, PORT_HEIGHT, LABEL_HEIGHT = 38, 20, 12
 PADDING = 16  # inside a subgraph's frame
 HEADING = 44  # the height of a subgraph's
 ARROWHEAD = 5
+STIFFNESS = {"subgraph": 3, "output": 0.7}  # of a wire by where it leads: the main line is straight
 
 
 class Wire(NamedTuple):
@@ -84,9 +85,8 @@ def lay_out(diagram: Diagram) -> Sheet:
             labels[key] = Spot(_width(arrow.label, 10), LABEL_HEIGHT)
             links[Link([start, Pin(labels[key])], 1, 0.5)] = arrow
         ends = [Pin(labels[key]) if arrow.label else start, pin(arrow.target)]
-        links[
-            Link(ends, 1 if arrow.label else 2, 0.7 if arrow.target.box.role == "output" else 1)
-        ] = arrow
+        stiffness = STIFFNESS.get(arrow.target.box.role, 1)
+        links[Link(ends, 1 if arrow.label else 2, stiffness)] = arrow
     first, last = ([spots[b] for b in spots if b.role == role] for role in ("input", "output"))
     rows = arrange([*spots.values(), *labels.values()], list(links), first, last)
 

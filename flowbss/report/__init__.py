@@ -1,0 +1,1 @@
+"""Results as HTML: one self-contained page for a run or a sweep, and the views in notebooks."""
