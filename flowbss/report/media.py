@@ -27,15 +27,18 @@ def data_uri(content: bytes, kind: str) -> str:
 
 
 def playable(samples: Array, rate: float) -> str:
-    """(channels, length) within -1 and 1 as FLAC: a lossy codec would add artefacts of its own."""
+    """(channels, length) within -1 and 1 as WAV.
+
+    A lossy codec would add artefacts of its own, and Chromium cannot seek in some FLAC files.
+    """
     import soundfile
     import soxr
 
     played = next((each for each in PLAYABLE_RATES if each >= rate), PLAYABLE_RATES[-1])
     frames = samples.T if played == rate else soxr.resample(samples.T, rate, played)
     file = io.BytesIO()
-    soundfile.write(file, frames.clip(-1, 1), played, "PCM_16", format="FLAC")
-    return data_uri(file.getvalue(), "audio/flac")
+    soundfile.write(file, frames.clip(-1, 1), played, "PCM_16", format="WAV")
+    return data_uri(file.getvalue(), "audio/wav")
 
 
 def spectrograms(signals: Array, rate: float) -> list[str]:

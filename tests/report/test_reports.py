@@ -35,7 +35,7 @@ def _graph(_in_a_temporary_folder):
 
 
 def sounds_in(page):
-    encoded = re.findall(r"data:audio/flac;base64,([\w+/=]+)", page)
+    encoded = re.findall(r"data:audio/wav;base64,([\w+/=]+)", page)
     return [sf.read(io.BytesIO(base64.b64decode(each))) for each in encoded]
 
 
