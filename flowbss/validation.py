@@ -2,18 +2,20 @@
 
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import networkx as nx
 
-from flowbss import registry
+from flowbss import graph_file, registry
 from flowbss.block import Block
 from flowbss.definition import Definition, Node, escaped, substituted
 from flowbss.errors import Fault, FlowError, GraphError, ParameterError, Place, suggest
+from flowbss.paths import locate
 from flowbss.plan import UNKNOWN, Feeds, Outlet, Plan, Task
 from flowbss.ports import Port, Ports, mismatch
 from flowbss.scores import History, Scores
-from flowbss.swapping import subgraph_of, swap
+from flowbss.swapping import swap
 from flowbss.systems import LinearSystem
 from flowbss.values import Images, Signal, Spectrogram
 
@@ -58,6 +60,7 @@ class Planner:
         self.faults: list[Fault] = parent.faults if parent else []
         self.prefix: str = f"{parent.prefix}{name}." if parent else ""
         self.files: tuple[str, ...] = (*(parent.files if parent else ()), graph.source)
+        self._loaded: dict[tuple[str, Path], Definition] = parent._loaded if parent else {}
         self.faults += graph.faults
         self.params: dict[str, Any] = {}
         self._refused_params: set[str] = set()
@@ -103,7 +106,7 @@ class Planner:
             if node.type is not None:
                 outlets = self._add_block(name, node, registry.find(node.type))
             elif node.graph is not None:
-                outlets = self._add_subgraph(name, node, subgraph_of(node.graph))
+                outlets = self._add_subgraph(name, node, self._subgraph(node.graph))
         except GraphError as error:
             if len(self.plan.outlets) > MAX_BLOCKS:
                 raise
@@ -139,6 +142,14 @@ class Planner:
             key: Outlet(self.prefix + name, key, _kind(port, bound))
             for key, port in ports.outputs.items()
         }
+
+    def _subgraph(self, reference: str | Definition) -> Definition:
+        """A copy to change. A file is read once, however many blocks use it."""
+        if isinstance(reference, Definition):
+            return reference.copy()
+        if (key := (reference, locate(reference))) not in self._loaded:
+            self._loaded[key] = graph_file.load(reference)
+        return self._loaded[key].copy()
 
     def _add_subgraph(self, name: str, node: Node, graph: Definition) -> dict[str, Outlet]:
         if isinstance(node.graph, str) and any(_same_file(graph.source, f) for f in self.files):

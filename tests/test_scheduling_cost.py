@@ -1,0 +1,29 @@
+"""Calls are counted in place of seconds, which benchmarks/scheduling.py measures."""
+
+import cProfile
+import pstats
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from flowbss import Graph, Signal
+
+
+def calls_a_block(entry, length):
+    lines = [f"  b{n + 1}: {{{entry}, in: b{n}}}" for n in reversed(range(length))]
+    graph = Graph.from_yaml("\n".join(["inputs: {b0: Signal}", "blocks:", *lines]))
+    signal = Signal(np.ones(1), 1)
+    with cProfile.Profile() as profile:
+        result = graph.run({"b0": signal}, keep=[f"b{length}"])
+    assert result[f"b{length}"] is signal
+    return pstats.Stats(profile).total_calls / length
+
+
+@pytest.mark.parametrize(("entry", "most"), [("type: merge", 300), ("graph: one.yaml", 1000)])
+def test_a_block_costs_no_more_in_a_long_chain(entry, most):
+    Path("one.yaml").write_text(
+        "inputs: {x: Signal}\nblocks: {m: {type: merge, in: x}}\noutputs: {y: m}"
+    )
+    calls_a_block(entry, 1)  # imports
+    assert calls_a_block(entry, 1000) <= calls_a_block(entry, 100) < most
