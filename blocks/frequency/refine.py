@@ -28,6 +28,7 @@ from flowbss.systems import Matrix
 from flowbss.values import Signal
 
 VARIANCE_FLOOR = 1e-3  # of a source's mean power in a bin
+EMPTY = 3e-6  # of the strongest bin: what lies under it is the window's leakage
 GRADIENT_STEPS = 5
 
 
@@ -113,8 +114,10 @@ class Canceller:
 def _weights(power: Array) -> Array:
     """1 / variance (bins, sources, frames), scaled so that weight times power averages 1."""
     variance = moving_average(moving_average(power, 1).T, 1).T
-    weights = 1 / (variance / (variance.mean(axis=2, keepdims=True) + 1e-20) + VARIANCE_FLOOR)
-    return np.asarray(weights / (np.mean(weights * power, axis=2, keepdims=True) + 1e-12))
+    level = variance.mean(axis=2, keepdims=True)
+    variance += VARIANCE_FLOOR * level + 1e-20
+    variance *= np.mean(power / variance, axis=2, keepdims=True)
+    return np.asarray(1 / (variance + EMPTY * level.max() + 1e-20))
 
 
 def _ridge(energy: Array) -> Array:

@@ -88,11 +88,10 @@ def only_hiss(samples: Array, powers: Array) -> Array:
         return np.asarray(faint)
     size = min(2048, max(samples.shape[1] // 64, 2))
     spectra = Framing(size, size // 2).analyse(samples[:, : 4096 * size])
-    cross = covariance(spectra)
-    own = np.sqrt(np.einsum("fcc->fc", cross).real) + 1e-30
-    coherence = power_of(cross / own[:, :, None] / own[:, None, :]).mean(axis=0)
-    by_chance = 1 / spectra.shape[-1]
-    return np.asarray(faint & (coherence[:, ~faint].max(axis=1) < 2 * by_chance))
+    phases = spectra / (np.abs(spectra) + 1e-300)  # phases alone, so that no click can decide
+    coherence = power_of(covariance(phases)).mean(axis=0)
+    by_chance = np.sqrt(coherence.diagonal())[:, None] / spectra.shape[-1]
+    return np.asarray(faint & np.all(coherence[:, ~faint] < 1.5 * by_chance, axis=1))
 
 
 def rounding_power(channel: Array) -> float:

@@ -92,8 +92,10 @@ class Istft(Block):
 
 def separating_size(signal: Signal, sources: int) -> int:
     """A frame long enough to hold a room's echoes, yet leaving frames enough to learn from."""
-    seconds = min(0.512, signal.duration / (6 * max(sources, 2)))
-    return fast_size(seconds * signal.rate)
+    stretches = np.array_split(signal.data[0], min(signal.length // 2, 200) or 1)
+    sounding = np.mean([np.ptp(stretch) > 0 for stretch in stretches]) or 1  # not digital silence
+    seconds = min(0.512, sounding * signal.duration / (6 * max(sources, 2)))
+    return fast_size(float(seconds * signal.rate))
 
 
 def fast_size(wanted: float) -> int:

@@ -60,7 +60,7 @@ def _described(name: str, value: Any) -> str:
     if isinstance(value, Scores):
         return f"{name}:\n  " + str(value).replace("\n", "\n  ")
     if isinstance(value, Signal | Piecewise):
-        shape, levels = _shape(value), ", ".join(f"{level:.1f}" for level in value.levels)
+        shape, levels = _shape(value), ", ".join(f"{level:z.1f}" for level in value.levels)
         count = counted(shape.channels, "channel")
         if shape.microphones > 1:
             count = f"{shape.sources} at {shape.microphones} microphones each"

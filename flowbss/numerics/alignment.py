@@ -21,6 +21,7 @@ LEVEL_WEIGHT = 0.1  # of one standard deviation in level, beside a correlation o
 
 def align(power: Array) -> Array:
     """For power or masks (bins, sources, frames): `order[f, n]` is source n's output in bin f."""
+    power = np.compress(_whole_frames(power), power, axis=2)
     bins, sources, frames = power.shape
     # 128 bands, or up to 512 where they would be wider than 32 bins.
     width = 2 ** max(round(np.log2(max(min(bins / 128, 32), bins / 512))), 0)
@@ -49,6 +50,17 @@ def align(power: Array) -> Array:
     for _ in range(LEVEL_PASSES):
         order = best_orders(correlations + _level_scores(levels, order, max(bins // 200, 1)))
     return order
+
+
+def _whole_frames(power: Array) -> Array:
+    """Which frames lie clear of the ends and of digital silence.
+
+    Sound that is cut off follows no mixing model, and in a bin with one source it would decide.
+    """
+    total = power[min(3, len(power) - 1) :].sum(axis=(0, 1))  # the lowest bins hold any offset
+    silent = np.pad(total < 1e-9 * total.mean(), 1, constant_values=True)
+    whole = moving_average(silent.astype(float), 2)[1:-1] == 0
+    return np.asarray(whole if whole.sum() >= 8 else np.ones_like(whole))
 
 
 def _profiles(power: Array) -> Array:

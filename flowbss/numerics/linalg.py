@@ -21,7 +21,9 @@ def power_of(spectra: Array) -> Array:
 def multiply(matrices: Array, data: Array) -> Array:
     """`matrices @ data` in the precision of `data`, with one matrix for all bins or one each."""
     if data.ndim == 2:
-        return np.asarray(matrices @ data)
+        mixed = np.empty((len(matrices), data.shape[1]), np.result_type(matrices, data))
+        map_chunks(lambda t: np.matmul(matrices, data[:, t], out=mixed[:, t]), *data.shape[::-1])
+        return mixed
     per_bin = np.broadcast_to(matrices.astype(data.dtype), (len(data), *matrices.shape[-2:]))
     out = np.empty((*per_bin.shape[:2], data.shape[-1]), data.dtype)
     map_chunks(lambda f: np.matmul(per_bin[f], data[f], out=out[f]), len(data), data[0].size)
@@ -31,7 +33,8 @@ def multiply(matrices: Array, data: Array) -> Array:
 def covariance(data: Array) -> Array:
     """E[x x^H] in double precision, (..., channels, channels). No mean is removed."""
     if data.ndim == 2:
-        return np.asarray(data @ adjoint(data) / data.shape[-1])
+        sums = map_chunks(lambda t: data[:, t] @ adjoint(data[:, t]), *data.shape[::-1])
+        return np.asarray(sum(sums) / data.shape[-1])
 
     def of_bins(part: slice) -> Array:
         double = data[part].astype(np.complex128, copy=False)

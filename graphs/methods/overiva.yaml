@@ -6,7 +6,7 @@ blocks:
   ready: {type: prepare, in: mixture}
   stft:  {type: stft, in: ready, size: $fft_size, precision: single}
   white: {type: whiten, in: stft}
-  iva:   {type: auxiva, in: white, sources: $sources, iterations: $iterations}
+  iva:   {type: auxiva, in: white, sources: $sources, iterations: $iterations, model: gauss}
   align: {type: align_permutations, in: iva}
   scale: {type: project_back, in: align, reference: $reference}
   istft: {type: istft, in: scale}

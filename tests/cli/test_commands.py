@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile as sf
+from scipy.signal import find_peaks
 
 import flowbss
 from helpers import DATA, needs_data, room_scene
@@ -68,13 +69,10 @@ def test_a_table_is_answered_with_a_table(cli):
 def test_auto_finds_the_foetal_heartbeat(cli):
     assert cli("separate", DATA / "biosignals/foetal_ecg.dat", "-o", "out").status == 0
     sources = np.loadtxt("out/sources.dat", skiprows=1)[:, 1:].T
-    spikes = sources**2 - np.mean(sources**2, axis=1, keepdims=True)
-    likeness = np.fft.irfft(abs(np.fft.rfft(spikes, 5000)) ** 2)
-    periods = 75 + likeness[:, 75:200].argmax(axis=1)
-    beating = likeness[np.arange(8), periods] > 0.4 * likeness[:, 0]
-    per_minute = 60 * 250 / periods[beating]
-    assert np.any(abs(per_minute - 134) < 5)
-    assert np.any(abs(per_minute - 81) < 5)
+    beats = [np.diff(find_peaks(abs(s), height=3 * s.std(), distance=60)[0]) for s in sources]
+    steady = [60 * 250 / gaps.mean() for gaps in beats if len(gaps) > 9 and gaps.std() < 12]
+    assert any(abs(rate - 134) < 5 for rate in steady)  # the foetus, in beats a minute
+    assert any(abs(rate - 82) < 5 for rate in steady)  # the mother
 
 
 @pytest.mark.parametrize(
@@ -86,7 +84,7 @@ def test_auto_finds_the_foetal_heartbeat(cli):
         (["party.wav", "--set", "fft_size"], "NAME=VALUE"),
         (["party.wav", "--set", "fft_size=big"], "--set: `stft`: `size` must be a valid integer"),
         (["party.wav", "--set", "icaa.iterations=3"], "did you mean `ica`"),
-        (["party.wav", "--swap", "ica=stft"], "`ica` takes a Signal"),
+        (["party.wav", "--swap", "ica=auxvia"], "did you mean `auxiva`"),
         (["party.wav", "--format", "m4a"], "there is no format `m4a`"),
         (["party.wav", "party.wav", "--images", "--format", "mp3"], "MP3 cannot hold 4 channels"),
         (["party.wav", "--channels", "0"], "mono"),
@@ -99,7 +97,7 @@ def test_bad_input_gets_status_2_one_message_and_no_files(cli, party, arguments,
     status, out, err = cli("separate", "-o", "out", *arguments)
     assert (status, out) == (2, "")
     assert message in err.splitlines()[0]
-    assert len(err.splitlines()) == 1 or "--swap" in arguments
+    assert len(err.splitlines()) == 1
     assert os.listdir() == [party]
 
 

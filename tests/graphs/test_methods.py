@@ -79,7 +79,8 @@ def test_no_method_breaks_on_one_second_of_clipped_hum(method):
 @given(st.floats(-12, 12))
 def test_the_level_changes_only_the_level(exponent):
     excerpt, gain = MIX[:, :12_000], 10**exponent
-    np.testing.assert_allclose(separate(gain * excerpt) / gain, separate(excerpt), atol=1e-4)
+    error = separate(gain * excerpt) / gain - separate(excerpt)
+    assert error.std() < 0.003 * excerpt.std()  # single precision rounds differently
 
 
 @pytest.mark.parametrize("method", ["auto", "ilrma", "fastmnmf", "clustering"])

@@ -93,7 +93,7 @@ def test_hundreds_of_iterations_over_digital_silence_stay_finite(block):
 def test_two_sources_are_extracted_from_six_microphones():
     scene = room_scene(microphones=6)
     noisy = AddNoise(snr=30)(scene["mixture"])
-    found = Auxiva(sources=2, iterations=30, tolerance=0)(Whiten()(STFT(noisy)))
+    found = PerBinIca(sources=2, iterations=30, tolerance=0)(Whiten()(STFT(noisy)))
     assert found.channels == 2
     assert sdr_gain(AlignPermutations()(found), scene) > 12
 

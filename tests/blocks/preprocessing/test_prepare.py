@@ -60,6 +60,10 @@ def test_a_quiet_microphone_is_not_a_dead_one(gain):
     np.testing.assert_allclose(prepare(A, gain * B).data, prepare(A, B).data, atol=1e-9)
 
 
+def test_a_click_on_one_microphone_does_not_make_the_other_seem_dead():
+    assert prepare(np.where(np.arange(len(A)) == 999, 1e4, A), B).channels == 2
+
+
 @pytest.mark.parametrize("spacing", [0.01, 0.05])
 def test_close_microphones_are_not_duplicates(spacing):
     room = DiffuseRoom(spacing=spacing, direct_db=100, angles=[0, 20])
