@@ -110,7 +110,7 @@ class _Builder:
         box = Box(name, graph.nodes[name].type or "", "block", seconds=self.seconds.get(key))
         box.skipped = self.timed and box.seconds is None
         if key in self.blocks:
-            values = self.blocks[key].model_dump(mode="json")
+            values = self.blocks[key].model_dump(mode="json", warnings=False)
             box.settings = [f"{each}: {json.dumps(value)}" for each, value in values.items()]
             return box
         inner = self.plan.subgraphs[key]

@@ -19,7 +19,7 @@ def resolved_yaml(graph: Graph) -> str:
         # The command line can send a file anywhere, but a graph file only to the output folder.
         outside = set(filter(os.path.isabs, filter(None, blocks[name].output_paths())))
         params = map_text(
-            blocks[name].model_dump(mode="json"),
+            blocks[name].model_dump(mode="json", warnings=False),
             lambda text: os.path.basename(text) if text in outside else text,
         )
         return replace(written, params=escaped(params))

@@ -106,7 +106,7 @@ class RunReport(Observer):
         )
 
     def _panels(self, outputs: Mapping[str, Any]) -> Iterator[Panel]:
-        """The mixture, the outputs that are signals, and then any others that were saved."""
+        """The mixture, then the outputs that are signals, or without any, those that were saved."""
         sounds = {key: (_wire(key), v) for key, v in self._kept.items() if isinstance(v, Sound)}
         given = {
             self._plan.outputs[name][:2]: (name, Sound.of(value))
@@ -121,7 +121,7 @@ class RunReport(Observer):
             given.pop(self._mixture, None)
             tracks = sound.tracks("Microphone", 1) if sound.audible else sound.tracks("Channel")
             yield Panel("mixture", sound, tracks)
-        for name, sound in [*(given | sounds | given).values()][:MOST_SOUNDS]:
+        for name, sound in [*(given or sounds).values()][:MOST_SOUNDS]:
             noun = "Source" if name == "sources" or sound.shape.microphones else "Channel"
             yield Panel(name, sound, sound.tracks(noun))
 

@@ -12,6 +12,7 @@ from matplotlib.image import imread
 
 from flowbss import Graph, Scores, Signal
 from flowbss.report import media
+from flowbss.report.resolved import resolved_yaml
 from flowbss.report.sounds import Sound
 from helpers import room_scene
 
@@ -112,6 +113,16 @@ def test_the_resolved_graph_repeats_the_run(cli):
     Path("again.yaml").write_text(resolved)
     again = cli("run", "again.yaml", "--seed", 3, "--json")
     assert json.loads(again.out)["outputs"] == json.loads(first.out)["outputs"]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["auto", "foetal_ecg", "kim_park_figure_5", "thesis_networks"])
+def test_a_resolved_graph_has_the_same_blocks(name):
+    def steps(graph):
+        return [(task.name, dict(task.block), task.feeds) for task in graph.validate().tasks]
+
+    graph = Graph.load(name)
+    assert steps(Graph.from_yaml(resolved_yaml(graph))) == steps(graph)
 
 
 def test_the_players_hold_the_middle_of_the_recording_and_of_the_files_written(cli):
