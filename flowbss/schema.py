@@ -17,7 +17,10 @@ Schema = dict[str, Any]
 TEXT = {"type": "string"}
 # Looser than definition.NAME, as \w knows only ASCII here.
 NAME = {"pattern": r"^[^\d\s.$-][^\s.$]*$"}
-PARAMETER = {"type": "string", "pattern": r"^\$[^$]", "description": "One of the graph's `params`."}
+PARAMETER = {
+    "type": "string",
+    "pattern": r"^\$[^$]",
+}  # with a description, it would hide the field's
 
 
 def graph_schema() -> Schema:
