@@ -9,7 +9,7 @@ from flowbss.context import Context
 from flowbss.numerics import Array
 from flowbss.piecewise import Piecewise, Span
 
-SAMPLES_AT_ONCE = 16e6  # over all channels; a method's peak is about 80 bytes for each
+SAMPLES_AT_ONCE = 12e6  # over all channels; `auto` peaks at over 100 bytes for each
 LOWEST_RATE = 8000  # slower signals are cut as if they were this fast
 
 
@@ -24,15 +24,14 @@ class Layout:
 
     @classmethod
     def suiting(cls, rate: float, channels: int) -> "Layout":
-        """Two minutes a run, or down to 48 s where that many `channels` would fill the memory."""
+        """Half a minute of excerpts, and as long a segment as memory allows, up to two minutes."""
         second = round(max(rate, LOWEST_RATE))
-        seconds = round(np.clip(SAMPLES_AT_ONCE / (second * channels), 48, 120))
-        excerpts = min(seconds // 8, 10)
-        return cls((seconds - 4 * excerpts) * second, 3 * second, 4 * second, excerpts)
+        seconds = round(np.clip(SAMPLES_AT_ONCE / (second * channels) - 30, 24, 114))
+        return cls(seconds * second, overlap=3 * second, excerpt=3 * second, excerpts=10)
 
     def is_long(self, length: int) -> bool:
-        """Whether cutting it up would save enough to be worth the second look at its excerpts."""
-        return length > 1.5 * (self.segment + self.excerpt * self.excerpts)
+        """Whether it is more than one run takes."""
+        return length > self.segment + self.excerpt * self.excerpts
 
     def spans(self, length: int) -> list[Span]:
         """Segments of about equal length, each sharing `overlap` samples with the next."""

@@ -12,7 +12,7 @@ blocks:
   dry:    {graph: wpe, in: reverb.enabled}
   heard:  {type: merge, in: [dry.microphones, reverb.disabled]}
   ready:  {type: prepare, in: heard}
-  kind:   {type: route_mixture, in: ready, sources: $sources}
+  kind:   {type: route_mixture, in: ready, sources: $sources, reference: $reference}
 
   # A room. Spare microphones go into the strongest components of each bin.
   stft:   {type: stft, in: kind.convolutive, size: $fft_size, sources: $sources, precision: single}
@@ -35,4 +35,15 @@ blocks:
 
   found:  {type: merge, in: [room, panned, crowd]}
   order:  {type: loudest_first, in: found}
-outputs: {sources: order}
+
+  # A close microphone each, as in an interview. The voices keep their microphones' order.
+  bins:   {type: stft, in: kind.close, size: $fft_size, precision: single}
+  even:   {type: whiten, in: bins}
+  apart:  {type: per_bin_ica, in: even, iterations: $iterations, tolerance: 0}
+  sorted: {type: align_permutations, in: apart}
+  own:    {type: own_microphones, in: sorted}
+  tracks: {type: istft, in: own}
+  muted:  {type: mute_bleed, in: {tracks: tracks, microphones: heard}}
+
+  result: {type: merge, in: [order, muted]}
+outputs: {sources: result}
