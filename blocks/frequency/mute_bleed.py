@@ -1,6 +1,7 @@
 """The last step for close microphones: less bleed where there is some, and no change elsewhere."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
 from flowbss.block import Block
@@ -16,7 +17,7 @@ from flowbss.values import Signal
 FRAME_SECONDS = 0.064
 LEAST_GAIN = 0.1
 NEGLIGIBLE = 3e-3  # of a track's power: bleed fainter than this is left, as it may be the voice
-HOLD = 16  # frames around a talker's speech that count as speech too: a quarter of a second
+HOLD = 16  # frames after a talker's speech in which it still echoes: a quarter of a second
 
 
 class MuteBleed(Block):
@@ -27,7 +28,7 @@ class MuteBleed(Block):
     """
 
     leftover: float = Field(
-        0.1, ge=0, le=10, description="The power of the bleed left, over that of the bleed removed."
+        0.3, ge=0, le=10, description="The power of the bleed left, over that of the bleed removed."
     )
 
     def run(self, tracks: Signal, microphones: Signal) -> Signal:
@@ -68,13 +69,13 @@ def add_leftover(bleed: Array, voices: Array, leftover: float) -> Array:
 
 
 def others_talking(kept: Array, removed: Array) -> Array:
-    """From 0 to 1, (tracks, frames): whether any other track's talker is sounding.
+    """Whether any other track's talker is sounding, (tracks, frames).
 
     A talker is, where the track stands above the bleed in its microphone and above its own noise.
     """
     quiet, loud = np.quantile(kept, [0.1, 0.99], axis=1, keepdims=True)
-    floor = np.clip(4 * quiet, 1e-4 * loud, 1e-2 * loud)
-    talking = (kept > 0.25 * removed) & (kept > floor)
-    others = (talking.sum(axis=0) > talking).astype(np.float32)
-    held = (moving_average(others.T, HOLD) > 0).astype(np.float32)
-    return moving_average(held, 2).T
+    floor = np.clip(4 * quiet, 1e-3 * loud, 1e-2 * loud)
+    echoing = moving_average(removed.T, HOLD // 2).T  # what is left of bleed is spread in time
+    talking = kept > np.maximum(floor, 0.5 * np.maximum(removed, echoing))
+    others = np.pad(talking.sum(axis=0) > talking, ((0, 0), (HOLD, 0)))
+    return np.asarray(sliding_window_view(others, HOLD + 1, axis=1).any(axis=2))

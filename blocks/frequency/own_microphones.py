@@ -9,6 +9,8 @@ from flowbss.numerics.assignment import best_orders
 from flowbss.numerics.linalg import power_of
 from flowbss.values import Spectrogram
 
+LOYALTY = 8  # in a bin, the factor in power by which a microphone's overall source is favoured
+
 
 class OwnMicrophones(Block):
     """Give every microphone back with only its own source in it, whatever the microphones' gains.
@@ -22,21 +24,24 @@ class OwnMicrophones(Block):
             raise FlowError("takes a separator's outputs: put it in place of `project_back`")
         mixing = sources.mixing
         powers = power_of(sources.data).mean(axis=2, dtype=np.float64)
-        owners = owners_of(np.einsum("fmn,fn->mn", power_of(mixing), powers))
-        names = sources.record.names or [f"microphone_{m}" for m in range(len(owners))]
-        own = np.eye(sources.channels)[owners]
+        heard = power_of(mixing) * powers[:, None]
+        each = np.eye(sources.channels)
+        overall = each[owners_of(heard.sum(axis=0))]
+        # A hum keeps time with nothing, so alignment can misplace it. Where it is loudest tells.
+        own = each[owners_of(heard * LOYALTY**overall)]
+        names = sources.record.names or [f"microphone_{m}" for m in range(len(overall))]
         return sources.transform(mixing * own, names=names, microphones=1)
 
 
 def owners_of(heard: Array) -> Array:
-    """Each microphone's source, given the power (microphones, sources) that it hears of each.
+    """Each microphone's source, given the power (..., microphones, sources) that it hears of each.
 
     The pairing with the largest product of powers is the same under any gains, even where a loud
     talker drowns a quiet one at the quiet one's own microphone.
     """
-    microphones, sources = heard.shape
-    shares = heard / (heard.sum(axis=1, keepdims=True) + 1e-300)
-    scores = np.zeros((max(heard.shape),) * 2)
-    scores[:microphones, :sources] = np.log(shares + 1e-12)
-    paired = best_orders(scores)[:microphones]
-    return np.where(paired < sources, paired, shares.argmax(axis=1))
+    *bins, microphones, sources = heard.shape
+    shares = heard / (heard.sum(axis=-1, keepdims=True) + 1e-300)
+    scores = np.zeros((*bins, *[max(microphones, sources)] * 2))
+    scores[..., :microphones, :sources] = np.log(shares + 1e-12)
+    paired = best_orders(scores)[..., :microphones]
+    return np.where(paired < sources, paired, shares.argmax(axis=-1))
