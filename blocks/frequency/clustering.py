@@ -15,6 +15,7 @@ from flowbss.separator import check_frames
 from flowbss.values import Spectrogram
 
 LOADING = 1e-4  # of a covariance's mean eigenvalue
+CONSISTENT_ROUNDS = 2
 NEIGHBOURHOOD = 250  # Hz on either side of a bin, over which a source's activity is shared
 
 
@@ -27,20 +28,26 @@ class Clustering(Block):
 
     sources: int | None = Field(None, ge=1, le=64, description="null gives one a channel.")
     iterations: int = Field(
-        30, ge=2, le=10_000, description="Half fit each bin alone; half share what bins know."
+        15, ge=1, le=10_000, description="Of each bin alone, and again with its neighbours' help."
     )
     reference: Reference = None
 
     def run(self, spectrogram: Spectrogram, context: Context) -> Spectrogram:
         check_frames(spectrogram)
         white = spectrogram.transform(whitening_matrix(covariance(spectrogram.data)))
-        mixture = AngularMixture(white.data, self.sources or white.channels, context.rng)
-        reach = round(NEIGHBOURHOOD / white.frequencies[1])
-        for iteration in context.progress(self.iterations):
-            if iteration == self.iterations // 2:
-                mixture.reorder(align(mixture.masks))
-            mixture.step(reach if iteration >= self.iterations // 2 else None)
-        return white.with_images(mixture.images(at_reference(white.mixing, self.reference)))
+        heard = at_reference(white.mixing, self.reference)
+        mixture = AngularMixture(white.data, self.sources or white.channels)
+        for _ in context.progress(self.iterations):
+            mixture.step(mixture.masks.mean(axis=2, keepdims=True))
+        mixture.reorder(align(mixture.masks, by_level=False))
+        for _ in context.progress(self.iterations):
+            mixture.step(_smoothed(mixture.masks, round(NEIGHBOURHOOD / white.frequencies[1])))
+        for _ in context.progress(CONSISTENT_ROUNDS):
+            prior = _consistent_shares(white.with_images(mixture.images(heard)))
+            mixture.masks[:] = prior**2
+            for _ in range(3):
+                mixture.step(prior)
+        return white.with_images(mixture.images(heard))
 
 
 class AngularMixture:
@@ -50,13 +57,12 @@ class AngularMixture:
     (bins, sources, channels, channels) is each source's spatial covariance, up to scale.
     """
 
-    def __init__(self, spectra: Array, sources: int, rng: np.random.Generator) -> None:
-        bins, channels, frames = spectra.shape
+    def __init__(self, spectra: Array, sources: int) -> None:
+        bins, channels, _ = spectra.shape
         self.spectra = spectra.astype(np.complex64, copy=False)
         self.power = power_of(self.spectra).sum(axis=1, keepdims=True)
         self.heard = np.minimum(self.power * 1e6, 1)  # silent frames have no direction
-        self.masks = rng.dirichlet(np.ones(sources), (bins, frames)).swapaxes(1, 2)
-        self.masks = np.ascontiguousarray(self.masks, np.float32)
+        self.masks = _first_masks(self.spectra, self.power, sources)
         self.distances = np.ones_like(self.masks)
         self.shapes = np.zeros((bins, sources, channels, channels), np.complex64)
 
@@ -64,10 +70,9 @@ class AngularMixture:
         rows = np.arange(len(order))[:, None]
         self.masks, self.distances = self.masks[rows, order], self.distances[rows, order]
 
-    def step(self, reach: int | None) -> None:
-        """One EM step. With a `reach`, bins that near share each source's chance in each frame."""
+    def step(self, prior: Array) -> None:
+        """One EM step, given each source's chance beforehand: (bins, sources, frames or 1)."""
         bins, channels, frames = self.spectra.shape
-        shared = None if reach is None else _smoothed(self.masks, reach)
 
         def fit(part: slice) -> None:
             outer = _outer(self.spectra[part], self.power[part])
@@ -78,10 +83,11 @@ class AngularMixture:
             self.shapes[part] = shapes
             np.matmul(_packed(np.linalg.inv(shapes)), outer, out=distances)  # z^H B^-1 z
             np.maximum(distances, 1e-2, out=distances)
-            prior = masks.mean(axis=2, keepdims=True) if shared is None else shared[part]
             cost = channels * np.log(distances)
             cost += np.linalg.slogdet(shapes)[1].astype(np.float32)[..., None]
-            chances = (prior + 1e-4) * np.exp(np.maximum(cost.min(1, keepdims=True) - cost, -30))
+            chances = (prior[part] + 1e-4) * np.exp(
+                np.maximum(cost.min(1, keepdims=True) - cost, -30)
+            )
             np.divide(chances, chances.sum(axis=1, keepdims=True), out=masks)
 
         map_chunks(fit, bins, channels**2 * frames)
@@ -103,12 +109,40 @@ class AngularMixture:
         return np.concatenate(map_chunks(wiener, len(heard), self.spectra[0].size * heard.shape[2]))
 
 
+def _first_masks(spectra: Array, power: Array, sources: int) -> Array:
+    """Masks that lean slightly toward loud frames whose directions lie far apart.
+
+    A firmer start settles on outliers, and a random one leaves the result to the seed.
+    """
+    directions, bins = spectra / np.sqrt(power + 1e-20), np.arange(len(spectra))
+    appeal, nearest, likeness = power[:, 0], np.zeros_like(power[:, 0]), []
+    for _ in range(sources):
+        chosen = directions[bins, :, appeal.argmax(axis=1)]
+        likeness.append(power_of(chosen.conj()[:, None] @ directions)[:, 0])
+        nearest = np.maximum(nearest, likeness[-1])
+        appeal = (1 - nearest) * np.minimum(np.sqrt(power[:, 0]), 1)
+    leaning = (5 - np.stack(likeness, axis=1)) ** -2
+    return np.asarray(leaning / leaning.sum(axis=1, keepdims=True))
+
+
 def _smoothed(masks: Array, reach: int) -> Array:
     """Masks averaged over nearby bins, in steps of a quarter of the reach."""
     width = max(reach // 4, 1)
     starts = np.arange(0, len(masks), width)
     bands = np.add.reduceat(masks, starts)
     return np.repeat(np.asarray(moving_average(bands, min(reach, 4)) / width), width, axis=0)
+
+
+def _consistent_shares(images: Spectrogram) -> Array:
+    """Each source's share of the amplitude, after a round trip through time.
+
+    Overlapping frames must agree in a real signal, so the trip averages their mistakes away.
+    """
+    framing = images.framing
+    signals = framing.synthesise(images.data, images.length)
+    again = power_of(framing.analyse(signals / (signals.std() or 1), np.float32))
+    power = again.reshape(len(again), images.sources, images.microphones, -1).sum(axis=2) + 1e-20
+    return np.asarray(np.sqrt(power / power.sum(axis=1, keepdims=True)))
 
 
 def _outer(spectra: Array, power: Array) -> Array:

@@ -15,7 +15,7 @@ from flowbss.numerics.stft import Framing
 from flowbss.values import Signal
 
 LOWEST_AUDIO_RATE = 4000  # Hz; slower signals are from sensors, which hear without delay
-DELAYED = 0.02  # rooms measure 0.1 and more, and mixtures without delay under 0.005
+DELAYED = 0.02  # rooms measure 0.05 and more, and mixtures without delay under 0.005
 FRAME_SECONDS = 0.064
 MOST_FRAMES = 512
 CLOSE_DB = 20  # of contrast: see `contrast_db`

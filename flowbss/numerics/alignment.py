@@ -19,8 +19,11 @@ LEVEL_PASSES = 4
 LEVEL_WEIGHT = 0.1  # of one standard deviation in level, beside a correlation of 1 in time
 
 
-def align(power: Array) -> Array:
-    """For power or masks (bins, sources, frames): `order[f, n]` is source n's output in bin f."""
+def align(power: Array, by_level: bool = True) -> Array:
+    """For power or masks (bins, sources, frames): `order[f, n]` is source n's output in bin f.
+
+    Masks have no level to go by.
+    """
     power = np.compress(_whole_frames(power), power, axis=2)
     bins, sources, frames = power.shape
     # 128 bands, or up to 512 where they would be wider than 32 bins.
@@ -47,7 +50,7 @@ def align(power: Array) -> Array:
     size = np.sqrt(np.mean(np.sum(surroundings**2, axis=2), axis=1)) + 1e-6
     correlations = (scores / size[:, None, None, None]).reshape(-1, sources, sources)[:bins]
     order, levels = order.reshape(-1, sources)[:bins], power.mean(axis=2, dtype=np.float64)
-    for _ in range(LEVEL_PASSES):
+    for _ in range(LEVEL_PASSES if by_level else 0):
         order = best_orders(correlations + _level_scores(levels, order, max(bins // 200, 1)))
     return order
 

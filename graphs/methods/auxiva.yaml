@@ -7,7 +7,8 @@ blocks:
   stft:   {type: stft, in: ready, size: $fft_size, sources: $sources, precision: single}
   white:  {type: whiten, in: stft, components: $sources}
   iva:    {type: auxiva, in: white, iterations: $iterations}
-  scale:  {type: project_back, in: iva, reference: $reference}
+  align:  {type: align_permutations, in: iva}  # IVA alone often leaves whole bands swapped
+  scale:  {type: project_back, in: align, reference: $reference}
   istft:  {type: istft, in: scale}
   order:  {type: loudest_first, in: istft}
 outputs: {sources: order, history: iva.history}

@@ -1,6 +1,6 @@
 version: 1
 description: Masks from the directions in each bin, for more sources than microphones
-params: {sources: null, fft_size: null, iterations: 30, reference: null}
+params: {sources: null, fft_size: null, iterations: 15, reference: null}
 inputs: {mixture: Signal}
 blocks:
   ready: {type: prepare, in: mixture}

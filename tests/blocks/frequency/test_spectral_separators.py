@@ -6,6 +6,7 @@ import pytest
 from flowbss import FlowError, FlowWarning, Separator, Signal, SourceModel
 from flowbss.blocks import (
     AddNoise,
+    AlignByOracle,
     AlignPermutations,
     Auxiva,
     Clustering,
@@ -128,7 +129,9 @@ def test_three_voices_come_out_of_two_microphones_and_add_up(block, least):
 
 def test_refining_gains_in_a_long_reverberation_and_stays_linear():
     scene = room_scene(rt60=0.4, duration=10)
-    rough = Istft()(ProjectBack()(separated(scene["mixture"], Stft())))
+    rough = Istft()(
+        ProjectBack()(AlignByOracle()(separated(scene["mixture"], Stft()), scene["images"]))
+    )
     refined = Refine()(rough)
     assert sdr_gain(refined, scene) > sdr_gain(rough, scene) + 3
     np.testing.assert_allclose(refined.data.sum(axis=0), rough.data.sum(axis=0), atol=1e-9)
