@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile as sf
 
-from flowbss import Spectrogram
+from flowbss import Signal, Spectrogram
 from flowbss.blocks import BssEval, DemoSpeech, DiffuseRoom, Istft, ProjectBack
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -32,3 +33,33 @@ def sdr_gain(estimate, scene):
 def complex_noise(*shape, seed=0):
     rng = np.random.default_rng(seed)
     return rng.standard_normal(shape) + 1j * rng.standard_normal(shape)
+
+
+def conversation(turns, seconds, rate=8000):
+    """Dry voices (talkers, samples), each sounding in its list of (start, stop) seconds."""
+    voices = DemoSpeech(count=len(turns), rate=rate)().data
+    time = np.arange(seconds * rate) / rate
+    gates = [
+        sum(np.clip(50 * np.minimum(time - start, stop - time), 0, 1) for start, stop in spans)
+        for spans in turns
+    ]
+    return np.array([np.resize(v, len(time)) * g for v, g in zip(voices, gates, strict=True)])
+
+
+def close_microphones(dry, gains=1, rate=8000):
+    """Images (talkers, microphones, samples) of talkers who each have a microphone."""
+    talkers = Signal(dry, rate)
+    near = DiffuseRoom(rt60=0.15, direct_db=20).all_outputs(talkers)["images"].data
+    far = DiffuseRoom(rt60=0.15, direct_db=0).all_outputs(talkers, seed=1)["images"].data
+    return np.where(np.eye(len(dry))[..., None], near, 0.12 * far) * np.reshape(gains, (-1, 1))
+
+
+def read_files(*paths):
+    """The channels of audio files, stacked: (channels, samples)."""
+    return np.vstack([sf.read(path, always_2d=True)[0].T for path in paths])
+
+
+def snr(estimate, truth):
+    """In dB along the last axis, forgiving no change of level or timing."""
+    error = np.sum((estimate - truth) ** 2, axis=-1)
+    return 10 * np.log10(np.sum(truth**2, axis=-1) / (error + 1e-300))

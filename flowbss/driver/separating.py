@@ -56,7 +56,6 @@ def separate_piecewise(graph: Graph, recording: Piecewise, run: Run) -> Found:
     given = replace(Shape.of(first.sources), length=shape.length)
     if first.is_one_matrix:
         sources = apply_demixer(first.demixer, recording, run)
-        sources.shape = given
     else:
         with run.step("segments") as context:
             work = partial(_separate_segment, first, layout.overlap // 3, context)

@@ -1,0 +1,101 @@
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile as sf
+
+import flowbss
+from flowbss import Graph, Signal
+from flowbss.blocks import Istft, OwnMicrophones, RouteMixture
+from helpers import close_microphones, conversation, read_files, snr
+
+DRY = conversation([[(0, 5), (11.5, 14)], [(5, 8.5)], [(8, 12)]], 14)
+OWN = np.arange(3)
+
+
+@cache
+def interview(gains=(1, 0.05, 2)):
+    """What the microphones hear, and each one's own voice in it."""
+    heard = close_microphones(DRY, gains)
+    return heard.sum(axis=0), heard[OWN, OWN]
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "subtype"),
+    [("host.wav", "WAV", "PCM_16"), ("guest.flac", "FLAC", "PCM_24"), ("x.aif", "AIFF", "PCM_24")],
+)
+def test_each_file_comes_back_as_it_was_but_for_the_bleed(cli, name, kind, subtype):
+    mixture, own = interview()
+    names = [name, "second.wav", "third.wav"]
+    formats = [(subtype, None, kind), ("PCM_24", None, "WAV"), ("FLOAT", None, "WAV")]
+    for file, samples, form in zip(names, mixture, formats, strict=True):
+        sf.write(file, samples, 8000, *form)
+    outcome = cli("separate", *names, "--method", "debleed", "-o", "out")
+    assert (outcome.status, outcome.err) == (0, "")
+    raw, cleaned = read_files(*names), read_files(*(f"out/{file}" for file in names))
+    assert np.all(snr(cleaned, own) > snr(raw, own) + 10)
+    np.testing.assert_array_equal(cleaned[0, :39_000], raw[0, :39_000])  # the monologue
+    for file, (encoding, _, container) in zip(names, formats, strict=True):
+        info = sf.info(f"out/{file}")
+        assert (info.subtype, info.format) == (encoding, container)
+
+
+def test_inputs_are_kept_namesakes_told_apart_and_a_saved_demixer_names_tracks_too(cli):
+    mixture, own = interview()
+    Path("b").mkdir()
+    sf.write("take.wav", mixture[:2].T, 8000, "FLOAT")
+    sf.write("b/take.wav", mixture[2], 8000, "FLOAT")
+    refused = cli("separate", "take.wav", "--method", "debleed", "-o", ".")
+    assert (refused.status, "is an input" in refused.err) == (2, True)
+    files = ["take.wav", "b/take.wav"]
+    cli("separate", *files, "--method", "debleed", "-o", "out", "--save-demixer", "d.npz")
+    cli("apply", "d.npz", *files, "-o", "again")
+    for folder in ("out", "again"):
+        cleaned = read_files(f"{folder}/take_1.wav", f"{folder}/take_2.wav")
+        assert np.all(snr(cleaned, own) > snr(mixture, own) + 8)
+
+
+def test_the_gains_change_nothing_else():
+    gains = np.array([[1], [0.05], [2]])
+    uneven = flowbss.separate(interview()[0], 8000, method="debleed")
+    even = flowbss.separate(interview((1, 1, 1))[0], 8000, method="debleed")
+    assert snr(uneven, even * gains).min() > 40
+
+
+def test_a_band_that_alignment_misplaced_returns_to_its_microphone():
+    result = Graph.load("debleed").run({"mixture": Signal(interview()[0], 8000)}, keep=["align"])
+    order = np.tile(OWN, (len(result["align"].data), 1))
+    order[100:200] = [1, 2, 0]
+    tracks = Istft()(OwnMicrophones()(result["align"].permute(order)))
+    assert snr(tracks.data, interview()[1]).min() > 20
+
+
+def test_dead_and_doubled_microphones_keep_their_places():
+    mixture, own = interview()
+    with pytest.warns(flowbss.errors.FlowWarning, match="using 3 of 5"):
+        cleaned = flowbss.separate([0 * own[0], *mixture, mixture[0] / 2], 8000, method="debleed")
+    assert not cleaned[0].any()
+    assert snr(cleaned[1:], np.vstack([own, own[0] / 2])).min() > 20
+
+
+def test_auto_gives_each_voice_at_its_own_microphone_and_says_so():
+    mixture, own = interview()
+    with pytest.warns(flowbss.errors.FlowWarning, match="close microphones"):
+        found = flowbss.separate(mixture, 8000)
+    assert np.all(snr(found, own) > snr(mixture, own) + 10)
+
+
+@pytest.mark.parametrize(
+    ("mixture", "parameters", "kind"),
+    [
+        (interview()[0], {}, "close"),
+        (interview()[0], {"reference": 0}, "convolutive"),
+        (interview()[0], {"sources": 2}, "convolutive"),
+        (interview()[0][:, :40_000], {}, "convolutive"),  # one talker
+        ((np.eye(3) + 0.05) @ DRY, {}, "instantaneous"),
+        (DRY, {}, "instantaneous"),
+    ],
+)
+def test_only_close_microphones_are_taken_for_them(mixture, parameters, kind):
+    assert RouteMixture(**parameters).kind(Signal(mixture, 8000)) == kind
