@@ -9,7 +9,6 @@ from flowbss.block import Block
 from flowbss.context import Context
 from flowbss.errors import FlowError, counted
 from flowbss.iteration import Iterations, Tolerance, iterate
-from flowbss.numerics import Array
 from flowbss.numerics.spatial import Demixer, SourceModel, Update
 from flowbss.scores import History
 from flowbss.systems import LinearSystem
@@ -43,14 +42,14 @@ class Separator(Block):
     )
 
     @abstractmethod
-    def source_model(self, power: Array, context: Context) -> SourceModel:
-        """A new model for outputs that start with this `power` (bins, sources, frames)."""
+    def source_model(self, spectrogram: Spectrogram, context: Context) -> SourceModel:
+        """A new model of the sources in `spectrogram`."""
 
     def run(self, spectrogram: Spectrogram, context: Context) -> Separated:
         check_source_count(self.sources, spectrogram.channels)
         check_frames(spectrogram)
         demixer = Demixer(spectrogram.data, self.sources, self.update)
-        model = self.source_model(demixer.power, context)
+        model = self.source_model(spectrogram, context)
         history = iterate(
             lambda: demixer.update(model.weights(demixer.power)),
             self.iterations,

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
-from flowbss.numerics.linalg import covariance, multiply, regression
+from flowbss.numerics.linalg import covariance, multiply, power_of, regression
 from flowbss.numerics.stft import Framing
 from flowbss.systems import Chain, LinearSystem, Matrix
 
@@ -176,6 +176,13 @@ class Spectrogram(Multichannel):
         """How the origin's channels hear each of these: (bins, origin's channels, channels)."""
         back = self.record.way_back(self.framing.size)
         return np.broadcast_to(back, (len(self.data), *back.shape[-2:]))
+
+    @property
+    def audibility(self) -> Array:
+        """For each bin, 1 where the origin holds sound, falling to 0 where it is all but empty."""
+        own = np.einsum("fct,fct->fc", *[self.data.view(self.data.real.dtype)] * 2)
+        level = np.sum(power_of(self.mixing).sum(axis=1) * own, axis=1)
+        return np.asarray(level / (level + 1e-3 * level.mean() + 1e-300), np.float32) + 1e-6
 
     def with_images(self, images: Array) -> "Spectrogram":
         """Sources at microphones, (bins, sources, microphones, frames), as a new origin."""

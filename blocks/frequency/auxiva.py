@@ -9,6 +9,7 @@ from flowbss.context import Context
 from flowbss.numerics import Array
 from flowbss.numerics.spatial import POWER_FLOOR, SourceModel
 from flowbss.separator import Separator
+from flowbss.values import Spectrogram
 
 
 class Auxiva(Separator):
@@ -19,21 +20,23 @@ class Auxiva(Separator):
         description="A spherical Laplace density, or a Gaussian whose variance changes with time.",
     )
 
-    def source_model(self, power: Array, context: Context) -> SourceModel:
-        return SphericalLaplace() if self.model == "laplace" else TimeVaryingGauss()
+    def source_model(self, spectrogram: Spectrogram, context: Context) -> SourceModel:
+        return Spherical(spectrogram.audibility, 0.5 if self.model == "laplace" else 1)
 
 
-class SphericalLaplace(SourceModel):
-    """weight = 1 / r, where r^2 is a frame's power over all bins (Ono 2011)."""
+class Spherical(SourceModel):
+    """weight = 1 / r for Laplace (Ono 2011) or 1 / r^2 for Gauss (Ono and others 2012).
+
+    r^2 is a frame's mean power over the bins, each counted by its `audibility` (bins,): every bin
+    is brought to one level, and empty ones would otherwise outvote the rest.
+    """
+
+    def __init__(self, audibility: Array, exponent: float) -> None:
+        self.votes, self.exponent = audibility / audibility.sum(), exponent
 
     def weights(self, power: Array) -> Array:
-        return np.asarray(1 / np.sqrt(power.mean(axis=0) + POWER_FLOOR))
-
-
-class TimeVaryingGauss(SourceModel):
-    """weight = 1 / r^2 (Ono and others 2012)."""
-
-    def weights(self, power: Array) -> Array:
-        variance = power.mean(axis=0) + POWER_FLOOR
+        variance = (self.votes @ power.reshape(len(power), -1)).reshape(
+            power.shape[1:]
+        ) + POWER_FLOOR
         # Kept at a mean of 1, or silent frames would make the outputs grow at every update.
-        return np.asarray(variance.mean(axis=1, keepdims=True) / variance)
+        return np.asarray((variance.mean(axis=1, keepdims=True) / variance) ** self.exponent)

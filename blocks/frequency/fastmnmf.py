@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from flowbss.block import Block
+from flowbss.blocks.frequency.ilrma import Bases, WarmUp
 from flowbss.blocks.frequency.project_back import Reference, at_reference
 from flowbss.context import Context
 from flowbss.iteration import Iterations, Tolerance, iterate
@@ -36,25 +37,18 @@ class Fastmnmf(Block):
     """
 
     sources: int | None = Field(None, ge=1, le=64, description="null gives one a channel.")
-    bases: int = Field(8, ge=1, le=256, description="How many spectra make up each source.")
+    bases: Bases = 8
     iterations: Iterations = 100
     tolerance: Tolerance = 3e-3
-    warm_up: int = Field(
-        0,
-        ge=0,
-        le=10_000,
-        description="Updates of the source model before the first spatial one. Use 10 or so "
-        "after another separator, or random spectra will undo its work.",
-    )
+    warm_up: WarmUp = 0
     reference: Reference = None
 
     def run(self, spectrogram: Spectrogram, context: Context) -> Filtered:
         check_frames(spectrogram)
         demixer = Demixer(spectrogram.data)
         gains = starting_gains(spectrogram.channels, self.sources or spectrogram.channels)
-        model = LowRank(demixer.power, self.bases, context.rng, gains)
-        for _ in range(self.warm_up):
-            model.fit(demixer.power, learn_gains=False)
+        shape, audibility = spectrogram.data.shape, spectrogram.audibility
+        model = LowRank(shape, self.bases, context.rng, gains, self.warm_up, audibility)
         history = iterate(
             lambda: demixer.update(model.weights(demixer.power)),
             self.iterations,

@@ -96,7 +96,7 @@ class PerBinIca(Separator):
             )
         return self
 
-    def source_model(self, power: Array, context: Context) -> SourceModel:
+    def source_model(self, spectrogram: Spectrogram, context: Context) -> SourceModel:
         return Laplace()
 
     def run(self, spectrogram: Spectrogram, context: Context) -> Separated:

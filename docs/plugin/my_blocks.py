@@ -33,7 +33,7 @@ class StudentIva(Separator):
 
     freedom: float = Field(0.01, gt=0, description="Degrees of freedom: fewer is heavier.")
 
-    def source_model(self, power, context):
+    def source_model(self, spectrogram, context):
         return StudentT(self.freedom)
 
 

@@ -6,7 +6,7 @@ from flowbss.numerics import Array
 from flowbss.numerics.spatial import SourceModel
 from flowbss.numerics.threads import map_chunks
 
-FLOOR = 1e-6  # of a bin's mean power: without it, the likelihood gains without bound from a null
+FLOOR = 1e-3  # of a bin's mean power: without it, a few near-silent frames would decide
 TINY = 1e-12  # keeps every factor clear of zero and of slow denormal numbers
 
 
@@ -19,17 +19,29 @@ class LowRank(SourceModel):
     """
 
     def __init__(
-        self, power: Array, rank: int, rng: np.random.Generator, gains: Array | None = None
+        self,
+        shape: tuple[int, ...],
+        rank: int,
+        rng: np.random.Generator,
+        gains: Array | None = None,
+        warm_up: int = 0,
+        audibility: Array | None = None,
     ) -> None:
-        bins, outputs, frames = power.shape
+        """`shape` is that of the power. Each bin counts by its `audibility` (bins,)."""
+        bins, outputs, frames = shape
         sources = outputs if gains is None else gains.shape[1]
         self.gains = None if gains is None else gains.astype(np.float32)
         self.bases = rng.uniform(0.1, 1, (sources, bins, rank)).astype(np.float32)
         self.activations = rng.uniform(0.1, 1, (sources, rank, frames)).astype(np.float32)
         self.activations /= rank * 0.3
-        self._weights = np.empty(power.shape, np.float32)
+        self._votes = np.ones(bins, np.float32) if audibility is None else audibility
+        self._warm_up = warm_up
+        self._weights = np.empty(shape, np.float32)
 
     def weights(self, power: Array) -> Array:
+        while self._warm_up:
+            self.fit(power, learn_gains=False)
+            self._warm_up -= 1
         self.fit(power)
         # The scale of a bin is free, and would drift where the recording has silent frames.
         level = self.bases @ self.activations.mean(axis=2, keepdims=True)
@@ -56,8 +68,11 @@ class LowRank(SourceModel):
             _step(bases, self._at_sources(pulls) @ activations)
             modelled = self.source_power(part)
             pulls = self._pulls(observed, modelled)
-            on_gains = np.zeros(0) if self.gains is None else _flat(pulls) @ _flat(modelled).T
-            return bases.swapaxes(1, 2) @ self._at_sources(pulls), on_gains
+            votes = self._votes[part, None]
+            on_gains = (
+                np.zeros(0) if self.gains is None else _flat(pulls) @ _flat(modelled * votes).T
+            )
+            return (bases * votes).swapaxes(1, 2) @ self._at_sources(pulls), on_gains
 
         on_activations, on_gains = zip(
             *map_chunks(fit_bins, len(power), power[0].size), strict=True

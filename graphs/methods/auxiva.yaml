@@ -6,7 +6,7 @@ blocks:
   ready:  {type: prepare, in: mixture}
   stft:   {type: stft, in: ready, size: $fft_size, sources: $sources, precision: single}
   white:  {type: whiten, in: stft, components: $sources}
-  iva:    {type: auxiva, in: white, iterations: $iterations}
+  iva:    {type: auxiva, in: white, iterations: $iterations, model: gauss}
   align:  {type: align_permutations, in: iva}  # IVA alone often leaves whole bands swapped
   scale:  {type: project_back, in: align, reference: $reference}
   istft:  {type: istft, in: scale}

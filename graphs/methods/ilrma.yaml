@@ -9,7 +9,7 @@ blocks:
   # From a random start, whole bands often land on the wrong output.
   start: {type: per_bin_ica, in: white, iterations: 10, tolerance: 0}
   align: {type: align_permutations, in: start}
-  ilrma: {type: ilrma, in: align, iterations: $iterations, warm_up: 10}
+  ilrma: {type: ilrma, in: align, iterations: $iterations, bases: 8, warm_up: 10}
   scale: {type: project_back, in: ilrma, reference: $reference}
   istft: {type: istft, in: scale}
   order: {type: loudest_first, in: istft}

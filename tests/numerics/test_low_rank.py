@@ -8,7 +8,7 @@ from flowbss.numerics.low_rank import FLOOR, LowRank
 def test_fitting_lowers_the_itakura_saito_divergence(gains):
     rng = np.random.default_rng(0)
     power = (rng.gamma(1, size=(2, 60, 2)) @ rng.gamma(0.5, size=(2, 2, 80))).astype(np.float32)
-    model, divergences = LowRank(power.swapaxes(0, 1), 3, rng, gains), []
+    model, divergences = LowRank((60, 2, 80), 3, rng, gains), []
     for _ in range(150):
         model.fit(power.swapaxes(0, 1))
         modelled = model.source_power(slice(None))
@@ -23,7 +23,7 @@ def test_fitting_lowers_the_itakura_saito_divergence(gains):
 def test_the_first_update_of_the_bases_is_the_papers():
     rng = np.random.default_rng(0)
     power = rng.exponential(size=(30, 1, 40)).astype(np.float32)
-    model = LowRank(power, 2, rng)
+    model = LowRank(power.shape, 2, rng)
     t, v, p = model.bases[0].astype(float), model.activations[0].astype(float), power[:, 0]
     t = t * np.sqrt((p / (t @ v) ** 2) @ v.T / ((1 / (t @ v)) @ v.T))
     v = v * np.sqrt(t.T @ (p / (t @ v) ** 2) / (t.T @ (1 / (t @ v))))

@@ -34,7 +34,7 @@ class Cauchy(SourceModel):
 
 
 class CauchyIva(Separator):
-    def source_model(self, power, context):
+    def source_model(self, spectrogram, context):
         return Cauchy()
 
 
