@@ -28,11 +28,20 @@ def excerpts_of(recording: Piecewise, layout: Layout) -> Signal:
     spans = [(start, start + size) for start in range(0, recording.shape.length - size + 1, size)]
     covariances = np.array([_covariances(part, rate) for part in recording.stretches(spans)])
     chosen = [spans[n] for n in most_telling(covariances, layout.excerpts)]
-    samples = np.array(list(recording.stretches(chosen)))
-    rise = ramp(np.arange(size) / (FADE * size))
-    means = samples.mean(axis=(0, 2))[:, None]  # fading an offset would make a thump
-    faded = means + (samples - means) * rise * rise[::-1]
-    return Signal(np.hstack(list(faded)), rate, names=recording.shape.names)
+    samples = np.stack(list(recording.stretches(chosen)), axis=1)
+    return Signal(np.array(list(map(_faded, samples))), rate, names=recording.shape.names)
+
+
+def _faded(excerpts: Array) -> Array:
+    """One channel's (excerpts, samples) end to end, each fading from and to their mean.
+
+    They stay on the file's grid of values, by which `prepare` tells rounding from sound.
+    """
+    rise = ramp(np.arange(excerpts.shape[1]) / (FADE * excerpts.shape[1]))
+    lost = (excerpts - excerpts.mean()) * (1 - rise * rise[::-1])
+    levels = np.unique(excerpts)
+    step = max(np.diff(levels).min(initial=np.ptp(levels) or 1), 1e-15 * np.abs(levels).max())
+    return np.asarray(excerpts - step * np.rint(lost / step)).ravel()
 
 
 def most_telling(covariances: Array, count: int) -> list[int]:

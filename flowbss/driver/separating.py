@@ -54,12 +54,12 @@ def separate_piecewise(graph: Graph, recording: Piecewise, run: Run) -> Found:
         return Found(Held(first.sources), lambda: first.demixer)
 
     given = replace(Shape.of(first.sources), length=shape.length)
-    if first.is_one_matrix:
-        sources = apply_demixer(first.demixer, recording, run)
-    else:
-        with run.step("segments") as context:
+    with run.step("segments") as context:
+        if first.is_one_matrix:
+            work = partial(_demixed, first.demixer, recording.measures.means)
+        else:
             work = partial(_separate_segment, first, layout.overlap // 3, context)
-            sources = Spool(layout.mapped(work, recording, context), given, run.staging.folder)
+        sources = Spool(layout.mapped(work, recording, context), given, run.staging.folder)
     if given.names or np.any(np.diff(first.sources.levels) > 0):
         return Found(sources, lambda: first.demixer)
     # The method put the loudest first, but it could only judge by the excerpts.
@@ -70,8 +70,8 @@ def separate_piecewise(graph: Graph, recording: Piecewise, run: Run) -> Found:
 def _separate_segment(first: FirstPass, gap: int, context: Context, segment: Array) -> Array:
     """The sources in `segment`, in the order of the first pass."""
     excerpts, known, length = first.mixture, first.sources, segment.shape[1]
-    means = excerpts.data.mean(axis=1, keepdims=True)
-    mixture = excerpts.with_data(np.hstack([segment, means.repeat(gap, axis=1), excerpts.data]))
+    rest = excerpts.data[:, 0]  # where they fade from
+    mixture = excerpts.with_data(np.hstack([segment, np.tile(rest[:, None], gap), excerpts.data]))
     later = LaterPass(first)
     try:
         found = run_method(first.graph, mixture, later)
@@ -83,8 +83,12 @@ def _separate_segment(first: FirstPass, gap: int, context: Context, segment: Arr
         later.observer.warning(
             f"`{context.name}`: used the first demixer as it is for part of the recording: {error}"
         )
-        return first.demixer.system.apply(segment - means)
+        return _demixed(first.demixer, rest, segment)
     return np.asarray(found.data[matching_rows(known, found.data[:, length + gap :]), :length])
+
+
+def _demixed(demixer: LinearDemixer, means: Array, samples: Array) -> Array:
+    return demixer.system.apply(samples - means[:, None])
 
 
 def _reordered(demixer: LinearDemixer, rows: Array) -> LinearDemixer:
@@ -112,11 +116,7 @@ def apply_demixer(demixer: LinearDemixer, recording: Piecewise, run: Run) -> Pie
     shape = demixed_shape(demixer, recording.shape)
     layout = Layout.suiting(shape.rate, max(shape.channels, recording.shape.channels))
     with run.step("demix") as context:
-        means = recording.measures.means[:, None]
-
-        def demixed(samples: Array) -> Array:
-            return demixer.system.apply(samples - means)
-
+        demixed = partial(_demixed, demixer, recording.measures.means)
         if layout.is_long(shape.length):
             return Spool(layout.mapped(demixed, recording, context), shape, run.staging.folder)
         samples = demixed(recording.whole().data)

@@ -182,3 +182,14 @@ def test_joins_lose_nothing_and_make_no_click(length):
         steps = np.hstack(list(layout.mapped(damaged, signal, context)))[0, 3000:-3000]
     np.testing.assert_array_equal(same, samples)
     assert np.abs(np.diff(steps)).max() < 1e-3
+
+
+@pytest.mark.parametrize("subtype", ["PCM_16", "PCM_24", "FLOAT"])
+def test_channels_that_add_nothing_are_known_in_a_long_recording_too(cli, subtype):
+    left, right = images().sum(axis=0)
+    outcome = cli("separate", record(np.array([left, 0.7 * left]), subtype), "-o", "out", *FAST)
+    assert (outcome.status, "mono in effect" in outcome.err) == (2, True)
+    four = np.array([left, right, 0.3 * left + 0.6 * right, 0 * left + 0.1])
+    outcome = cli("separate", record(four, subtype), "-o", "out", *FAST)
+    assert outcome.err.count("warning") == 1
+    assert "channel 2 is a mix of the others; channel 3 is dead" in outcome.err
