@@ -7,6 +7,7 @@ from flowbss.block import Block
 from flowbss.context import Context
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
+from flowbss.numerics.assignment import best_orders
 from flowbss.numerics.convolution import correlate
 from flowbss.scores import Scores
 from flowbss.values import Images, Signal
@@ -75,9 +76,10 @@ class BssEval(Block):
 
 def best_pairs(table: Array) -> tuple[Array, Array]:
     """The rows and columns, each used at most once, with the largest sum."""
-    from scipy.optimize import linear_sum_assignment
-
-    return linear_sum_assignment(table, maximize=True)
+    size = max(table.shape)
+    columns = best_orders(np.pad(table, [(0, size - side) for side in table.shape]))[: len(table)]
+    rows = np.flatnonzero(columns < table.shape[1])
+    return rows, columns[rows]
 
 
 def all_ratios(references: Array, estimates: Array, taps: int) -> dict[str, Array]:
@@ -90,11 +92,10 @@ def all_ratios(references: Array, estimates: Array, taps: int) -> dict[str, Arra
     count = len(references)
     references, estimates = _unit_energy(references), _unit_energy(estimates)
     correlations = correlate(references, np.vstack([references, estimates]), taps)
-    auto, cross = correlations[:, :count], correlations[:, count:].swapaxes(1, 2)
-    gram = _gram(auto)
-    target = np.array([_projected(gram[n, :, n], cross[n]) for n in range(count)])
-    everything = _projected(gram.reshape(count * taps, -1), cross.reshape(count * taps, -1))
-    total, aligned = np.sum(estimates**2, axis=1), cross[:, 0] ** 2
+    auto, cross = correlations[:, :count], correlations[:, count:]
+    target = np.array([_projected(auto[[n]][:, [n]], cross[[n]]) for n in range(count)])
+    everything = _projected(auto, cross)
+    total, aligned = np.einsum("st,st->s", estimates, estimates), cross[..., 0] ** 2
     return {
         "sdr": decibels(target, total - target),
         "sir": decibels(target, everything - target),
@@ -103,27 +104,25 @@ def all_ratios(references: Array, estimates: Array, taps: int) -> dict[str, Arra
     }
 
 
-def _gram(correlations: Array) -> Array:
-    """[i, k, j, l]: the inner product of reference i delayed by k with reference j delayed by l."""
-    both_ways = np.concatenate([correlations[..., :0:-1], correlations.swapaxes(0, 1)], axis=-1)
-    windows = np.lib.stride_tricks.sliding_window_view(both_ways, correlations.shape[-1], axis=-1)
-    return np.ascontiguousarray(windows[:, :, ::-1].swapaxes(1, 2))
+def _projected(auto: Array, cross: Array) -> Array:
+    """The energy of each estimate that lies in the span of the references' delayed copies.
 
+    Correlations are (references, references, taps) and (references, estimates, taps).
+    """
+    from flowbss.numerics.toeplitz_kernels import schur_steps
 
-def _projected(gram: Array, correlations: Array) -> Array:
-    """Each estimate's projected energy, for correlations (delayed references, estimates)."""
-    from scipy.linalg import cholesky, solve_triangular
-
+    count, _, taps = auto.shape
+    first_rows = auto.transpose(1, 2, 0).reshape(count, -1)
     for ridge in RIDGE * 100.0 ** np.arange(8):
-        loaded = gram.copy()
-        loaded.flat[:: len(gram) + 1] += ridge
-        try:
-            lower = cholesky(loaded.T, lower=True, overwrite_a=True, check_finite=False)
-        except np.linalg.LinAlgError:
+        loaded = first_rows + ridge * np.eye(*first_rows.shape)
+        if np.linalg.eigvalsh(loaded[:, :count])[0] < ridge / 2:
             continue
-        break
-    coordinates = solve_triangular(lower, correlations, lower=True, check_finite=False)
-    return np.asarray(np.sum(coordinates**2, axis=0))
+        upper = np.linalg.solve(np.linalg.cholesky(loaded[:, :count]), loaded)
+        lower, targets = upper.copy(), cross.transpose(1, 2, 0).reshape(-1, count * taps).copy()
+        stretches = ((lag, min(lag + 64, taps)) for lag in range(0, taps, 64))  # for Ctrl-C
+        if all(schur_steps(upper, lower, targets, *stretch) for stretch in stretches):
+            break
+    return np.asarray(np.sum(targets**2, axis=1))
 
 
 def _unit_energy(signals: Array) -> Array:

@@ -96,7 +96,7 @@ def _on_cluster(calls: Calls, address: str) -> Finished:
     try:
         from distributed import Client, as_completed
     except ImportError:
-        raise FlowError("a cluster needs dask: pip install 'flowbss[cluster]'") from None
+        raise FlowError("a cluster needs dask: in a clone, pip install '.[cluster]'") from None
 
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)

@@ -25,7 +25,7 @@ def test_the_first_update_of_the_bases_is_the_papers():
     power = rng.exponential(size=(30, 1, 40)).astype(np.float32)
     model = LowRank(power.shape, 2, rng)
     t, v, p = model.bases[0].astype(float), model.activations[0].astype(float), power[:, 0]
-    t = t * np.sqrt((p / (t @ v) ** 2) @ v.T / ((1 / (t @ v)) @ v.T))
-    v = v * np.sqrt(t.T @ (p / (t @ v) ** 2) / (t.T @ (1 / (t @ v))))
+    t = t * np.sqrt((p / (t @ v + FLOOR) ** 2) @ v.T / ((1 / (t @ v + FLOOR)) @ v.T))
+    v = v * np.sqrt(t.T @ (p / (t @ v + FLOOR) ** 2) / (t.T @ (1 / (t @ v + FLOOR))))
     model.fit(power)
     np.testing.assert_allclose(model.source_power(slice(None))[0], t @ v, rtol=1e-4)

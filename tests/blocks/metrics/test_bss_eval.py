@@ -6,6 +6,8 @@ from mir_eval.separation import bss_eval_sources
 
 from flowbss import FlowError, FlowWarning, Signal
 from flowbss.blocks import BssEval, DemoSpeech, DiffuseRoom, Filter, Resample, Trim
+from flowbss.blocks.metrics.bss_eval import _projected
+from flowbss.numerics.convolution import correlate
 
 rng = np.random.default_rng(0)
 VOICES = DemoSpeech(count=3, rate=8000, duration=2)()
@@ -73,3 +75,12 @@ def test_too_few_estimates_score_the_references_they_fit():
 def test_refusals(estimate, reference, message):
     with pytest.raises(FlowError, match=message):
         BssEval()(estimate, reference)
+
+
+def test_the_projection_is_the_least_squares_one():
+    references, estimates = rng.normal(size=(2, 3, 200)).cumsum(axis=2)
+    delayed = np.array([np.pad(r, (k, 69 - k)) for r in references for k in range(70)]).T
+    padded = np.pad(estimates, ((0, 0), (0, 69))).T
+    expected = np.sum((delayed @ np.linalg.lstsq(delayed, padded)[0]) ** 2, axis=0)
+    auto, cross = correlate(references, references, 70), correlate(references, estimates, 70)
+    np.testing.assert_allclose(_projected(auto, cross), expected, rtol=1e-7)

@@ -1,0 +1,61 @@
+"""Scenes for the benchmarks: made from the shipped voices, or read from folders."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from flowbss import Signal
+from flowbss.blocks import AddNoise, BssEval, DemoSpeech, DiffuseRoom, ReadAudio, Resample
+
+
+class Scene(NamedTuple):
+    group: str
+    mixture: Signal
+    references: Signal  # each source as microphone 0 hears it
+
+    def gains(self, estimate: np.ndarray) -> dict[str, float]:
+        """`sdr_gain` and `si_sdr_gain` in dB; 0 for an estimate that is not finite."""
+        if not np.isfinite(estimate).all():
+            return {"sdr_gain": 0, "si_sdr_gain": 0}
+        return BssEval()(Signal(estimate, self.mixture.rate), self.references, self.mixture).means
+
+
+def talkers(count: int, seconds: float, rate: int, seed: int = 0) -> Signal:
+    """Any number of talkers for any time: the five voices, cut and shuffled, some sped up."""
+    rng, voices = np.random.default_rng(seed), DemoSpeech(count=5, rate=rate)()
+    length, tracks = round(seconds * rate), []
+    for n in range(count):
+        voice = voices.with_data(voices.data[[n % 5]])
+        samples = Resample(rate=round(rate * 0.85 ** (n // 5)))(voice).data[0]
+        starts = rng.integers(0, len(samples) - 3 * rate, int(seconds // 3) + 1)
+        tracks.append(np.concatenate([samples[start : start + 3 * rate] for start in starts]))
+    return Signal(np.array(tracks)[:, :length], rate)
+
+
+def made(
+    sources: int,
+    microphones: int,
+    seconds: float,
+    rate: int = 16_000,
+    rt60: float = 0.25,
+    seed: int = 0,
+) -> Scene:
+    room = DiffuseRoom(rt60=rt60, microphones=microphones)
+    mixed = room.all_outputs(talkers(sources, seconds, rate, seed), seed=seed)
+    mixture = AddNoise(snr=50)(mixed["mixture"], seed=seed)
+    return Scene(f"{sources}x{microphones}", mixture, mixed["images"].at(0))
+
+
+def own() -> Iterator[Scene]:
+    for seed, rt60 in enumerate((0.2, 0.35, 0.5)):
+        for sources, microphones in ((2, 2), (3, 3), (4, 4), (2, 4)):
+            yield made(sources, microphones, 12, rt60=rt60, seed=seed)
+
+
+def in_folder(folder: Path) -> Iterator[Scene]:
+    """Each subfolder has `mix.wav`, a channel a microphone, and `refs.wav`, a channel a source."""
+    for path in sorted(folder.glob("*/mix.wav")):
+        mixture, references = ReadAudio(path=path)(), ReadAudio(path=path.with_name("refs.wav"))()
+        yield Scene(f"{references.channels}x{mixture.channels}", mixture, references)
