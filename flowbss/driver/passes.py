@@ -14,6 +14,7 @@ import numpy as np
 from flowbss.block import Block
 from flowbss.context import Observer, Run
 from flowbss.demixer_files import LinearDemixer
+from flowbss.errors import FlowError
 from flowbss.graph import Graph
 from flowbss.numerics import Array
 from flowbss.numerics.assignment import best_orders
@@ -67,6 +68,14 @@ class FirstPass(Run):
         self._stages += [Stage.of(v) for v in given if isinstance(v, Signal) and v.record.steps]
         return outputs
 
+    def require_same_timing(self, purpose: str) -> None:
+        """Raise unless each sample of the sources stands for the mixture's of that number."""
+        if (self.sources.length, self.sources.rate) != (self.mixture.length, self.mixture.rate):
+            raise FlowError(
+                f"`{self.graph.name}` changes the length or the rate, so it cannot {purpose}: "
+                "leave that step out, and convert the file beforehand"
+            )
+
     @property
     def is_one_matrix(self) -> bool:
         """Whether the whole method came to one matrix, the same at every frequency."""
@@ -76,6 +85,7 @@ class FirstPass(Run):
     @cached_property
     def demixer(self) -> LinearDemixer:
         """The last linear stage that gave the sources, or else the linear system nearest them."""
+        self.require_same_timing("give a demixer")
         sources = self.sources
         for stage in reversed(self._stages):
             alike = (len(stage.probes), stage.microphones) == (

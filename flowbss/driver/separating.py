@@ -53,6 +53,7 @@ def separate_piecewise(graph: Graph, recording: Piecewise, run: Run) -> Found:
     if not is_long:
         return Found(Held(first.sources), lambda: first.demixer)
 
+    first.require_same_timing("take a long recording in segments")
     given = replace(Shape.of(first.sources), length=shape.length)
     with run.step("segments") as context:
         if first.is_one_matrix:

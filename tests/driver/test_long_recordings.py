@@ -193,3 +193,15 @@ def test_channels_that_add_nothing_are_known_in_a_long_recording_too(cli, subtyp
     outcome = cli("separate", record(four, subtype), "-o", "out", *FAST)
     assert outcome.err.count("warning") == 1
     assert "channel 2 is a mix of the others; channel 3 is dead" in outcome.err
+
+
+def test_a_method_may_write_files_but_not_change_the_timing(cli):
+    head = "inputs: {mixture: Signal}\noutputs: {sources: last}\nblocks:\n"
+    Path("slower.yaml").write_text(head + "  last: {type: resample, in: mixture, rate: 4000}")
+    Path("writes.yaml").write_text(
+        head + "  last: {graph: fast, in: mixture}\n  x: {type: write_audio, in: last, path: x.wav}"
+    )
+    file = record(images().sum(axis=0))
+    assert "changes the length" in cli("separate", file, "-o", "a", "--method", "slower.yaml").err
+    assert cli("separate", file, "-o", "out", "--method", "writes.yaml").err == ""
+    assert sf.info("out/x.wav").frames == 4 * 12_000
