@@ -14,7 +14,7 @@ from flowbss.numerics.threads import map_chunks
 from flowbss.values import Signal
 
 QUIET_SHARE = 0.15  # of the frames: the quietest, which show the noise
-LEAST_GAIN = 0.1
+LEAST_GAIN = 0.3  # lower, and held music gets holes wherever a voice is over it
 
 
 class HideNoise(Block):
@@ -24,7 +24,7 @@ class HideNoise(Block):
     most of what is moved cancels. Put it after `project_back` and `istft`.
     """
 
-    strength: float = Field(2.5, ge=0, le=100, description="A factor on the noise that it finds.")
+    strength: float = Field(3, ge=0, le=100, description="A factor on the noise that it finds.")
     frame_ms: float = Field(64, gt=0, le=1000, description="The frame length.")
 
     def run(self, sources: Signal) -> Signal:
