@@ -49,6 +49,7 @@ class ReadAudio(Block):
                 raise FlowError(
                     f"{paths[0]} has {first.length} samples ({first.duration:.3f} s) but {path} "
                     f"has {other.length} ({other.duration:.3f} s): if they start together, read "
-                    f"what they share with a duration of {np.floor(shortest * 1000) / 1000:g}"
+                    f"what they share with a duration of {np.floor(shortest * 1000) / 1000:g}; if "
+                    "they are from separate recorders, use `separate --sync` or `synchronise`"
                 )
         return Stacked(files) if others else files[0]

@@ -48,11 +48,12 @@ def separate_recording(
     handling: Handling,
     run: Run,
     demixer_path: Path | None = None,
+    opened: Piecewise | None = None,
 ) -> Piecewise:
     """Read, separate and write, refusing before the work starts whatever could not be written."""
     graph.validate()
     outputs = Outputs(files, handling, gives_tracks(graph), run)
-    recording = open_recording(files, handling, run)
+    recording = opened or open_recording(files, handling, run)
     outputs.check(expected_shape(graph, recording.shape))
     run.observer.gave("", {"mixture": recording})  # a plan's name for the graph's own input
     demixer_file = demixer_path and run.staging.stage(demixer_path.absolute())

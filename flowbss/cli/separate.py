@@ -22,6 +22,12 @@ def separate(
     duration: options.Duration = None,
     channels: options.Channels = None,
     rate: options.Rate = None,
+    sync: Annotated[
+        bool,
+        typer.Option(
+            "--sync", help="The files are from separate recorders: remove their offsets and drifts."
+        ),
+    ] = False,
     save_demixer: Annotated[
         Path | None,
         typer.Option(metavar="FILE.npz", help="Keep what was learned, for `flowbss apply`."),
@@ -36,6 +42,7 @@ def separate(
 ) -> None:
     """Separate one recording into DIR/source_1.wav, source_2.wav and so on."""
     began = time.perf_counter()
+    from flowbss.cli.recorders import open_recorders
     from flowbss.cli.recording import Handling, separate_recording
     from flowbss.cli.summary import print_summary
     from flowbss.context import Run
@@ -45,7 +52,10 @@ def separate(
     with progress_bar() as bar, Run(seed=seed, output=output, threads=threads, observer=bar) as run:
         title = ", ".join(Path(file).name for file in files[:3]) + ", …" * (len(files) > 3)
         page = options.start_report(context, graph, run, title) if report else None
-        found = separate_recording(graph, files, handling, run, save_demixer)
+        graph.validate()
+        joined, clocks = open_recorders(files, handling, run) if sync else (None, None)
+        found = separate_recording(graph, files, handling, run, save_demixer, joined)
+        results = {"sources": found} | ({"clocks": clocks} if clocks else {})
         if page:
-            page.write({"sources": found})
-    print_summary({"sources": found}, run, time.perf_counter() - began, as_json)
+            page.write(results)
+    print_summary(results, run, time.perf_counter() - began, as_json)

@@ -1,0 +1,163 @@
+"""Recorders that were started by hand, each with a clock of its own."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from flowbss.block import Block
+from flowbss.context import Context
+from flowbss.errors import FlowError
+from flowbss.memory import require_memory
+from flowbss.numerics import Array
+from flowbss.numerics.clocks import Clock, refined_clock, rough_clock
+from flowbss.piecewise import PIECE, Held, Piecewise, Shape, Stacked
+from flowbss.scores import Scores
+from flowbss.values import Signal
+
+LISTENING_RATE = 8000  # the clocks are found from copies at this rate
+LOWEST_RATE = 1000
+SHORTEST = 4  # seconds
+SURE = 3  # times the coherence by chance
+NOTICEABLE = 0.1  # seconds left out
+
+
+class Synchronised(NamedTuple):
+    """All the channels on one clock, and what was found and cut for each recorder."""
+
+    mixture: Signal
+    clocks: Scores
+
+
+class Synchronise(Block):
+    """Join the recordings of separate recorders, removing their start offsets and clock drifts.
+
+    Offsets may reach 30 s and drifts 200 ppm. The result has the first recording's rate and clock,
+    and is the stretch that all of them cover; a warning and `clocks` say what that leaves out.
+    """
+
+    def run(self, recordings: list[Signal], context: Context) -> Synchronised:
+        labels = [f"recording {n}" for n in range(len(recordings))]
+        joined, clocks = synchronised([Held(signal) for signal in recordings], labels, context)
+        return Synchronised(joined.whole(), clocks)
+
+
+class Clocks(Scores):
+    """A table whose rows have no mean worth showing."""
+
+    def cells(self) -> list[list[str]]:
+        return super().cells()[: 1 + len(self["recording"])]
+
+
+def synchronised(
+    recordings: Sequence[Piecewise],
+    labels: Sequence[str],
+    context: Context,
+    start: float = 0,
+    duration: float | None = None,
+) -> tuple[Piecewise, Scores]:
+    """The shared stretch, or `duration` seconds from `start` of it, and the table of clocks."""
+    clocks = find_clocks(recordings, labels, context)
+    offsets = np.array([clock.offset for clock in clocks])
+    ends = np.array([c.end(r.shape.duration) for c, r in zip(clocks, recordings, strict=True)])
+    before, after = offsets.max() - offsets, ends - ends.min()
+
+    rate, shared = recordings[0].shape.rate, max(ends.min() - offsets.max(), 0)
+    begin = np.rint((offsets.max() + start) * rate) / rate
+    length = round(min(ends.min() - begin, np.inf if duration is None else duration) * rate)
+    if length < 1:
+        raise FlowError(f"nothing is left from {start:g} s on: the recordings share {shared:.1f} s")
+    if cuts := [
+        f"the {side} {seconds:.2f} s of {label}"
+        for label, *both in zip(labels, before, after, strict=True)
+        for side, seconds in zip(("first", "last"), both, strict=True)
+        if seconds >= NOTICEABLE
+    ]:
+        context.warn(f"left out what not every recording covers: {', '.join(cuts)}")
+
+    parts = [Retimed(r, c, begin, length, rate) for r, c in zip(recordings, clocks, strict=True)]
+    figures = {
+        "offset_ms": 1e3 * offsets,
+        "drift_ppm": [1e6 * clock.drift for clock in clocks],
+        "cut_start_s": before,
+        "cut_end_s": after,
+    }
+    return Stacked(parts), Clocks(figures, {"recording": labels})
+
+
+def find_clocks(
+    recordings: Sequence[Piecewise], labels: Sequence[str], context: Context
+) -> list[Clock]:
+    """Each recording's clock, against the first's."""
+    if len(recordings) < 2:
+        raise FlowError("needs two recordings or more, one from each recorder")
+    shapes = [recording.shape for recording in recordings]
+    for shape, label in zip(shapes, labels, strict=True):
+        if shape.duration < SHORTEST or shape.rate < LOWEST_RATE:
+            raise FlowError(
+                f"{label} is {shape.duration:.2f} s at {shape.rate:g} Hz: finding its clock takes "
+                f"at least {SHORTEST} s of sound, at {LOWEST_RATE} Hz or more"
+            )
+    rate = int(min(LISTENING_RATE, *(shape.rate for shape in shapes)))
+    require_memory(56 * rate * max(shape.duration for shape in shapes), "comparing the recordings")
+    first, clocks = _listening_copy(recordings[0], labels[0], rate), [Clock()]
+    for n in context.progress(len(recordings) - 1):
+        other, label = _listening_copy(recordings[n + 1], labels[n + 1], rate), labels[n + 1]
+        if (clock := rough_clock(first, other, rate)) is None:
+            raise FlowError(
+                f"found no sound that {label} shares with {labels[0]}: they must record the same "
+                "event, start within 30 s of each other, and overlap for several seconds"
+            )
+        for _ in range(2):  # drift also blurs each frame, until most of it has been removed
+            clock, sureness = refined_clock(first, other, rate, clock)
+        if sureness < SURE:
+            context.warn(
+                f"the drift of {label} is doubtful: it may be over 200 ppm or unsteady, or the "
+                "recorders may have moved or share little sound"
+            )
+        clocks.append(clock)
+    return clocks
+
+
+def _listening_copy(recording: Piecewise, label: str, rate: int) -> Array:
+    """The loudest channel at `rate`, (samples,), in float32 with a peak near 1."""
+    means, powers, peaks = recording.measures
+    row = int(np.argmax(variances := powers - means**2))
+    if variances[row] <= 1e-10 * powers[row]:
+        raise FlowError(f"{label} is silent: check that it is the right file")
+    pieces = ((piece[row : row + 1] - means[row]) / peaks[row] for piece in recording.pieces())
+    resampled = _resampled(pieces, 1, recording.shape.rate, rate)
+    return np.concatenate([piece[0].astype(np.float32) for piece in resampled])
+
+
+class Retimed(Piecewise):
+    """`length` samples of a recording at the first's `rate`, from the first's moment `begin`."""
+
+    def __init__(
+        self, origin: Piecewise, clock: Clock, begin: float, length: int, rate: float
+    ) -> None:
+        self.shape = Shape(origin.shape.channels, length, rate)
+        self._origin, self._true_rate = origin, origin.shape.rate * (1 + clock.drift)
+        self._first = max(round(clock.own_time(begin) * origin.shape.rate), 0)
+
+    def pieces(self) -> Iterator[Array]:
+        channels, left, stop = self.shape.channels, self.shape.length, self._origin.shape.length
+        spans = ((start, min(start + PIECE, stop)) for start in range(self._first, stop, PIECE))
+        pieces = self._origin.stretches(spans)
+        if self._true_rate != self.shape.rate:
+            pieces = _resampled(pieces, channels, self._true_rate, self.shape.rate)
+        for piece in chain(pieces, [np.zeros((channels, PIECE))]):  # rounding may lose a sample
+            if kept := min(piece.shape[1], left):
+                yield piece[:, :kept]
+            if not (left := left - kept):
+                return
+
+
+def _resampled(pieces: Iterable[Array], channels: int, rate: float, to: float) -> Iterator[Array]:
+    import soxr
+
+    stream = soxr.ResampleStream(rate, to, channels, dtype="float64", quality="VHQ")
+    for piece in pieces:
+        yield stream.resample_chunk(np.ascontiguousarray(piece.T, np.float64)).T
+    yield stream.resample_chunk(np.empty((0, channels)), last=True).T

@@ -1,0 +1,99 @@
+import json
+from functools import cache
+
+import numpy as np
+import pytest
+import soundfile as sf
+import soxr
+
+import flowbss
+from flowbss import FlowError, FlowWarning, Signal
+from flowbss.blocks import BssEval, DemoSpeech, DiffuseRoom, Synchronise
+
+RATE = 8000
+VOICES = DemoSpeech(count=4, rate=RATE)().data[:, : 9 * RATE]
+
+
+@cache
+def images(turns=False):
+    """Two talkers for 18 s, at microphones 1 m apart."""
+    dry = VOICES.reshape(2, -1) * (np.repeat(np.eye(2), 9 * RATE, axis=1) if turns else 1)
+    return DiffuseRoom(rt60=0.2, spacing=1).all_outputs(Signal(dry, RATE))["images"].data
+
+
+def recorded(samples, start=0, ppm=0, rate=RATE):
+    kept = np.atleast_2d(samples)[:, round(start * RATE) :]
+    return Signal(soxr.resample(kept.T, RATE, rate * (1 + ppm * 1e-6), "VHQ").T, rate)
+
+
+def synchronise(*recordings):
+    with pytest.warns(FlowWarning, match="left out what not every recording covers"):
+        return Synchronise().all_outputs(list(recordings)).values()
+
+
+@pytest.mark.parametrize("turns", [False, True], ids=["together", "in turn"])
+@pytest.mark.parametrize(("offset", "ppm"), [(3, 80), (-1.2345, -200), (0.5, 0)])
+def test_it_finds_the_offset_and_the_drift(turns, offset, ppm):
+    """In turn, the delay jumps by 4 ms halfway: a line through the delays is 300 ppm off."""
+    first, other = images(turns).sum(axis=0)
+    _, clocks = synchronise(recorded(first, max(-offset, 0)), recorded(other, max(offset, 0), ppm))
+    assert clocks["offset_ms"] == pytest.approx([0, 1000 * offset], abs=3)  # the sound's travel
+    assert clocks["drift_ppm"] == pytest.approx([0, ppm], abs=1.5)
+
+
+def test_an_offset_of_thirty_seconds():
+    noise = np.random.default_rng(0).standard_normal(36 * RATE)
+    _, clocks = synchronise(recorded(noise), recorded(noise, 30, 200))
+    assert clocks["offset_ms"][1] == pytest.approx(30_000, abs=0.1)
+    assert clocks["drift_ppm"][1] == pytest.approx(200, abs=0.5)
+
+
+def test_any_rates_levels_and_channels_land_on_the_first_recording():
+    sound = soxr.resample(soxr.resample(images().sum(axis=0)[0], RATE, 6000), 6000, RATE)
+    joined, clocks = synchronise(
+        recorded(sound[: 16 * RATE], 1),
+        recorded(1e-9 * np.array([0 * sound, -sound]), 2.5, 120, rate=11_025),
+        recorded(1e9 * sound, 0, -60),
+    )
+    assert clocks["cut_start_s"] == pytest.approx([1.5, 0, 2.5], abs=1e-3)
+    assert clocks["cut_end_s"] == pytest.approx([0, 2, 2], abs=1e-3)
+    assert joined.rate == RATE
+    shared = sound[round(2.5 * RATE) : 16 * RATE]
+    np.testing.assert_allclose(joined.data[0, -1000:], shared[-1000:], atol=1e-6)
+    for row, gain in [(2, -1e-9), (3, 1e9)]:
+        assert np.std(joined.data[row] / gain - joined.data[0]) < 0.15 * sound.std()
+
+
+@pytest.mark.parametrize(
+    ("other", "message"),
+    [
+        (VOICES[2:].reshape(-1), "found no sound that recording 1 shares with recording 0"),
+        (np.full(9 * RATE, 0.1), "recording 1 is silent"),
+        (VOICES[0, :RATE], "at least 4 s"),
+    ],
+)
+def test_recordings_that_cannot_be_matched_are_refused(other, message):
+    with pytest.raises(FlowError, match=message):
+        Synchronise()([Signal(VOICES[:2].reshape(-1), RATE), Signal(other, RATE)])
+
+
+def test_separate_with_sync_comes_near_the_synchronous_result(cli):
+    mixture = images().sum(axis=0)
+    sf.write("a.wav", mixture[0], RATE, "FLOAT")
+    sf.write("b.wav", recorded(mixture[1], 3, 80).data[0], RATE, "FLOAT")
+    command = ("separate", "a.wav", "b.wav", "-o", "out", "--method", "fast")
+    assert "--sync" in cli(*command).err
+    status, out, err = cli(*command, "--sync", "--start", 1, "--duration", 13, "--json")
+    assert status == 0
+    assert "the first 3.00 s of a.wav" in err
+    clocks = json.loads(out)["outputs"]["clocks"]
+    assert clocks["recording"] == ["a.wav", "b.wav"]
+    assert clocks["drift_ppm"][1] == pytest.approx(80, abs=1)
+
+    first = round((clocks["cut_start_s"][0] + 1) * RATE)
+    shared = slice(first, first + 13 * RATE)
+    synchronous = flowbss.separate(mixture[:, shared], RATE, method="fast")
+    found = np.array([sf.read(f"out/source_{n}.wav")[0] for n in (1, 2)])
+    truth = Signal(images()[:, 0, shared], RATE)
+    ideal, ours = (BssEval()(Signal(x, RATE), truth).means["sdr"] for x in (synchronous, found))
+    assert ours > ideal - 2 > 12
