@@ -8,6 +8,7 @@ from flowbss.blocks.frequency.hide_noise import HideNoise as HideNoise
 from flowbss.blocks.frequency.ilrma import Ilrma as Ilrma
 from flowbss.blocks.frequency.loudest_first import LoudestFirst as LoudestFirst
 from flowbss.blocks.frequency.mute_bleed import MuteBleed as MuteBleed
+from flowbss.blocks.frequency.online_auxiva import OnlineAuxiva as OnlineAuxiva
 from flowbss.blocks.frequency.own_microphones import OwnMicrophones as OwnMicrophones
 from flowbss.blocks.frequency.per_bin_ica import PerBinIca as PerBinIca
 from flowbss.blocks.frequency.project_back import ProjectBack as ProjectBack
@@ -38,6 +39,7 @@ from flowbss.blocks.preprocessing.filter import Filter as Filter
 from flowbss.blocks.preprocessing.gain import Gain as Gain
 from flowbss.blocks.preprocessing.prepare import Prepare as Prepare
 from flowbss.blocks.preprocessing.resample import Resample as Resample
+from flowbss.blocks.preprocessing.synchronise import Synchronise as Synchronise
 from flowbss.blocks.preprocessing.trim import Trim as Trim
 from flowbss.blocks.preprocessing.whiten import Whiten as Whiten
 from flowbss.blocks.routing.branches import Merge as Merge

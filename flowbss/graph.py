@@ -14,6 +14,7 @@ from flowbss.definition import Definition, Node, escaped, name_problem, plain
 from flowbss.errors import FlowError, FlowWarning, GraphError, Place, listing
 from flowbss.plan import Plan
 from flowbss.scheduler import Result, execute
+from flowbss.streaming import Stream
 from flowbss.validation import Planner, input_ports, network, validate
 
 if TYPE_CHECKING:
@@ -164,6 +165,10 @@ class Graph:
         if os.path.isfile(self.definition.source):
             run.staging.protect(Path(self.definition.source))
         return execute(plan, run, bound, [keep] if isinstance(keep, str) else keep)
+
+    def stream(self, rate: float) -> Stream:
+        """Start on live audio at `rate`. Raises, naming them, if some blocks cannot stream."""
+        return Stream(self.validate(), rate)
 
     def __call__(self, *inputs: Any, seed: int = 0, **named: Any) -> Any:
         """Run the graph as a block, and return its first output."""

@@ -6,6 +6,7 @@ from pydantic import Field, NonNegativeInt
 from flowbss.block import Block
 from flowbss.errors import FlowError, suggest
 from flowbss.piecewise import Shape
+from flowbss.streaming import Memoryless
 from flowbss.values import Multichannel, Signal, SignalOrSpectrogram
 
 
@@ -36,6 +37,9 @@ class SelectChannels(Block):
             return data.with_data(data.data[..., rows, :], names=names)
         picks = np.eye(data.channels)[rows]
         return data.transform(picks, names=names, microphones=min(data.microphones, 1))
+
+    def stream(self, rate: float) -> Memoryless:
+        return Memoryless(self.run, rate)
 
 
 def channel_numbers(value: Multichannel | Shape, channels: list[int | str]) -> list[int]:

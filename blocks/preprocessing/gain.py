@@ -7,6 +7,7 @@ from pydantic import Field
 
 from flowbss.block import Block
 from flowbss.errors import FlowError, counted
+from flowbss.streaming import Memoryless
 from flowbss.values import Signal
 
 Decibels = Annotated[float, Field(ge=-300, le=300)]
@@ -30,3 +31,8 @@ class Gain(Block):
             rms = np.sqrt(np.mean(signal.data**2, axis=1, keepdims=True))
             gains = gains / np.where(rms > 0, rms, 1)
         return signal.with_data(gains * signal.data)
+
+    def stream(self, rate: float) -> Memoryless:
+        if self.normalise:
+            raise FlowError("cannot stream with `normalise`, which needs the whole recording")
+        return Memoryless(self.run, rate)

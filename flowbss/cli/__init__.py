@@ -21,6 +21,7 @@ from flowbss.cli import (
     schema,
     score,
     separate,
+    stream,
     sweep,
     validate,
 )
@@ -38,6 +39,7 @@ for command in (
     separate.separate,
     batch.batch,
     apply.apply,
+    stream.stream,
     run.run,
     sweep.sweep,
     score.score,

@@ -5,7 +5,7 @@ with those same excerpts. So every run hears every talker, even in a monologue o
 what it makes of the excerpts tells which of its outputs is who.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -20,8 +20,9 @@ from flowbss.driver.passes import FirstPass, LaterPass, matching_rows, rows_of
 from flowbss.errors import FlowError, counted
 from flowbss.graph import Graph
 from flowbss.numerics import Array
-from flowbss.piecewise import Held, Picked, Piecewise, Shape, Spool
+from flowbss.piecewise import PIECE, Held, Picked, Piecewise, Shape, Spool
 from flowbss.separation import run_method
+from flowbss.streaming import Stream
 from flowbss.systems import Matrix
 from flowbss.values import Signal
 
@@ -55,6 +56,10 @@ def separate_piecewise(graph: Graph, recording: Piecewise, run: Run) -> Found:
 
     first.require_same_timing("take a long recording in segments")
     given = replace(Shape.of(first.sources), length=shape.length)
+    if live := _stream_of(graph, shape.rate):  # it never needed the whole recording
+        with run.step("stream") as context:
+            sources = Spool(_pushed(live, recording, context), given, run.staging.folder)
+        return Found(sources, lambda: first.demixer)
     with run.step("segments") as context:
         if first.is_one_matrix:
             work = partial(_demixed, first.demixer, recording.measures.means)
@@ -66,6 +71,21 @@ def separate_piecewise(graph: Graph, recording: Piecewise, run: Run) -> Found:
     # The method put the loudest first, but it could only judge by the excerpts.
     rows = rows_of(np.argsort(-sources.levels, kind="stable"), given.microphones)
     return Found(Picked(sources, rows.tolist()), lambda: _reordered(first.demixer, rows))
+
+
+def _stream_of(graph: Graph, rate: float) -> Stream | None:
+    try:
+        return graph.stream(rate)
+    except FlowError:
+        return None
+
+
+def _pushed(live: Stream, recording: Piecewise, context: Context) -> Iterator[Array]:
+    length = recording.shape.length
+    spans = [(start, min(start + PIECE, length)) for start in range(0, length, PIECE)]
+    for _, piece in zip(context.progress(len(spans)), recording.stretches(spans), strict=True):
+        yield live.push(piece)
+    yield live.flush()
 
 
 def _separate_segment(first: FirstPass, gap: int, context: Context, segment: Array) -> Array:

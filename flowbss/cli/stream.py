@@ -1,0 +1,93 @@
+"""`flowbss stream`."""
+
+import logging
+import os
+import sys
+import warnings
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from flowbss.cli import options
+from flowbss.errors import FlowError, FlowWarning, counted
+
+if TYPE_CHECKING:
+    from flowbss.numerics import Array
+    from flowbss.pcm import Pcm
+    from flowbss.streaming import Stream
+
+
+def stream(
+    rate: Annotated[int, typer.Option(metavar="HZ", help="Samples a second.")],
+    channels: Annotated[
+        int, typer.Option(metavar="M", min=1, max=1024, help="How many are interleaved.")
+    ],
+    form: Annotated[
+        str,
+        typer.Option("--format", metavar="F", help="s16le, s24le, s32le or f32le, in and out."),
+    ] = "s16le",
+    latency: Annotated[
+        float | None,
+        typer.Option(metavar="MS", help="The longest that a sample is held back; 256 by default."),
+    ] = None,
+    method: options.Method = "online",
+    sources: options.Sources = None,
+    images: options.Images = False,
+    sets: options.Sets = None,
+    swaps: options.Swaps = None,
+    plugins: options.Plugins = None,
+) -> None:
+    """Separate live audio: raw PCM from standard input to standard output."""
+    import numpy as np
+
+    from flowbss.pcm import Pcm
+
+    pcm, graph = Pcm(form), options.method_graph(method, sources, images)
+    if latency is not None:
+        graph = graph.set("latency_ms", latency, source="--latency")
+    live = options.changed(graph, swaps, sets).stream(rate)
+    if sys.stdin.isatty() or sys.stdout.isatty():
+        raise FlowError(
+            "raw audio needs a pipe or a file on both sides, as in: "
+            f"flowbss stream --rate {rate} --channels {channels} < in.raw > out.raw"
+        )
+    outputs = len(live.push(np.empty((channels, 0))))
+    logging.getLogger("flowbss").info(
+        f"Giving {counted(outputs, 'channel')} of {form} at {rate} Hz, with a latency of "
+        f"{1000 * live.latency / rate:.0f} ms ({counted(live.latency, 'sample')})."
+    )
+    with suppress(BrokenPipeError):  # the reader has had enough, as `head` does
+        _pump(live, pcm, channels)
+    if pcm.clipped:
+        _warn(f"clipped {counted(pcm.clipped, 'sample')} in all")
+    if pcm.left_over:
+        _warn(
+            f"dropped the last {counted(pcm.left_over, 'byte')}, less than a sample of every "
+            "channel: check --channels and --format"
+        )
+
+
+def _pump(live: "Stream", pcm: "Pcm", channels: int) -> None:
+    """Unbuffered on both sides: a buffer would add to the latency."""
+
+    def write(samples: "Array") -> None:
+        before, data = pcm.clipped, memoryview(pcm.encode(samples))
+        if pcm.clipped and not before:
+            _warn("the output clips: lower the input's level, or use --format f32le")
+        try:
+            while data:
+                data = data[os.write(sys.stdout.fileno(), data) :]
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise FlowError(f"cannot write the output: {error.strerror}") from None
+
+    for chunk in pcm.chunks(partial(os.read, sys.stdin.fileno()), channels):
+        write(live.push(chunk))
+    write(live.flush())
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, FlowWarning, stacklevel=2)

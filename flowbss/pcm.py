@@ -1,0 +1,54 @@
+"""Raw interleaved PCM, as arecord, sox and ffmpeg pipe it."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from flowbss.errors import FlowError, suggest
+from flowbss.numerics import Array
+
+WIDTHS = {"s16le": 2, "s24le": 3, "s32le": 4, "f32le": 4}  # bytes a sample, by ffmpeg's names
+READ_SIZE = 1 << 16
+
+
+class Pcm:
+    """Turns bytes into samples (channels, count) with full scale at 1, and back.
+
+    It counts the samples that it had to clip, and the bytes of a last frame that was cut short.
+    """
+
+    def __init__(self, name: str) -> None:
+        if name not in WIDTHS:
+            raise FlowError(f"there is no sample format `{name}`: {suggest(name, WIDTHS)}")
+        self._width, self._is_float = WIDTHS[name], name.startswith("f")
+        self.clipped = self.left_over = 0
+
+    def chunks(self, read: Callable[[int], bytes], channels: int) -> Iterator[Array]:
+        """The samples as they arrive. A `read` may end anywhere, even inside a sample."""
+        waiting, frame = b"", channels * self._width
+        while data := read(READ_SIZE):
+            waiting += data
+            whole = len(waiting) // frame * frame
+            yield self._decode(waiting[:whole]).reshape(-1, channels).T
+            waiting = waiting[whole:]
+        self.left_over = len(waiting)
+
+    def encode(self, samples: Array) -> bytes:
+        """Integers stop at full scale, and never wrap round."""
+        if self._is_float:
+            values, high = samples.T, float(np.finfo(np.float32).max)
+            low = -high
+        else:
+            scale = 2.0 ** (8 * self._width - 1)
+            values, low, high = np.rint(samples.T * scale), -scale, scale - 1
+        held = np.clip(values, low, high)
+        self.clipped += int(np.count_nonzero(held != values))
+        words = held.astype("<f4" if self._is_float else "<i4", order="C")
+        return words.view(np.uint8).reshape(-1, 4)[:, : self._width].tobytes()
+
+    def _decode(self, data: bytes) -> Array:
+        if self._is_float:
+            return np.frombuffer(data, "<f4")
+        words = np.zeros((len(data) // self._width, 4), np.uint8)
+        words[:, 4 - self._width :] = np.frombuffer(data, np.uint8).reshape(-1, self._width)
+        return np.asarray(words.view("<i4") / 2.0**31)

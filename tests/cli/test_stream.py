@@ -1,0 +1,103 @@
+import io
+import os
+import sys
+
+import numpy as np
+import pytest
+import soundfile as sf
+
+import flowbss
+from flowbss.driver.layout import Layout
+from flowbss.pcm import Pcm
+from helpers import room_scene
+
+MIX = np.rint(room_scene(duration=4)["mixture"].data[:, :20_000] * 2**15) / 2**15
+RAW = (MIX.T * 2**15).astype("<i2").tobytes()
+
+
+@pytest.fixture
+def stream(cli, monkeypatch, tmp_path):
+    """Runs `flowbss stream` between two files, or into `out`: its outcome, and what it wrote."""
+
+    def run(data, *options, out="out.raw"):
+        (tmp_path / "in.raw").write_bytes(data)
+        (tmp_path / "out.raw").touch()
+        with open("in.raw") as source, open(out, "w") as sink, monkeypatch.context() as patch:
+            patch.setattr(sys, "stdin", source)
+            patch.setattr(sys, "stdout", sink)
+            outcome = cli("stream", "--rate", 8000, "--channels", 2, *options)
+        return outcome, (tmp_path / "out.raw").read_bytes()
+
+    return run
+
+
+def test_it_writes_what_separate_gives_and_states_the_latency(stream):
+    outcome, written = stream(RAW + b"\0\0\0", "--latency", 100)
+    assert outcome.status == 0
+    assert "2 channels of s16le at 8000 Hz, with a latency of 100 ms (800 samples)" in outcome.err
+    assert "dropped the last 3 bytes" in outcome.err
+    expected = flowbss.separate(MIX, 8000, method="online", latency_ms=100)
+    found = np.frombuffer(written, "<i2").reshape(-1, 2).T
+    np.testing.assert_array_equal(found, np.rint(expected * 2**15))
+
+
+def test_a_reader_that_leaves_ends_it_quietly(stream):
+    reading, writing = os.pipe()
+    os.close(reading)
+    outcome, _ = stream(RAW, out=writing)
+    assert outcome.status == 0
+    assert len(outcome.err.splitlines()) == 1
+
+
+def test_clipping_is_reported(stream, tmp_path):
+    (tmp_path / "loud.yaml").write_text(
+        "inputs: {mixture: Signal}\n"
+        "blocks: {up: {type: gain, in: mixture, db: 20}}\n"
+        "outputs: {sources: up}\n"
+    )
+    samples = np.array([30_000, -30_000, 7, -7], "<i2")
+    outcome, written = stream(samples.tobytes(), "--method", "loud.yaml")
+    assert np.frombuffer(written, "<i2").tolist() == [32_767, -32_768, 70, -70]
+    assert "the output clips" in outcome.err
+    assert "clipped 2 samples" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (("--method", "fast"), "`ready`, `stft`"),
+        (("--format", "s16"), "did you mean `s16le`"),
+        (("--latency", 0), "`latency_ms` must"),
+        (("--sources", 3), "cannot give 3 sources"),
+        (("--rate", 0), "sample rate must be above 0"),
+    ],
+)
+def test_wrong_options_are_refused_before_any_output(stream, options, message):
+    outcome, written = stream(RAW, *options)
+    assert (outcome.status, written) == (2, b"")
+    assert message in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("name", "subtype"),
+    [("s16le", "PCM_16"), ("s24le", "PCM_24"), ("s32le", "PCM_32"), ("f32le", "FLOAT")],
+)
+def test_formats_agree_with_libsndfile_however_the_reads_fall(name, subtype):
+    raw = io.BytesIO()
+    sf.write(raw, np.random.default_rng(0).uniform(-1, 1, (50, 3)), 8000, subtype, "LITTLE", "RAW")
+    raw.seek(0)
+    expected, _ = sf.read(
+        raw, samplerate=8000, channels=3, subtype=subtype, endian="LITTLE", format="RAW"
+    )
+    raw.seek(0)
+    samples = np.hstack(list(Pcm(name).chunks(lambda _: raw.read(7), 3)))
+    np.testing.assert_array_equal(samples, expected.T)
+    assert Pcm(name).encode(samples) == raw.getvalue()
+
+
+def test_a_long_file_is_streamed_and_not_cut_into_segments(cli, monkeypatch):
+    monkeypatch.setattr(Layout, "suiting", lambda *_: Layout(8000, 1000, 4000, 2))
+    sf.write("long.wav", MIX.T, 8000, "FLOAT")
+    assert cli("separate", "long.wav", "-o", "out", "--method", "online").status == 0
+    found = [sf.read(f"out/source_{n}.wav")[0] for n in (1, 2)]
+    np.testing.assert_allclose(found, flowbss.separate(MIX, 8000, method="online"), atol=1e-7)
