@@ -24,7 +24,8 @@ import soxr
 
 import flowbss
 from flowbss.blocks import DemoSpeech, DiffuseRoom
-from flowbss.blocks.metrics.bss_eval import all_ratios, best_pairs
+from flowbss.blocks.metrics.bss_eval import all_ratios
+from flowbss.numerics.assignment import best_pairs
 from flowbss.systems import FirMatrix
 
 TAPS = 512

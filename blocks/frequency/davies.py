@@ -8,9 +8,8 @@ choice: left sharp, its slope in the quietest frames is so steep that the fixed 
 import numpy as np
 
 from flowbss.blocks.frequency.likelihood_ratio import envelopes, likeliest_orders, reordered
-from flowbss.blocks.instantaneous.fastica import FixedPoint
 from flowbss.numerics import Array
-from flowbss.numerics.fixed_point import complex_step
+from flowbss.numerics.fixed_point import FixedPoint, complex_step
 from flowbss.numerics.linalg import multiply
 
 
@@ -21,7 +20,7 @@ class Davies(FixedPoint):
     """
 
     def __init__(self, white: Array, start: Array, jump: bool) -> None:
-        super().__init__(start, self._next_rows, "symmetric")
+        super().__init__(start, self._next_rows)
         self._white, self._jump = white, jump
 
     def step(self) -> float:

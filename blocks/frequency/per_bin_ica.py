@@ -16,13 +16,12 @@ from flowbss.blocks.frequency.step_control import (
     overall_level,
     relative_steps,
 )
-from flowbss.blocks.instantaneous.fastica import FixedPoint
 from flowbss.context import Context
 from flowbss.errors import FlowError
 from flowbss.iteration import iterate
 from flowbss.numerics import Array
-from flowbss.numerics.fixed_point import complex_step, decorrelate
-from flowbss.numerics.linalg import adjoint, covariance, multiply, principal_axes
+from flowbss.numerics.fixed_point import FixedPoint, complex_step, decorrelate
+from flowbss.numerics.linalg import adjoint, covariance, multiply, nearest_whitening, principal_axes
 from flowbss.numerics.spatial import POWER_FLOOR, SourceModel
 from flowbss.numerics.threads import map_chunks
 from flowbss.separator import Separated, Separator, check_frames, check_source_count
@@ -124,7 +123,7 @@ class PerBinIca(Separator):
         """What makes the rule's learner, given some bins and their first matrices."""
         if self.rule == "fastica":
             return lambda bins, start: FixedPoint(
-                decorrelate(start), partial(complex_step, white=spectra[bins]), "symmetric"
+                decorrelate(start), partial(complex_step, white=spectra[bins])
             )
         if self.rule == "davies":
             return lambda bins, start: Davies(spectra[bins], start, self.jump)
@@ -140,12 +139,11 @@ def learning_bases(spectra: Array, sources: int | None, white: bool) -> Array:
     Where no channel is dropped, the result lies as near the channels as it can.
     """
     bins, channels, _ = spectra.shape
-    reduces = (sources or channels) < channels
-    if not (white or reduces):
-        return np.tile(np.eye(channels), (bins, 1, 1))
-    variances, axes = principal_axes(covariance(spectra))
-    components = adjoint(axes / np.sqrt(variances[:, None]) if white else axes)
-    return components[:, :sources] if reduces else np.asarray(axes @ components)
+    if white:
+        return nearest_whitening(covariance(spectra), sources)
+    if (sources or channels) < channels:
+        return adjoint(principal_axes(covariance(spectra))[1])[:, :sources]
+    return np.tile(np.eye(channels), (bins, 1, 1))
 
 
 class Laplace(SourceModel):

@@ -9,7 +9,7 @@ from flowbss.block import Block
 from flowbss.context import Context
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
-from flowbss.numerics.linalg import principal_axes, regression
+from flowbss.numerics.linalg import nearest_whitening, principal_axes, regression
 from flowbss.numerics.threads import map_chunks
 from flowbss.scores import History
 from flowbss.separator import check_source_count
@@ -79,11 +79,8 @@ class Whitened:
         covariances = np.sum(map_chunks(products, length, channels), axis=0) / length
         deviations = np.where(peaks > 0, np.sqrt(covariances.diagonal()), 1)
         correlations = covariances / np.outer(deviations, deviations)
-        variances, axes = principal_axes(correlations)
-        count = usable_count(variances, sources, context)
-        matrix = (axes / np.sqrt(variances)).T[:count]
-        if count == channels:
-            matrix = axes @ matrix
+        count = usable_count(correlations, sources, context)
+        matrix = nearest_whitening(correlations, count)
         self._means, self._matrix = means, matrix * (gains / deviations)
         self._back = (peaks * deviations)[:, None] * regression(matrix, correlations)
         self.data = np.empty((count, length), np.float32)
@@ -123,8 +120,9 @@ def means_and_peaks(samples: Array) -> tuple[Array, Array]:
     return means, peaks
 
 
-def usable_count(variances: Array, sources: int | None, context: Context) -> int:
-    """How many sources to find along principal axes with these `variances`, largest first."""
+def usable_count(correlations: Array, sources: int | None, context: Context) -> int:
+    """How many sources to find in channels with these `correlations` (channels, channels)."""
+    variances, _ = principal_axes(correlations)
     rank = int(np.sum(variances > RANK_FLOOR * variances[0]))
     cause = (
         f"the {len(variances)} channels have rank {rank} (some are dead, or mixes of the others)"

@@ -1,6 +1,5 @@
 """FastICA (Hyvarinen 1999; Bendermel 2017, section 3.5.1)."""
 
-from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
@@ -17,13 +16,14 @@ from flowbss.iteration import Iterations, Tolerance, iterate
 from flowbss.numerics import Array
 from flowbss.numerics.contrasts import CONTRASTS, Contrast
 from flowbss.numerics.fixed_point import (
+    Approach,
     ComplexContrast,
+    FixedPoint,
     complex_step,
     decorrelate,
     logarithmic,
-    turn,
 )
-from flowbss.numerics.linalg import adjoint, covariance, multiply, principal_axes, whitening_matrix
+from flowbss.numerics.linalg import covariance, multiply, nearest_whitening
 from flowbss.scores import History
 from flowbss.separator import check_frames, check_source_count
 from flowbss.values import Signal, SignalOrSpectrogram, Spectrogram
@@ -53,7 +53,7 @@ class Fastica(Instantaneous):
         description="g(u) is tanh(u), u^3 or u exp(-u^2/2). In a Spectrogram, with r = |u|^2, "
         "their counterparts are u / (0.1 + r), u r and u exp(-r).",
     )
-    approach: Literal["symmetric", "deflation"] = Field(
+    approach: Approach = Field(
         "symmetric",
         description="symmetric treats all sources alike; deflation finds each in what the ones "
         "before it leave.",
@@ -95,54 +95,12 @@ class Fastica(Instantaneous):
         check_source_count(self.sources, spectrogram.channels)
         check_frames(spectrogram)
         whitening = whitening_of_bins(spectrogram.data, self.sources, context)
-        white, contrast = (
-            multiply(whitening, spectrogram.data),
-            COMPLEX_CONTRASTS[self.nonlinearity],
-        )
+        white = multiply(whitening, spectrogram.data)
+        contrast = COMPLEX_CONTRASTS[self.nonlinearity]
         start = np.tile(np.eye(white.shape[1], dtype=complex), (len(white), 1, 1))
         search = FixedPoint(start, lambda w: complex_step(w, white, contrast), self.approach)
         history = iterate(search.step, self.iterations, self.tolerance, context)
         return spectrogram.transform(search.matrices @ whitening), history
-
-
-class FixedPoint:
-    """Repeats `update` on orthonormal `matrices` (..., sources, sources).
-
-    The bare iteration can swing between two points for ever, so a matrix that swings goes only
-    part of the way from then on. That moves no fixed point.
-    """
-
-    def __init__(self, matrices: Array, update: Callable[[Array], Array], approach: str) -> None:
-        self.matrices, self._update = matrices, update
-        self._orthonormal = decorrelate if approach == "symmetric" else deflate
-        self._move = np.zeros_like(matrices)
-        self._share = np.ones((*matrices.shape[:-2], 1, 1))
-
-    def step(self) -> float:
-        """Update once, and give the largest turn of a row, averaged over the matrices."""
-        old = self.matrices
-        new = self._orthonormal(self._update(old))
-        phases = np.sign(np.vecdot(new, old))[..., None]
-        new *= np.where(phases == 0, 1, phases)
-        move, last = new - old, self._move
-        swings = _inner(move, last) < -0.7 * _inner(last, last)
-        self._share = np.where(swings, self._share / 2, np.minimum(self._share * 1.1, 1))
-        self._move = move
-        damped = self._share.min() < 1
-        self.matrices = self._orthonormal(old + self._share * move) if damped else new
-        return float(turn(old, new).max(axis=-1).mean())
-
-
-def _inner(first: Array, second: Array) -> Array:
-    return np.asarray(np.sum(first.conj() * second, axis=(-2, -1), keepdims=True).real)
-
-
-def deflate(matrices: Array) -> Array:
-    """Gram-Schmidt: each row loses what it shares with the rows before it.
-
-    No row depends on a later one, so all can iterate at once and still end where deflation does.
-    """
-    return adjoint(np.linalg.qr(adjoint(matrices))[0])
 
 
 def leave_saddles(matrix: Array, white: Array, contrast: Contrast, context: Context) -> bool:
@@ -178,7 +136,5 @@ def whitening_of_bins(spectra: Array, sources: int | None, context: Context) -> 
     covariances = covariance(spectra)
     pooled = covariances.sum(axis=0).real
     deviations = np.sqrt(pooled.diagonal()) + 1e-150
-    variances, _ = principal_axes(pooled / np.outer(deviations, deviations))
-    count = usable_count(variances, sources, context)
-    whitening = whitening_matrix(covariances, count)
-    return principal_axes(covariances)[1] @ whitening if count == len(pooled) else whitening
+    count = usable_count(pooled / np.outer(deviations, deviations), sources, context)
+    return nearest_whitening(covariances, count)

@@ -78,7 +78,7 @@ class SampleBySample(Descent):
         self._rate, self._rng = rate, rng
 
     def step(self) -> float:
-        from flowbss.numerics.instantaneous_kernels import learn_by_samples
+        from flowbss.numerics.network_kernels import learn_by_samples
 
         (count, length), score, matrix = self.white.shape, self.score, self.matrix
         order = self._rng.permutation(length) if self._rng else np.arange(length)

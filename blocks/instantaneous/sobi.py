@@ -37,7 +37,7 @@ class Sobi(Instantaneous):
     tolerance: Tolerance = 1e-4
 
     def run(self, signal: Signal, context: Context) -> SignalComponents:
-        from flowbss.numerics.instantaneous_kernels import rotate_against_later
+        from flowbss.numerics.rotation_kernels import rotate_against_later
 
         wanted = self.lags or min(USUAL_LAGS, signal.length // 10 + 1)
         lags = list(range(1, wanted + 1)) if isinstance(wanted, int) else wanted

@@ -7,12 +7,12 @@ from flowbss.block import Block
 from flowbss.context import Context
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
-from flowbss.numerics.assignment import best_orders
+from flowbss.numerics.assignment import best_pairs
 from flowbss.numerics.convolution import correlate
+from flowbss.numerics.decibels import decibels
 from flowbss.scores import Scores
 from flowbss.values import Images, Signal
 
-LIMIT_DB = 120  # beyond this the figures would be rounding error
 RIDGE = 1e-14  # keeps the projection defined when the references leave a band empty
 
 
@@ -74,14 +74,6 @@ class BssEval(Block):
         return signal.data[self.microphone :: width] if width > 1 else signal.data
 
 
-def best_pairs(table: Array) -> tuple[Array, Array]:
-    """The rows and columns, each used at most once, with the largest sum."""
-    size = max(table.shape)
-    columns = best_orders(np.pad(table, [(0, size - side) for side in table.shape]))[: len(table)]
-    rows = np.flatnonzero(columns < table.shape[1])
-    return rows, columns[rows]
-
-
 def all_ratios(references: Array, estimates: Array, taps: int) -> dict[str, Array]:
     """Each figure for every pair, (references, estimates), from signals as (count, samples).
 
@@ -128,8 +120,3 @@ def _projected(auto: Array, cross: Array) -> Array:
 def _unit_energy(signals: Array) -> Array:
     norms = np.sqrt(np.einsum("st,st->s", signals, signals))[:, None]
     return np.asarray(signals / np.where(norms > 0, norms, 1))
-
-
-def decibels(wanted: Array, unwanted: Array) -> Array:
-    ratio = np.maximum(wanted, 1e-300) / np.maximum(unwanted, 1e-100)
-    return np.asarray(np.clip(10 * np.log10(ratio), -LIMIT_DB, LIMIT_DB))

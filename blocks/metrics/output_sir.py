@@ -5,9 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from flowbss.block import Block
-from flowbss.blocks.metrics.bss_eval import best_pairs, decibels
 from flowbss.blocks.metrics.demixing import Demixing, linear_part
 from flowbss.numerics import Array
+from flowbss.numerics.assignment import best_pairs
+from flowbss.numerics.decibels import decibels
 from flowbss.scores import Scores
 from flowbss.values import Images
 

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from flowbss.block import Block
-from flowbss.blocks.metrics.bss_eval import decibels
 from flowbss.blocks.metrics.demixing import Demixing, linear_part
 from flowbss.filters import as_filters, path_gains
+from flowbss.numerics.decibels import decibels
 from flowbss.scores import Scores
 from flowbss.systems import Chain, FirMatrix, LinearSystem, Matrix
 

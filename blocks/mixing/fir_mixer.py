@@ -1,6 +1,5 @@
 """Convolutive mixing (Bendermel 2017, eq. 4.1)."""
 
-from collections.abc import Sequence
 from typing import Annotated, Self
 
 import numpy as np
@@ -8,11 +7,10 @@ from pydantic import AfterValidator, Field, model_validator
 
 from flowbss import audio_files
 from flowbss.block import Block
-from flowbss.blocks.mixing.mixed import Mixed, mix, rectangular
+from flowbss.blocks.mixing.mixed import Mixed, mix, padded_taps, rectangular
 from flowbss.blocks.mixing.polynomials import taps_of
 from flowbss.context import Context
 from flowbss.errors import FlowError
-from flowbss.numerics import Array
 from flowbss.paths import InputFile
 from flowbss.systems import FirMatrix
 from flowbss.values import Signal
@@ -66,9 +64,3 @@ class FirMixer(Block):
             raise FlowError(f"has files of {sorted(counts)} channels: each needs one a microphone")
         columns = [list(response.data) for response in responses]
         return mix(sources, FirMatrix(padded_taps(columns).swapaxes(0, 1)))
-
-
-def padded_taps(rows: Sequence[Sequence[Array]]) -> Array:
-    """Filters of any lengths as one array (rows, columns, lags)."""
-    lags = max(len(taps) for row in rows for taps in row)
-    return np.array([[np.pad(taps, (0, lags - len(taps))) for taps in row] for row in rows])

@@ -1,11 +1,13 @@
-"""What every mixer gives."""
+"""What the mixers share."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from flowbss.errors import FlowError, counted
 from flowbss.memory import require_memory
+from flowbss.numerics import Array
 from flowbss.systems import FirMatrix, LinearSystem, Matrix
 from flowbss.values import Images, Signal
 
@@ -42,3 +44,9 @@ def rectangular(rows: list[list[object]] | None) -> list[list[object]] | None:
     if rows is not None and not (rows and rows[0]):
         raise FlowError("is empty: it needs a row for each microphone")
     return rows
+
+
+def padded_taps(rows: Sequence[Sequence[Array]]) -> Array:
+    """Filters of any lengths as one array (rows, columns, lags)."""
+    lags = max(len(taps) for row in rows for taps in row)
+    return np.array([[np.pad(taps, (0, lags - len(taps))) for taps in row] for row in rows])

@@ -6,8 +6,7 @@ import numpy as np
 from pydantic import AfterValidator, Field, PositiveFloat
 
 from flowbss.block import Block
-from flowbss.blocks.mixing.fir_mixer import padded_taps
-from flowbss.blocks.mixing.mixed import Mixed, mix
+from flowbss.blocks.mixing.mixed import Mixed, mix, padded_taps
 from flowbss.context import Context
 from flowbss.errors import FlowError, counted
 from flowbss.memory import require_memory

@@ -13,3 +13,11 @@ def best_orders(scores: Array) -> Array:
     orders = np.empty(batch.shape[:2], np.int64)
     assignment_kernels.best_orders(batch, orders)
     return orders.reshape(scores.shape[:-1])
+
+
+def best_pairs(table: Array) -> tuple[Array, Array]:
+    """The rows and columns, each used at most once, with the largest sum."""
+    size = max(table.shape)
+    columns = best_orders(np.pad(table, [(0, size - side) for side in table.shape]))[: len(table)]
+    rows = np.flatnonzero(columns < table.shape[1])
+    return rows, columns[rows]

@@ -7,7 +7,7 @@ import numpy as np
 
 from flowbss.numerics import Array
 from flowbss.numerics.fixed_point import decorrelate, turn
-from flowbss.numerics.linalg import covariance, principal_axes, whitening_matrix
+from flowbss.numerics.linalg import covariance, nearest_whitening
 from flowbss.numerics.threads import map_chunks
 
 ROUGH_STEPS = 12
@@ -47,8 +47,7 @@ class Contrast(NamedTuple):
         """
         count, length = white.shape
         some = white[:, :: max(length // (ROUGH_SAMPLES * max(count, 32)), 1)].astype(float)
-        covariances = covariance(some)  # a step relies on exact whiteness
-        whitening = principal_axes(covariances)[1] @ whitening_matrix(covariances)
+        whitening = nearest_whitening(covariance(some))  # a step relies on exact whiteness
         some, matrix = (whitening @ some).astype(white.dtype), np.eye(count)
         for _ in range(ROUGH_STEPS):
             before, matrix = matrix, decorrelate(self.step(matrix, some))

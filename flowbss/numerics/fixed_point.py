@@ -1,6 +1,7 @@
-"""The steps of FastICA that do not depend on who calls them."""
+"""FastICA's iteration, for real and complex data, and its step for spectra."""
 
 from collections.abc import Callable
+from typing import Literal
 
 import numpy as np
 
@@ -10,6 +11,37 @@ from flowbss.numerics.threads import map_chunks
 
 # From the outputs' power r (bins, sources, frames) to g(r) and g(r) + r g'(r), shaped alike.
 ComplexContrast = Callable[[Array], tuple[Array, Array]]
+Approach = Literal["symmetric", "deflation"]
+
+
+class FixedPoint:
+    """Repeats `update` on orthonormal `matrices` (..., sources, sources).
+
+    The bare iteration can swing between two points for ever, so a matrix that swings goes only
+    part of the way from then on. That moves no fixed point.
+    """
+
+    def __init__(
+        self, matrices: Array, update: Callable[[Array], Array], approach: Approach = "symmetric"
+    ) -> None:
+        self.matrices, self._update = matrices, update
+        self._orthonormal = decorrelate if approach == "symmetric" else deflate
+        self._move = np.zeros_like(matrices)
+        self._share = np.ones((*matrices.shape[:-2], 1, 1))
+
+    def step(self) -> float:
+        """Update once, and give the largest turn of a row, averaged over the matrices."""
+        old = self.matrices
+        new = self._orthonormal(self._update(old))
+        phases = np.sign(np.vecdot(new, old))[..., None]
+        new *= np.where(phases == 0, 1, phases)
+        move, last = new - old, self._move
+        swings = _inner(move, last) < -0.7 * _inner(last, last)
+        self._share = np.where(swings, self._share / 2, np.minimum(self._share * 1.1, 1))
+        self._move = move
+        damped = self._share.min() < 1
+        self.matrices = self._orthonormal(old + self._share * move) if damped else new
+        return float(turn(old, new).max(axis=-1).mean())
 
 
 def logarithmic(power: Array) -> tuple[Array, Array]:
@@ -42,7 +74,19 @@ def decorrelate(matrices: Array) -> Array:
     return np.asarray(left @ right)
 
 
+def deflate(matrices: Array) -> Array:
+    """Gram-Schmidt: each row loses what it shares with the rows before it.
+
+    No row depends on a later one, so all can iterate at once and still end where deflation does.
+    """
+    return adjoint(np.linalg.qr(adjoint(matrices))[0])
+
+
 def turn(before: Array, after: Array) -> Array:
     """How far each unit row moved, whatever its sign or phase: the sine of the angle."""
     cosines = np.abs(np.sum(before.conj() * after, axis=-1))
     return np.asarray(np.sqrt(np.maximum(1 - cosines**2, 0)))
+
+
+def _inner(first: Array, second: Array) -> Array:
+    return np.asarray(np.sum(first.conj() * second, axis=(-2, -1), keepdims=True).real)

@@ -62,6 +62,13 @@ def whitening_matrix(covariances: Array, components: int | None = None) -> Array
     return np.asarray(adjoint(axes / np.sqrt(variances[..., None, :]))[..., :components, :])
 
 
+def nearest_whitening(covariances: Array, components: int | None = None) -> Array:
+    """V D^(-1/2) V^H, which turns the data least; with fewer `components`, `whitening_matrix`."""
+    variances, axes = principal_axes(covariances)
+    matrix = adjoint(axes / np.sqrt(variances[..., None, :]))[..., :components, :]
+    return np.asarray(axes @ matrix if matrix.shape == axes.shape else matrix)
+
+
 def invert(matrices: Array) -> Array:
     """The inverse of each matrix, or the pseudo-inverses if one has none."""
     try:

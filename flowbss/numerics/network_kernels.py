@@ -1,4 +1,4 @@
-"""The time-domain networks, one sample at a time.
+"""The rules that learn one sample at a time: the time-domain networks, and plain Infomax.
 
 Arrays are float64. `taps` (outputs, inputs, lags) run backwards, with lag 0 last, so that they lie
 as the samples that they multiply do. Signals start with `lags` - 1 samples of their past, and the
@@ -70,6 +70,30 @@ def feedback(taps: Array, x: Array, u: Array, start: int, stop: int, step: float
                 if j != i:
                     _add(taps[i, j], step * z[i], u[j, first:t])
                     taps[i, j, lags - 1] += step * (d * u[j, t] + inverse[j, i])
+
+
+@kernel
+def learn_by_samples(
+    matrix: Array, samples: Array, rate: float, linear: float, gains: Array, sharpness: float
+) -> None:
+    """W += rate (W^-T - psi(W x) x^T), in place, for each x of `samples` (samples, sources).
+
+    psi_i(y) = linear y + gains[i] tanh(sharpness y).
+    """
+    count = len(matrix)
+    work, inverse = np.empty((count, count)), np.empty((count, count))
+    for x in samples:
+        for i in range(count):
+            for j in range(count):
+                work[i, j] = matrix[i, j]
+        _invert(work, inverse)
+        for i in range(count):
+            y = 0.0
+            for j in range(count):
+                y += matrix[i, j] * x[j]
+            score = linear * y + gains[i] * np.tanh(sharpness * y)
+            for j in range(count):
+                matrix[i, j] += rate * (inverse[j, i] - score * x[j])
 
 
 @subroutine

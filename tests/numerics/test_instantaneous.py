@@ -6,8 +6,9 @@ from numpy.testing import assert_allclose
 
 from flowbss.blocks.instantaneous.sobi import lagged_covariances
 from flowbss.numerics.contrasts import CONTRASTS
-from flowbss.numerics.instantaneous_kernels import learn_by_samples, rotate_against_later
 from flowbss.numerics.likelihood import Score
+from flowbss.numerics.network_kernels import learn_by_samples
+from flowbss.numerics.rotation_kernels import rotate_against_later
 
 RNG = np.random.default_rng(0)
 DATA, MATRIX = RNG.laplace(size=(3, 50_000)), RNG.normal(size=(3, 3)) / 2
