@@ -26,11 +26,13 @@ LEAST_TICKS = 9  # a sensor may rise a few times without falling, but not this o
 def is_clock(column: Column) -> bool:
     """Whether a column holds times or counts the rows, by its name or by how it runs."""
     words = _words(column.name)
-    if column.stamps or _TIME.search(words) or _COUNTER.search(words):
+    if column.stamps or _COUNTER.search(words):
         return True
-    # It only ever rises, or only falls; a clock that was set back once is still a clock.
     steps = np.diff(column.values[np.isfinite(column.values)])
     fewer, more = sorted([np.sum(steps > 0), np.sum(steps < 0)])
+    if _TIME.search(words):  # but `gyro (deg/sec)` falls about as often as it rises
+        return bool(fewer <= max(more / 3, 1))
+    # It only ever rises, or only falls; a clock that was set back once is still a clock.
     return bool(more >= LEAST_TICKS and fewer <= (1 if more > 0.95 * len(steps) else 0))
 
 

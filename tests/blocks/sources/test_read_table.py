@@ -151,3 +151,10 @@ def test_other_arrays_are_refused(array):
     np.save("table.npy", array)
     with pytest.raises(FlowError, match="numbers"):
         ReadTable(path="table.npy", rate=1)()
+
+
+@pytest.mark.parametrize("name", ["gyro (deg/sec)", "temps", "reaction time"])
+def test_a_sensor_is_kept_though_its_name_speaks_of_time(name):
+    signal = read(table(header=("time", name, "T3", "Cz")))
+    assert (signal.names, signal.rate) == ((name, "T3", "Cz"), 250)
+    assert_array_equal(signal.data, SAMPLES)
