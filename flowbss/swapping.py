@@ -1,12 +1,14 @@
 """Replacing one block of a graph by another type."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from itertools import accumulate
 from typing import Any
 
 from flowbss import graph_file, registry
 from flowbss.block import Block
-from flowbss.definition import Definition, substituted
+from flowbss.definition import Definition, escaped, substituted
 from flowbss.errors import FlowError, ParameterError, Place
 
 
@@ -21,7 +23,7 @@ def swap(graph: Definition, name: str, new: str, place: Place) -> list[str]:
     if inner:
         if node.graph is None:
             raise FlowError(f"`{outer}` is not a subgraph, so it has no block `{inner}`")
-        dropped = swap(subgraph_of(node.graph), inner, new, place)
+        dropped = swap(_as_changed(node.graph, node.params, graph.params, inner), inner, new, place)
         stale = {f"{inner}.{parameter}" for parameter in dropped}
         kept = {key: value for key, value in node.params.items() if key not in stale}
         graph.nodes[outer] = replace(node, params=kept).with_param(f"{inner}.type", new, place)
@@ -39,9 +41,32 @@ def swap(graph: Definition, name: str, new: str, place: Place) -> list[str]:
     return sorted(refused)
 
 
-def subgraph_of(reference: str | Definition) -> Definition:
-    """A definition that can be changed without changing the graph that uses it."""
-    return reference.copy() if isinstance(reference, Definition) else graph_file.load(reference)
+def apply_changes(
+    graph: Definition, changes: Mapping[str, Any], place_of: Callable[[str], Place]
+) -> dict[str, FlowError]:
+    """Make in place what a parent asks of its subgraph, swaps first. Returns the errors by key."""
+    errors = {}
+    for key in sorted(changes, key=lambda key: not key.endswith(".type")):
+        try:
+            if key.endswith(".type") and isinstance(changes[key], str):
+                swap(graph, key.removesuffix(".type"), changes[key], place_of(key))
+            else:
+                graph.set(key, changes[key], place_of(key))
+        except FlowError as error:
+            errors[key] = error
+    return errors
+
+
+def _as_changed(
+    reference: str | Definition, changes: Mapping[str, Any], params: Mapping[str, Any], block: str
+) -> Definition:
+    """A copy of a subgraph, with those of its parent's `changes` that bear on its `block`."""
+    graph = reference.copy() if isinstance(reference, Definition) else graph_file.load(reference)
+    owners = {"", *accumulate(block.split("."), "{}.{}".format)}
+    bearing = {key: value for key, value in changes.items() if key.rpartition(".")[0] in owners}
+    with suppress(FlowError):  # an unknown `$name`, which validation reports with its line
+        apply_changes(graph, escaped(substituted(bearing, params)), lambda _: Place())
+    return graph
 
 
 def _refused(

@@ -15,7 +15,7 @@ from flowbss.paths import locate
 from flowbss.plan import UNKNOWN, Feeds, Outlet, Plan, Task
 from flowbss.ports import Port, Ports, mismatch
 from flowbss.scores import History, Scores
-from flowbss.swapping import swap
+from flowbss.swapping import apply_changes
 from flowbss.systems import LinearSystem
 from flowbss.values import Images, Signal, Spectrogram
 
@@ -157,15 +157,9 @@ class Planner:
         if len(self.files) > MAX_NESTING:
             raise FlowError(f"subgraphs nest over {MAX_NESTING} deep")
         changes = escaped(self._parameters(name, node))
-        for key in sorted(changes, key=lambda key: not key.endswith(".type")):  # swaps come first
-            place = self._source_of(node, key)[1]
-            try:
-                if key.endswith(".type") and isinstance(changes[key], str):
-                    swap(graph, key.removesuffix(".type"), changes[key], place)
-                else:
-                    graph.set(key, changes[key], place)
-            except FlowError as error:
-                self.faults.append(Fault(node.place(key), f"`{self.prefix}{name}`: {error}"))
+        errors = apply_changes(graph, changes, lambda key: self._source_of(node, key)[1])
+        for key, error in errors.items():
+            self.faults.append(Fault(node.place(key), f"`{self.prefix}{name}`: {error}"))
         feeds = self._feeds(name, node, input_ports(graph))
         self.plan.subgraphs[self.prefix + name] = graph
         inner = Planner(graph, self, name)

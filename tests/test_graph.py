@@ -83,6 +83,14 @@ def test_changes_reach_inside_a_subgraph_and_are_saved():
     assert (block.type_name, block.update, block.iterations) == ("auxiva", "iss", 7)
 
 
+def test_a_swap_inside_a_subgraph_drops_what_the_parent_had_set():
+    graph = Graph.load("demo").set("separate.ica.rule", "fastica").set("separate.ica.sources", 2)
+    with pytest.warns(FlowWarning, match="dropped `rule`, which `auxiva` does not accept"):
+        tasks = graph.swap("separate.ica", "auxiva").validate().tasks
+    block = next(task.block for task in tasks if task.name == "separate.ica")
+    assert (block.type_name, block.sources) == ("auxiva", 2)
+
+
 def test_a_subgraph_is_swapped_for_another():
     tasks = Graph.load("demo").swap("separate", "auxiva").validate().tasks
     assert "separate.iva" in [task.name for task in tasks]
