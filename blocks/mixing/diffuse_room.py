@@ -9,6 +9,7 @@ from flowbss.block import Block
 from flowbss.blocks.mixing.mixed import Mixed, mix
 from flowbss.context import Context
 from flowbss.errors import FlowError, counted
+from flowbss.memory import require_memory
 from flowbss.systems import FirMatrix
 from flowbss.values import Signal
 
@@ -36,10 +37,14 @@ class DiffuseRoom(Block):
         angles = self.angles or np.linspace(-90, 90, 2 * sources.channels + 1)[1::2].tolist()
         if len(angles) != sources.channels:
             raise FlowError(f"has {len(angles)} angles for {counted(sources.channels, 'source')}")
+        if self.rt60 * sources.rate < 1:
+            raise FlowError(f"an `rt60` of {self.rt60:g} s is under one sample: raise it")
         positions = self.spacing * np.arange(self.microphones or sources.channels)
         delays = np.outer(positions, np.sin(np.radians(angles))) / SPEED_OF_SOUND * sources.rate
         delays += LEAD - delays.min(axis=0)
-        since = np.arange(int(self.rt60 * sources.rate + delays.max()) + LEAD) - delays[..., None]
+        lags = int(self.rt60 * sources.rate + delays.max()) + LEAD
+        require_memory(48 * delays.size * lags, "making the responses")
+        since = np.arange(lags) - delays[..., None]
         direct = np.sinc(since) * np.cos(np.pi / 2 * np.clip(since / LEAD, -1, 1)) ** 2
         decay = np.where(since > 1, 10 ** (-3 * np.abs(since) / (self.rt60 * sources.rate)), 0)
         echoes = decay * context.rng.standard_normal(since.shape)

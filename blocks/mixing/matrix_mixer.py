@@ -1,13 +1,14 @@
 """Instantaneous mixing, x = A s (Bendermel 2017, eq. 3.1)."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from flowbss.block import Block
 from flowbss.blocks.mixing.mixed import Mixed, mix, rectangular
 from flowbss.context import Context
+from flowbss.errors import FlowError, counted
 from flowbss.systems import Matrix
 from flowbss.values import Signal
 
@@ -23,6 +24,15 @@ class MatrixMixer(Block):
     microphones: int | None = Field(
         None, ge=1, le=1024, description="The rows of a random matrix; null is one a source."
     )
+
+    @model_validator(mode="after")
+    def _ignores_nothing(self) -> Self:
+        if self.matrix and self.microphones not in (None, len(self.matrix)):
+            raise FlowError(
+                f"has {counted(len(self.matrix), 'row')} for {self.microphones} `microphones`: "
+                "leave one of them out"
+            )
+        return self
 
     def run(self, sources: Signal, context: Context) -> Mixed:
         if self.matrix is not None:

@@ -111,3 +111,10 @@ def test_the_room_says_what_it_lacks(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyroomacoustics", None)
     with pytest.raises(FlowError, match="`rooms` extra"):
         Room()(SOURCES)
+
+
+def test_parameters_that_cannot_be_met_are_refused():
+    with pytest.raises(FlowError, match="2 rows for 4 `microphones`"):
+        MatrixMixer(matrix=[[1, 0], [0, 1]], microphones=4)
+    with pytest.raises(FlowError, match="under one sample"):
+        DiffuseRoom(rt60=1e-7)(SOURCES)
