@@ -70,7 +70,9 @@ class Ports:
         }
         returned = get_origin(hints["return"]) or hints["return"]
         if tupled := hasattr(returned, "_fields"):
-            results = get_type_hints(returned)
+            variables = getattr(returned, "__parameters__", ())
+            given = dict(zip(variables, get_args(hints["return"]), strict=False))
+            results = {key: given.get(hint, hint) for key, hint in get_type_hints(returned).items()}
         else:
             results = {} if returned is NoneType else {ONLY_OUTPUT: hints["return"]}
         outputs = {name: Port.from_annotation(hint) for name, hint in results.items()}
@@ -107,7 +109,11 @@ class Ports:
 
     def unpack(self, returned: Any) -> dict[str, Any]:
         """What `run` returned, by port."""
-        values = tuple(returned) if self.tupled else (returned,)
+        values = returned if self.tupled else (returned,)
+        if not isinstance(values, tuple | list) or len(values) < len(self.outputs):
+            raise FlowError(
+                f"returned {type(returned).__name__} in place of {listing(self.outputs)}"
+            )
         outputs = dict(zip(self.outputs, values, strict=False))
         for name, port in self.outputs.items():
             empty = outputs[name] is None and not port.required

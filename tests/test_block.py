@@ -82,3 +82,16 @@ def test_every_shipped_block_is_described_and_importable(block):
     assert all(field.description for field in block.model_fields.values())
     assert getattr(flowbss.blocks, block.__name__) is block
     assert block.ports().inputs or block.ports().outputs
+
+
+def test_one_value_in_place_of_several_is_refused():
+    class _Forgetful(Block):
+        def run(self, signal: Signal) -> Halves:
+            return signal
+
+    with pytest.raises(FlowError, match="returned Signal in place of `first`, `second`"):
+        _Forgetful()(ONES)
+
+
+def test_generic_outputs_take_the_type_that_run_gives_them():
+    assert flowbss.blocks.Sobi.ports().outputs["sources"].kinds == (Signal,)

@@ -27,14 +27,6 @@ class Components(NamedTuple, Generic[SignalOrSpectrogram]):
     history: History
 
 
-class SignalComponents(NamedTuple):
-    """`Components`, of a block that takes only a Signal."""
-
-    sources: Signal
-    demixing: LinearSystem
-    history: History
-
-
 class Instantaneous(Block):
     """The parameters of every block that learns one demixing matrix."""
 
@@ -99,7 +91,8 @@ class Whitened:
         signal = self._signal
         demixing = demixing / np.linalg.norm(demixing, axis=1, keepdims=True)
         back = self._back @ np.linalg.inv(demixing)
-        heard = signal.record.way_back(2) @ back if signal.record.instantaneous else back
+        origin = signal.record.way_back(2)  # by frequency after filters, or a reduction of spectra
+        heard = origin @ back if origin.ndim == 2 else back
         heard = heard / np.abs(heard).max()
         order = np.argsort(-np.sum(heard**2, axis=0), kind="stable")
         signs = np.sign(heard[np.abs(heard).argmax(axis=0), np.arange(len(order))])

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from flowbss.blocks.instantaneous.components import Instantaneous, SignalComponents, Whitened
+from flowbss.blocks.instantaneous.components import Components, Instantaneous, Whitened
 from flowbss.context import Context
 from flowbss.errors import FlowError
 from flowbss.iteration import Iterations, iterate
@@ -49,7 +49,7 @@ class Infomax(Instantaneous):
         "`iterations` passes, without a warning.",
     )
 
-    def run(self, signal: Signal, context: Context) -> SignalComponents:
+    def run(self, signal: Signal, context: Context) -> Components[Signal]:
         white = Whitened(signal, self.sources, context)
         linear, gain, sharpness = SCORES[self.nonlinearity]
         score = Score(linear, np.full(len(white.data), gain), sharpness)
@@ -62,7 +62,7 @@ class Infomax(Instantaneous):
         tolerance = TOLERANCES[self.rule] if self.tolerance is None else self.tolerance
         history = iterate(solver.step, self.iterations, tolerance, context)
         sources = white.components(solver.matrix, self.restore_mean)
-        return SignalComponents(sources, sources.record, history)
+        return Components(sources, sources.record, history)
 
 
 class SampleBySample(Descent):

@@ -29,7 +29,8 @@ class RemoveComponents(Block):
 
     def run(self, signal: Signal, demixing: LinearSystem) -> Signal:
         count, channels = demixing.shape
-        if not demixing.instantaneous:
+        weights, mixing = demixing.response(2), demixing.way_back(2)
+        if mixing.ndim != 2:
             raise FlowError("needs one demixing matrix, as `fastica`, `infomax` or `sobi` gives")
         if channels != signal.channels:
             raise FlowError(
@@ -40,7 +41,6 @@ class RemoveComponents(Block):
             raise FlowError(
                 f"there is no component {max(self.components)}: they count from 0 to {count - 1}"
             )
-        weights, mixing = demixing.response(2), demixing.way_back(2)
         # The separators give components of unit variance, so a weight is also a strength.
         strongest = np.abs(mixing[channel_numbers(signal, self.dominating)]).argmax(axis=1)
         chosen = sorted({*self.components, *strongest})

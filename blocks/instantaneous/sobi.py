@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from flowbss.blocks.instantaneous.components import Instantaneous, SignalComponents, Whitened
+from flowbss.blocks.instantaneous.components import Components, Instantaneous, Whitened
 from flowbss.context import Context
 from flowbss.errors import FlowError
 from flowbss.iteration import Iterations, Tolerance, iterate
@@ -36,7 +36,7 @@ class Sobi(Instantaneous):
     iterations: Iterations = 200
     tolerance: Tolerance = 1e-4
 
-    def run(self, signal: Signal, context: Context) -> SignalComponents:
+    def run(self, signal: Signal, context: Context) -> Components[Signal]:
         from flowbss.numerics.rotation_kernels import rotate_against_later
 
         wanted = self.lags or min(USUAL_LAGS, signal.length // 10 + 1)
@@ -59,7 +59,7 @@ class Sobi(Instantaneous):
                 "try `fastica`, or other `lags`"
             )
         sources = white.components(rotation, self.restore_mean)
-        return SignalComponents(sources, sources.record, history)
+        return Components(sources, sources.record, history)
 
 
 def lagged_covariances(white: Array, lags: list[int]) -> Array:

@@ -1,8 +1,9 @@
 """The rules that learn one sample at a time: the time-domain networks, and plain Infomax.
 
-Arrays are float64. `taps` (outputs, inputs, lags) run backwards, with lag 0 last, so that they lie
-as the samples that they multiply do. Signals start with `lags` - 1 samples of their past, and the
-kernels work on the columns from `start` up to `stop`. z = -tanh(u) is the slope of the log density.
+In the networks, arrays are float64, and `taps` (outputs, inputs, lags) run backwards, with lag 0
+last, so that they lie as the samples that they multiply do. Signals start with `lags` - 1 samples
+of their past, and the kernels work on the columns from `start` up to `stop`. z = -tanh(u) is the
+slope of the log density.
 """
 
 import numpy as np

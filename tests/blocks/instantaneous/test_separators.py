@@ -16,6 +16,8 @@ from flowbss.blocks import (
     DemoSpeech,
     Fastica,
     Infomax,
+    Istft,
+    SelectChannels,
     Sobi,
     Stft,
 )
@@ -191,3 +193,11 @@ def test_sobi_separates_gaussian_sources_if_their_spectra_differ():
         Sobi()(Signal(MIXING @ noise, 1))
     with pytest.raises(FlowError, match="shorter `lags`"):
         Sobi(lags=[20_000])(Signal(noise, 1))
+
+
+@each_block
+def test_channels_picked_in_a_spectrogram_are_separated(block):
+    voices = DemoSpeech(duration=2)()
+    spectra = Stft(size=256)(Center()(voices.with_data(MIXING[:, :2] @ voices.data)))
+    found = block()(Istft()(SelectChannels(channels=[0, 1])(spectra)))
+    assert np.abs(np.corrcoef(found.data, voices.data)[:2, 2:]).max(axis=0).min() > 0.99
