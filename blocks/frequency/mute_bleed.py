@@ -5,12 +5,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
 from flowbss.block import Block
-from flowbss.blocks.spectral.stft import fast_size
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
 from flowbss.numerics.convolution import moving_average
 from flowbss.numerics.linalg import power_of
-from flowbss.numerics.stft import Framing
+from flowbss.numerics.stft import Framing, fast_size
 from flowbss.numerics.threads import map_chunks
 from flowbss.values import Signal
 

@@ -17,13 +17,12 @@ import numpy as np
 from pydantic import Field
 
 from flowbss.block import Block
-from flowbss.blocks.spectral.stft import fast_size
 from flowbss.context import Context
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
 from flowbss.numerics.convolution import moving_average
 from flowbss.numerics.linalg import adjoint, multiply, power_of
-from flowbss.numerics.stft import Framing
+from flowbss.numerics.stft import Framing, fast_size
 from flowbss.systems import Matrix
 from flowbss.values import Signal
 

@@ -7,11 +7,10 @@ from pydantic import Field
 
 from flowbss.block import Block
 from flowbss.blocks.frequency.project_back import Reference
-from flowbss.blocks.spectral.stft import fast_size
 from flowbss.context import Context
 from flowbss.numerics import Array
 from flowbss.numerics.linalg import adjoint, covariance, power_of, whitening_matrix
-from flowbss.numerics.stft import Framing
+from flowbss.numerics.stft import Framing, fast_size
 from flowbss.values import Signal
 
 LOWEST_AUDIO_RATE = 4000  # Hz; slower signals are from sensors, which hear without delay

@@ -8,10 +8,9 @@ from pydantic import Field, model_validator
 from flowbss.block import Block
 from flowbss.errors import FlowError
 from flowbss.memory import require_memory
-from flowbss.numerics.stft import Framing, Window
+from flowbss.numerics.stft import MAX_SIZE, Framing, Window, fast_size
 from flowbss.values import Signal, Spectrogram
 
-MAX_SIZE = 1 << 20
 WORKING_COPIES = 5  # of the spectrogram, which a separator and its neighbours hold at once
 
 
@@ -96,9 +95,3 @@ def separating_size(signal: Signal, sources: int) -> int:
     sounding = np.mean([np.ptp(stretch) > 0 for stretch in stretches]) or 1  # not digital silence
     seconds = min(0.512, sounding * signal.duration / (6 * max(sources, 2)))
     return fast_size(float(seconds * signal.rate))
-
-
-def fast_size(wanted: float) -> int:
-    """The size nearest `wanted` that an FFT is quick at: 4, 5, 6 or 7 times a power of two."""
-    unit = 2 ** max(int(np.log2(max(wanted, 1))) - 2, 2)
-    return min(int(max(round(wanted / unit), 4) * unit), MAX_SIZE)

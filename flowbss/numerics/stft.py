@@ -11,6 +11,8 @@ from numpy.typing import DTypeLike
 from flowbss.numerics import Array
 from flowbss.numerics.threads import map_chunks
 
+MAX_SIZE = 1 << 20  # of a frame
+
 Window = Literal["hann", "sqrt_hann", "hamming", "blackman", "rectangular"]
 
 _COSINE_TERMS = {
@@ -107,3 +109,9 @@ class Framing:
     def _frame_cost(self) -> int:
         """Capped, so that a chunk's frames fill whole cache lines of the transposed spectra."""
         return min(self.size, 8192)
+
+
+def fast_size(wanted: float) -> int:
+    """The size nearest `wanted` that an FFT is quick at: 4, 5, 6 or 7 times a power of two."""
+    unit = 2 ** max(int(np.log2(max(wanted, 1))) - 2, 2)
+    return min(int(max(round(wanted / unit), 4) * unit), MAX_SIZE)
