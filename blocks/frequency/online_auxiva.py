@@ -12,13 +12,12 @@ from pydantic import Field
 from flowbss.block import Block
 from flowbss.blocks.frequency.project_back import Reference, at_reference, image_matrix
 from flowbss.blocks.preprocessing.prepare import Prepare
-from flowbss.blocks.spectral.stft import fast_size
 from flowbss.context import Context
 from flowbss.errors import FlowError
 from flowbss.memory import require_memory
 from flowbss.numerics import Array
 from flowbss.numerics.live_filter import LiveFilter
-from flowbss.numerics.stft import Framing
+from flowbss.numerics.stft import Framing, fast_size
 from flowbss.numerics.threads import using_threads
 from flowbss.numerics.tracking import Tracker
 from flowbss.separator import check_source_count
