@@ -54,7 +54,7 @@ def torchiva_auxiva(spectra, iterations):
     import torch
     import torchiva
 
-    separator = torchiva.AuxIVA_IP(n_iter=iterations, proj_back_mic=0)
+    separator = torchiva.AuxIVA_IP(n_iter=iterations, n_src=spectra.shape[1], proj_back_mic=0)
     with torch.no_grad():
         found = separator(torch.tensor(spectra.swapaxes(0, 1), dtype=torch.complex64).contiguous())
     return found.numpy().swapaxes(0, 1)
