@@ -39,7 +39,7 @@ def separators(method: str, sizes: list[tuple]) -> Iterator[Race]:
     """From a spectrogram to sources at microphone 0. The quality is the SDR gain."""
     for channels, seconds, rate, size, iterations in sizes:
         scene = scenes.made(channels, channels, seconds, rate, rt60=0.15)
-        spectrogram = blocks.Stft(size=size)(scene.mixture)
+        spectrogram = blocks.Stft(size=size, precision="single")(scene.mixture)
         fixed = {"iterations": iterations, "tolerance": 0}
         chain = {
             "auxiva": [blocks.Auxiva(**fixed)],
@@ -57,7 +57,9 @@ def separators(method: str, sizes: list[tuple]) -> Iterator[Race]:
             gains = scene.gains(framing.synthesise(found, scene.mixture.length))
             return f"{gains['sdr_gain']:.1f} dB"
 
-        scaled = spectrogram.data * size**0.5  # the peers' floors expect an unnormalised FFT
+        scaled = (
+            spectrogram.data.astype(complex) * size**0.5
+        )  # the peers' floors expect an unnormalised FFT
         peers = {name: partial(run, scaled, iterations) for name, run in SEPARATORS[method].items()}
         yield Race(f"{channels} ch, {seconds} s, {rate // 1000} kHz", ours, peers, quality)
 

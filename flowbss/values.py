@@ -16,6 +16,7 @@ from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
 from flowbss.numerics.linalg import covariance, multiply, power_of, regression
 from flowbss.numerics.stft import Framing
+from flowbss.numerics.threads import map_chunks
 from flowbss.systems import Chain, LinearSystem, Matrix
 
 
@@ -254,7 +255,6 @@ def check_finite(samples: Array, rate: float, start: int = 0) -> None:
 def first_non_finite(array: Array) -> tuple[int, ...] | None:
     """The index of the first NaN or infinity."""
     reals = array.view(array.real.dtype) if array.dtype.kind == "c" else array
-    finite = np.isfinite(reals)
-    if finite.all():
+    if all(map_chunks(lambda part: np.isfinite(reals[part]).all(), len(reals), reals[:1].size)):
         return None
     return tuple(map(int, np.unravel_index(np.isfinite(array).argmin(), array.shape)))

@@ -74,10 +74,8 @@ def wiener(outputs: Array, model: LowRank, heard: Array) -> Array:
     microphones, frames).
     """
 
-    gains = np.asarray(model.gains)
-
     def share_out(part: slice) -> Array:
-        parts = gains.T[:, :, None] * model.source_power(part).swapaxes(0, 1)[:, :, None] + 1e-30
+        parts = model.gains.T[:, :, None] * model.source_power(part)[:, :, None] + 1e-30
         shares = parts / parts.sum(axis=1, keepdims=True)
         return np.asarray(heard[part, None].astype(outputs.dtype) @ (shares * outputs[part, None]))
 

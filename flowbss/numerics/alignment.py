@@ -7,10 +7,12 @@ and cannot turn the rest of the spectrum over. Last, each bin is checked against
 in time and in level: a held bass note keeps time with nothing, but only music has such peaks.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from flowbss.numerics import Array
-from flowbss.numerics.assignment import best_orders
+from flowbss.numerics.assignment import best_orders, best_totals
 from flowbss.numerics.convolution import moving_average
 from flowbss.numerics.threads import map_chunks
 
@@ -24,35 +26,44 @@ def align(power: Array, by_level: bool = True) -> Array:
 
     Masks have no level to go by.
     """
-    power = np.compress(_whole_frames(power), power, axis=2)
-    bins, sources, frames = power.shape
+    whole = _whole_frames(power)
+    bins, sources, frames = *power.shape[:2], int(whole.sum())
     # 128 bands, or up to 512 where they would be wider than 32 bins.
     width = 2 ** max(round(np.log2(max(min(bins / 128, 32), bins / 512))), 0)
     profiles = np.zeros((-(-bins // width) * width, sources, frames), np.float32)
+    levels = np.empty((bins, sources))
 
     def fill(part: slice) -> None:
-        profiles[part] = _profiles(power[part])
+        kept = np.compress(whole, power[part], axis=2)
+        profiles[part], levels[part] = _profiles(kept), kept.mean(axis=2)
 
     map_chunks(fill, bins, sources * frames)
     bands = profiles.reshape(-1, width, sources, frames)
-    order = np.concatenate(map_chunks(lambda b: _within(bands[b]), len(bands), bands[0].size))
+    own = _by_band(lambda part: part @ part.swapaxes(2, 3), bands)
+    order = _by_band(_within, bands, own)
 
     position = np.arange(len(bands), dtype=np.float32)
     nearness = 1 / (1 + np.abs(position[:, None] - position))
-    joined = _join(_standardised(_totals(bands, order)), nearness)
+    joined = _join(_standardised(_by_band(_totals, bands, order)), nearness)
     order = _compose(order, joined[:, None])
     for _ in range(PASSES):
-        totals = _totals(bands, order)
+        totals = _by_band(_totals, bands, order)
         surroundings = (nearness @ totals.reshape(len(bands), -1)).reshape(totals.shape)
-        scores = _scores(bands, order, surroundings)
+        scores = _by_band(_scores, bands, own, order, surroundings)
         order = best_orders(scores)
 
     size = np.sqrt(np.mean(np.sum(surroundings**2, axis=2), axis=1)) + 1e-6
     correlations = (scores / size[:, None, None, None]).reshape(-1, sources, sources)[:bins]
-    order, levels = order.reshape(-1, sources)[:bins], power.mean(axis=2, dtype=np.float64)
+    order = order.reshape(-1, sources)[:bins]
     for _ in range(LEVEL_PASSES if by_level else 0):
         order = best_orders(correlations + _level_scores(levels, order, max(bins // 200, 1)))
     return order
+
+
+def _by_band(work: Callable[..., Array], *arrays: Array) -> Array:
+    """`work` on the arrays' first axis, in parallel."""
+    parts = map_chunks(lambda b: work(*(a[b] for a in arrays)), len(arrays[0]), arrays[0][0].size)
+    return np.concatenate(parts)
 
 
 def _whole_frames(power: Array) -> Array:
@@ -60,7 +71,7 @@ def _whole_frames(power: Array) -> Array:
 
     Sound that is cut off follows no mixing model, and in a bin with one source it would decide.
     """
-    total = power[min(3, len(power) - 1) :].sum(axis=(0, 1))  # the lowest bins hold any offset
+    total = power[min(3, len(power) - 1) :: 4].sum(axis=(0, 1))  # the lowest bins hold any offset
     silent = np.pad(total < 1e-9 * total.mean(), 1, constant_values=True)
     whole = moving_average(silent.astype(float), 2)[1:-1] == 0
     return np.asarray(whole if whole.sum() >= 8 else np.ones_like(whole))
@@ -81,7 +92,7 @@ def _standardised(series: Array) -> Array:
     return np.asarray(centred)
 
 
-def _within(bands: Array) -> Array:
+def _within(bands: Array, own: Array) -> Array:
     """Orders (bands, width, sources) that agree within each band: align pairs, then their pairs."""
     count, width, sources, frames = bands.shape
     order = np.tile(np.arange(sources), (count * width, 1))
@@ -93,7 +104,7 @@ def _within(bands: Array) -> Array:
         halves = order.reshape(len(turn), 2, -1, sources)
         halves[:, 1] = _compose(halves[:, 1], turn[:, None])
     order = order.reshape(count, width, sources)
-    return best_orders(_scores(bands, order, groups)) if width > 2 else order
+    return best_orders(_scores(bands, own, order, groups)) if width > 2 else order
 
 
 def _join(profiles: Array, nearness: Array) -> Array:
@@ -104,12 +115,7 @@ def _join(profiles: Array, nearness: Array) -> Array:
     likeness, weight = likeness * nearness[..., None, None], nearness.copy()
     order, cluster = np.tile(np.arange(sources), (count, 1)), np.arange(count)
 
-    def best_total(scores: Array) -> Array:
-        return np.asarray(
-            np.take_along_axis(scores, best_orders(scores)[..., None], -1).sum((-1, -2))
-        )
-
-    sureness = best_total(likeness) / weight
+    sureness = best_totals(likeness) / weight
     np.fill_diagonal(sureness, -np.inf)
     for _ in range(count - 1):
         kept, merged = divmod(int(sureness.argmax()), count)
@@ -121,7 +127,7 @@ def _join(profiles: Array, nearness: Array) -> Array:
         weight[kept] = weight[:, kept] = weight[kept] + weight[merged]
         sureness[merged] = sureness[:, merged] = -np.inf
         others = np.isfinite(sureness[kept])
-        renewed = best_total(likeness[kept, others]) / weight[kept, others]
+        renewed = best_totals(likeness[kept, others]) / weight[kept, others]
         sureness[kept, others] = sureness[others, kept] = renewed
     return order
 
@@ -133,12 +139,11 @@ def _totals(bands: Array, order: Array) -> Array:
     return np.asarray(picks @ bands.reshape(count, width * sources, frames))
 
 
-def _scores(bands: Array, order: Array, targets: Array) -> Array:
-    """[band, bin, n, j]: how well output j fits target n, less the bin's own part in that."""
+def _scores(bands: Array, own: Array, order: Array, targets: Array) -> Array:
+    """[band, bin, n, j]: how well output j fits target n, less the bin's `own` part in that."""
     count, width, sources, frames = bands.shape
     scores = bands.reshape(count, -1, frames) @ targets.swapaxes(1, 2)
     scores = scores.reshape(count, width, sources, sources).swapaxes(2, 3)
-    own = np.einsum("bwit,bwjt->bwij", bands, bands)
     return np.asarray(scores - np.take_along_axis(own, order[..., None], axis=2))
 
 

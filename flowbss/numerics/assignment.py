@@ -7,12 +7,12 @@ from flowbss.numerics import Array
 
 def best_orders(scores: Array) -> Array:
     """For scores (..., N, N), the permutations p (..., N) that maximise sum scores[n, p[n]]."""
-    from flowbss.numerics import assignment_kernels
+    return _solve(scores)[0].reshape(scores.shape[:-1])
 
-    batch = np.array(scores, np.float64, order="C").reshape(-1, *scores.shape[-2:])
-    orders = np.empty(batch.shape[:2], np.int64)
-    assignment_kernels.best_orders(batch, orders)
-    return orders.reshape(scores.shape[:-1])
+
+def best_totals(scores: Array) -> Array:
+    """Those sums, (...)."""
+    return _solve(scores)[1].reshape(scores.shape[:-2])
 
 
 def best_pairs(table: Array) -> tuple[Array, Array]:
@@ -21,3 +21,12 @@ def best_pairs(table: Array) -> tuple[Array, Array]:
     columns = best_orders(np.pad(table, [(0, size - side) for side in table.shape]))[: len(table)]
     rows = np.flatnonzero(columns < table.shape[1])
     return rows, columns[rows]
+
+
+def _solve(scores: Array) -> tuple[Array, Array]:
+    from flowbss.numerics.assignment_kernels import assign
+
+    batch = np.array(scores, np.float64, order="C").reshape(-1, *scores.shape[-2:])
+    orders, totals = np.empty(batch.shape[:2], np.int64), np.zeros(len(batch))
+    assign(batch, orders, totals)
+    return orders, totals

@@ -7,11 +7,12 @@ from flowbss.numerics.compiling import kernel
 
 
 @kernel
-def best_orders(scores: Array, orders: Array) -> None:
+def assign(scores: Array, orders: Array, totals: Array) -> None:
     """Fill `orders[b]` with the permutation p that maximises the sum of `scores[b, n, p[n]]`.
 
     The Hungarian method by shortest augmenting paths: N^3 steps, where trying every order takes
-    N!. scores (batch, N, N) float64; orders (batch, N) int64. Ties keep the present order.
+    N!. scores (batch, N, N) float64; orders (batch, N) int64. Each best sum is added to `totals`.
+    Ties keep the present order.
     """
     size = scores.shape[1]
     row_price, column_price = np.empty(size), np.empty(size + 1)
@@ -48,3 +49,4 @@ def best_orders(scores: Array, orders: Array) -> None:
                 column = previous[column]
         for j in range(size):
             orders[b, owner[j]] = j
+            totals[b] += scores[b, owner[j], j]

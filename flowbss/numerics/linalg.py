@@ -15,7 +15,13 @@ def adjoint(matrices: Array) -> Array:
 
 def power_of(spectra: Array) -> Array:
     """|x|^2, element by element."""
-    return np.asarray(spectra.real**2 + spectra.imag**2)
+    power = np.empty(spectra.shape, spectra.real.dtype)
+
+    def square(part: slice) -> None:
+        np.square(np.abs(spectra[part], out=power[part]), out=power[part])
+
+    map_chunks(square, len(spectra), spectra[:1].size)
+    return power
 
 
 def multiply(matrices: Array, data: Array) -> Array:

@@ -43,6 +43,8 @@ class Demixer:
     """
 
     def __init__(self, spectra: Array, sources: int | None = None, update: Update = "ip") -> None:
+        from flowbss.numerics.spatial_kernels import unpack
+
         bins, channels, frames = spectra.shape
         self.sources = sources or channels
         self.matrices = np.zeros((bins, channels, channels), np.complex128)
@@ -50,20 +52,13 @@ class Demixer:
         self._planes = np.empty((bins, 2, channels, frames), np.float32)
         self._power = np.empty((bins, channels, frames), np.float32)
         self._steps = np.empty(bins)
-
-        def start(part: slice) -> None:
-            x = spectra[part]
-            peak = np.abs(x.view(x.real.dtype)).max(-1, keepdims=True)
-            gain = 1 / np.where(peak > 1e-30, peak, 1)  # first, so that no square overflows
-            planes, power = self._planes[part], self._power[part]
-            planes[:, 0], planes[:, 1] = x.real * gain, x.imag * gain
-            np.einsum("fpct,fpct->fct", planes, planes, out=power)
-            level = np.sqrt(np.maximum(power.mean(-1, keepdims=True), 1 / frames))
-            planes /= level[:, None]
-            power /= level**2
-            self.matrices[part] = np.eye(channels) * (gain / level)
-
-        map_chunks(start, bins, channels * frames)
+        pairs = np.ascontiguousarray(spectra).view(spectra.real.dtype)
+        pairs.flags.writeable = False  # or writable input would compile a second kernel
+        map_chunks(
+            lambda f: unpack(pairs[f], self._planes[f], self._power[f], self.matrices[f]),
+            bins,
+            channels * frames,
+        )
 
     @property
     def power(self) -> Array:

@@ -4,6 +4,8 @@ A bin's outputs are float32 planes, (2, channels, frames) for the real and imagi
 that every loop over frames vectorises. The small matrices are complex128.
 """
 
+from typing import Any
+
 import numpy as np
 
 from flowbss.numerics import Array
@@ -12,6 +14,27 @@ from flowbss.numerics.compiling import kernel, subroutine
 LOADING = 1e-6  # of a covariance's diagonal: above float32 rounding, and moves no fixed point
 SILENT = 1e-30
 TILE = 512  # frames summed at a time: they stay in the cache, and float32 sums stay accurate
+
+
+@kernel
+def unpack(pairs: Array, planes: Array, power: Array, demixing: Array) -> None:
+    """Bring each channel of each bin to unit power, with its gain on the diagonal of `demixing`.
+
+    pairs (bins, channels, 2 * frames) is the spectra's real and imaginary parts, interleaved.
+    """
+    bins, channels, frames = power.shape
+    for f in range(bins):
+        for i in range(channels):
+            energy = 0.0
+            for t in range(2 * frames):
+                energy += np.float64(pairs[f, i, t]) ** 2
+            gain = demixing[f, i, i] = np.sqrt(frames / energy) if energy > SILENT**2 else 1.0
+            for t in range(frames):
+                re, im = (
+                    np.float32(pairs[f, i, 2 * t] * gain),
+                    np.float32(pairs[f, i, 2 * t + 1] * gain),
+                )
+                planes[f, 0, i, t], planes[f, 1, i, t], power[f, i, t] = re, im, re * re + im * im
 
 
 @kernel
@@ -31,7 +54,7 @@ def update(
     tile = np.empty((2, channels, min(TILE, frames)), np.float32)
     for f in range(bins):
         steps[f] = 0
-        if not _covariances(planes[f], weights[min(f, len(weights) - 1)], covariances):
+        if not _covariances(planes[f], power[f], weights[min(f, len(weights) - 1)], covariances):
             continue
         _set_identity(step)
         if steering:
@@ -45,7 +68,7 @@ def update(
 
 
 @subroutine
-def _covariances(y: Array, weights: Array, out: Array) -> bool:
+def _covariances(y: Array, power: Array, weights: Array, out: Array) -> bool:
     """out[n] = mean over frames of weights[n] y y^H. False if a channel is silent."""
     rows, channels, _ = out.shape
     frames = y.shape[2]
@@ -54,13 +77,13 @@ def _covariances(y: Array, weights: Array, out: Array) -> bool:
             for j in range(channels):
                 out[n, i, j] = 0
     for start in range(0, frames, TILE):
-        stop = min(start + TILE, frames)
-        for i in range(channels):
-            for j in range(i + 1):
-                for n in range(0, rows, 2):  # two rows share each product y_i y_j*
-                    m = min(n + 1, rows - 1)
+        span = range(np.uint64(start), np.uint64(min(start + TILE, frames)))  # no wrap-around test
+        for n in range(0, rows, 2):  # two rows at a time share each product
+            m = min(n + 1, rows - 1)
+            for i in range(channels):
+                for j in range(i):
                     n_re = n_im = m_re = m_im = np.float32(0)
-                    for t in range(np.uint64(start), np.uint64(stop)):
+                    for t in span:
                         re = y[0, i, t] * y[0, j, t] + y[1, i, t] * y[1, j, t]
                         im = y[1, i, t] * y[0, j, t] - y[0, i, t] * y[1, j, t]
                         n_re += weights[n, t] * re
@@ -68,8 +91,19 @@ def _covariances(y: Array, weights: Array, out: Array) -> bool:
                         m_re += weights[m, t] * re
                         m_im += weights[m, t] * im
                     out[n, i, j] += complex(n_re, n_im)
-                    if m != n:
-                        out[m, i, j] += complex(m_re, m_im)
+                    out[m, i, j] += complex(m_re, m_im) * (m != n)
+            for i in range(0, channels, 2):
+                j = min(i + 1, channels - 1)
+                n_i = n_j = m_i = m_j = np.float32(0)
+                for t in span:
+                    n_i += weights[n, t] * power[i, t]
+                    n_j += weights[n, t] * power[j, t]
+                    m_i += weights[m, t] * power[i, t]
+                    m_j += weights[m, t] * power[j, t]
+                out[n, i, i] += n_i
+                out[n, j, j] += n_j * (j != i)
+                out[m, i, i] += m_i * (m != n)
+                out[m, j, j] += m_j * (m != n and j != i)
     for n in range(rows):
         for i in range(channels):
             if out[n, i, i].real < SILENT:
@@ -142,21 +176,29 @@ def _demix(u: Array, y: Array, start: int, stop: int, tile: Array, power: Array)
     channels = len(u)
     first, count = np.uint64(start), np.uint64(stop - start)  # unsigned: no wrap-around test
     for i in range(channels):
-        re, im = np.float32(u[i, 0].real), np.float32(u[i, 0].imag)
+        odd = channels % 2  # inputs go two at a time, which halves the stores
+        a, b = np.complex64(u[i, 0]), np.complex64(0 if odd else u[i, 1])
         for t in range(count):
-            tile[0, i, t] = re * y[0, 0, first + t] - im * y[1, 0, first + t]
-            tile[1, i, t] = re * y[1, 0, first + t] + im * y[0, 0, first + t]
-        for j in range(1, channels):
-            re, im = np.float32(u[i, j].real), np.float32(u[i, j].imag)
+            tile[0, i, t], tile[1, i, t] = _mix(a, b, y, 0, 1 - odd, first + t)
+        for j in range(2 - odd, channels, 2):
+            a, b = np.complex64(u[i, j]), np.complex64(u[i, j + 1])
             for t in range(count):
-                y_re, y_im = y[0, j, first + t], y[1, j, first + t]
-                tile[0, i, t] += re * y_re - im * y_im
-                tile[1, i, t] += re * y_im + im * y_re
+                re, im = _mix(a, b, y, j, j + 1, first + t)
+                tile[0, i, t] += re
+                tile[1, i, t] += im
     for i in range(channels):
         for t in range(count):
-            y_re, y_im = tile[0, i, t], tile[1, i, t]
-            y[0, i, first + t], y[1, i, first + t] = y_re, y_im
-            power[i, first + t] = y_re * y_re + y_im * y_im
+            re, im = tile[0, i, t], tile[1, i, t]
+            y[0, i, first + t], y[1, i, first + t], power[i, first + t] = re, im, re * re + im * im
+
+
+@subroutine
+def _mix(a: Any, b: Any, y: Array, i: int, j: int, t: Any) -> tuple[Any, Any]:
+    """The real and imaginary parts of a y_i + b y_j in frame t."""
+    return (
+        a.real * y[0, i, t] - a.imag * y[1, i, t] + b.real * y[0, j, t] - b.imag * y[1, j, t],
+        a.real * y[1, i, t] + a.imag * y[0, i, t] + b.real * y[1, j, t] + b.imag * y[0, j, t],
+    )
 
 
 @subroutine

@@ -1,31 +1,53 @@
 import numpy as np
 import pytest
 
-from flowbss.numerics.low_rank import FLOOR, LowRank
+from flowbss.numerics.low_rank import LowRank
+from flowbss.numerics.low_rank_kernels import FLOOR
+
+GAINS = [None, np.array([[0.8, 0.1, 0.5], [0.2, 0.9, 0.5]])]
 
 
-@pytest.mark.parametrize("gains", [None, np.array([[0.8, 0.1, 0.5], [0.2, 0.9, 0.5]])])
+def expected_power(bases, activations, gains):
+    return np.einsum("mn,fnk,nkt->fmt", gains, bases, activations) + FLOOR
+
+
+def factors(model):
+    gains = model.gains if model.gains.size else np.eye(2)
+    return [factor.astype(float) for factor in (model.bases, model.activations, gains)]
+
+
+@pytest.mark.parametrize("gains", GAINS)
+@pytest.mark.parametrize("rank", [1, 2, 5])
+def test_an_update_is_the_multiplicative_rule(gains, rank):
+    rng = np.random.default_rng(0)
+    power, votes = rng.exponential(size=(30, 2, 41)).astype("f"), rng.uniform(size=30).astype("f")
+    model = LowRank(power.shape, rank, rng, gains, audibility=votes)
+    b, a, g = factors(model)
+
+    def ratio(rule, *others):
+        y = expected_power(b, a, g)
+        return np.sqrt(np.einsum(rule, power / y**2, *others) / np.einsum(rule, 1 / y, *others))
+
+    b = b * ratio("fmt,mn,nkt->fnk", g, a)
+    a, g = (
+        a * ratio("fmt,mn,fnk,f->nkt", g, b, votes),
+        g if gains is None else g * ratio("fmt,fnk,nkt,f->mn", b, a, votes),
+    )
+    model.fit(power)
+    np.testing.assert_allclose(expected_power(*factors(model)), expected_power(b, a, g), rtol=1e-4)
+    weights = model.weights(power)
+    np.testing.assert_allclose(weights, 1 / expected_power(*factors(model)), rtol=1e-4)
+
+
+@pytest.mark.parametrize("gains", GAINS)
 def test_fitting_lowers_the_itakura_saito_divergence(gains):
     rng = np.random.default_rng(0)
-    power = (rng.gamma(1, size=(2, 60, 2)) @ rng.gamma(0.5, size=(2, 2, 80))).astype(np.float32)
-    model, divergences = LowRank((60, 2, 80), 3, rng, gains), []
+    power = rng.gamma(1, size=(2, 60, 2)) @ rng.gamma(0.5, size=(2, 2, 80))
+    power = power.swapaxes(0, 1).astype(np.float32)
+    model, divergences = LowRank(power.shape, 3, rng, gains), []
     for _ in range(150):
-        model.fit(power.swapaxes(0, 1))
-        modelled = model.source_power(slice(None))
-        ratio = power / (
-            FLOOR + (modelled if gains is None else np.tensordot(model.gains, modelled, 1))
-        )
+        model.fit(power)
+        ratio = power / expected_power(*factors(model))
         divergences.append(np.mean(ratio - np.log(ratio) - 1))
     assert np.all(np.diff(divergences) < 1e-5)
     assert divergences[-1] < 0.01
-
-
-def test_the_first_update_of_the_bases_is_the_papers():
-    rng = np.random.default_rng(0)
-    power = rng.exponential(size=(30, 1, 40)).astype(np.float32)
-    model = LowRank(power.shape, 2, rng)
-    t, v, p = model.bases[0].astype(float), model.activations[0].astype(float), power[:, 0]
-    t = t * np.sqrt((p / (t @ v + FLOOR) ** 2) @ v.T / ((1 / (t @ v + FLOOR)) @ v.T))
-    v = v * np.sqrt(t.T @ (p / (t @ v + FLOOR) ** 2) / (t.T @ (1 / (t @ v + FLOOR))))
-    model.fit(power)
-    np.testing.assert_allclose(model.source_power(slice(None))[0], t @ v, rtol=1e-4)
