@@ -9,12 +9,11 @@ from flowbss.block import Block
 from flowbss.context import Context
 from flowbss.errors import FlowError, listing
 from flowbss.paths import OutputFile
-from flowbss.plots.canvas import PLAIN
+from flowbss.plots.canvas import PLAIN, SUFFIXES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-SUFFIXES = (".png", ".svg", ".pdf")
 DOTS_AN_INCH = 200
 
 Titles = Annotated[list[str] | None, Field(description="A name for each input, in their order.")]

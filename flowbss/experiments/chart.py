@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING
 from flowbss.context import Run
 from flowbss.errors import FlowError, listing
 from flowbss.experiments.table import Line, Summary, Table
-from flowbss.plots.canvas import COLOURS, PLAIN
+from flowbss.plots.canvas import COLOURS, PLAIN, SUFFIXES
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-SUFFIXES = (".png", ".svg", ".pdf")
 MARKERS = "osD^vPX"
 PANELS_ACROSS = 4
 MOST_INCHES = 150
@@ -63,7 +62,13 @@ def draw_chart(table: Table) -> "Figure":
         axes.set_ylabel(", ".join(side) if first else "", color="0.35", **PLAIN)
     if coloured:
         box = figure.legend(
-            dots, ["dot"] * len(dots), loc="outside upper center", ncols=4, frameon=False
+            dots,
+            ["dot"] * len(dots),
+            loc="outside upper center",
+            ncols=4,
+            frameon=False,
+            handlelength=1,
+            handletextpad=0.2,
         )
         box.set_title(coloured)
         for text, label in zip([box.get_title(), *box.texts], [coloured, *series], strict=True):

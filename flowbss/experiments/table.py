@@ -139,19 +139,28 @@ def figure_names(rows: Iterable[Row]) -> dict[str, str]:
 
 
 def chosen_figures(rows: Sequence[Row], wanted: Sequence[str]) -> dict[str, str]:
-    """The `wanted` figures, or by default the scores, without convergence and time."""
+    """The `wanted` figures, or by default the scores, without convergence and time.
+
+    A figure that is named without its output stands for that figure of every output.
+    """
     names = figure_names(rows)
     known = {**names, SECONDS: SECONDS, **{name: name for name in names.values()}}
+    choices = {name: [name] for name in known}
+    for name in names.values():
+        if (short := name.partition(".")[2]) not in known:
+            choices.setdefault(short, []).append(name)
     for name in wanted:
-        if names and name not in known:  # known only after the runs, which an error would waste
-            message = f"there is no figure `{name}`: {suggest(name, [*names, SECONDS])}"
+        if names and name not in choices:  # known only after the runs, which an error would waste
+            offered = [*(choice for choice in choices if choice not in known), *names, SECONDS]
+            message = f"there is no figure `{name}`: {suggest(name, offered)}"
             warnings.warn(message, FlowWarning, stacklevel=2)
+    chosen = {shown: known[shown] for name in wanted for shown in choices.get(name, ())}
     scores = {
         short: name
         for short, name in names.items()
         if f"{name.partition('.')[0]}.converged" not in known
     }
-    return {name: known[name] for name in wanted if name in known} or scores or names
+    return chosen or scores or names
 
 
 Values = dict[tuple[tuple[str, ...], int], float]  # by the averaged axes' labels, and the seed

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 WIDTH = 8.0  # inches: at a page's text width, the lettering comes out at about 8 points
 MOST_PANELS = 200
+SUFFIXES = (".png", ".svg", ".pdf")
 
 # For any text that a user wrote, in which a dollar sign is not the start of a formula.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from flowbss import FlowWarning
+from flowbss import FlowWarning, Graph
 from flowbss.experiments import save_chart, sweep, to_latex, to_markdown
 from flowbss.experiments.chart import draw_chart
 
@@ -52,6 +52,20 @@ def test_a_misspelt_figure_costs_no_runs(graph):
         assert sweep(graph, figures="valu").table.figures == ["value", "noise"]
 
 
+def test_a_figure_that_outputs_share_is_shown_for_each(graph):
+    both = Graph.from_yaml(
+        "blocks: {one: {type: probe, a: 1}, two: {type: probe, a: 2}}\n"
+        "outputs: {first: one, second: two}"
+    )
+    assert sweep(both, figures="value").table.cells() == [
+        ["runs", "first.value", "second.value"],
+        ["1", "1.00", "2.00"],
+    ]
+    assert sweep(both, figures="second.value").table.figures == ["second.value"]
+    with pytest.warns(FlowWarning, match="did you mean `value`"):
+        assert len(sweep(both, figures="valu").table.figures) == 4
+
+
 def test_labels_stay_text_everywhere(graph):
     label = r"=a|<b>_$\x$&"
     results = sweep(graph, {"case": {label: {"b": -2}, "my_own": {}}}, figures="value")
@@ -66,6 +80,15 @@ def test_labels_stay_text_everywhere(graph):
     assert escaped in to_latex(results.table).splitlines()
     save_chart(results.table, "chart.svg")  # as maths, the label would not parse
     assert Path("chart.svg").read_text().count("<svg") == 1
+
+
+def test_a_label_in_the_legend_is_nearest_to_its_own_marker(graph):
+    chart = draw_chart(sweep(graph, {"a": [1, 2], "b": [1, 10]}, figures="value").table)
+    chart.draw_without_rendering()
+    (legend,) = chart.legends
+    own, other = (dot.get_window_extent() for dot in legend.legend_handles)
+    label = legend.texts[0].get_window_extent()
+    assert 2 * (label.x0 - own.intervalx.mean()) < other.intervalx.mean() - label.x1
 
 
 def test_the_chart_puts_each_mean_beside_its_label(graph):
