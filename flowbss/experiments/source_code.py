@@ -5,7 +5,6 @@ import sys
 import threading
 from collections.abc import Iterable
 from contextvars import ContextVar
-from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ from flowbss import registry
 from flowbss.block import Block
 from flowbss.errors import FlowError
 from flowbss.experiments.digests import digest, file_digest, flowbss_digest
+from flowbss.plugins import run_as_module
 
 importing: ContextVar[str | None] = ContextVar("importing", default=None)  # a plug-in's file
 
@@ -40,12 +40,11 @@ class Plugin(NamedTuple):
     def load(self) -> None:
         """Run the class's file, which registers it, as the module that it was."""
         name = "__flowbss_main__" if self.module == "__main__" else self.module
-        if not self.path or not (spec := spec_from_file_location(name, self.path)):
+        if not self.path:
             raise FlowError(f"`{self.name}` is in no .py file that a worker could import")
-        module = sys.modules[name] = module_from_spec(spec)
         token = importing.set(self.path)
-        try:  # from the text: cached bytecode misses an edit within the same second
-            exec(compile(Path(self.path).read_bytes(), self.path, "exec"), vars(module))
+        try:
+            run_as_module(self.path, name)
         finally:
             importing.reset(token)
 
