@@ -33,3 +33,8 @@ blocks:
     path: figure_5_3.png
 outputs:
   {fastica: fastica_score, davies: davies_score, fastica_sir: fastica_sir, davies_sir: davies_sir}
+sweep:
+  axes:
+    fft_size, davies.stft.overlap: [[512, 0.5], [1024, 0.75]]   # the thesis's, and `davies`'s own
+  figures: [davies_sir.input_sir, sdr, fastica_sir.sir, davies_sir.sir]
+  stats: [mean, min, max]

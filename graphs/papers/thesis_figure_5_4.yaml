@@ -20,7 +20,7 @@ blocks:
   plot:
     type: plot_spectrograms
     in: [unparted, davies]
-    titles: [(a) a microphone above (b) FastICA, (c) and (d) Davies]
+    titles: ["(a) a microphone, and below it (b) FastICA", (c) and (d) Davies]
     size: 512
     path: figure_5_4.png
   save_fastica: {type: write_audio, in: fastica, path: "fastica_{n}.wav"}

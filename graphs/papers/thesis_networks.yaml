@@ -42,3 +42,7 @@ outputs:
   feedback_sir: back_sir
   feedforward: forward_score
   feedback: back_score
+sweep:
+  axes: {prewhiten: [false, true]}
+  figures: [feedback_sir.input_sir, feedforward_sir.sir, feedback_sir.sir, sdr, si_sdr]
+  stats: [mean, min, max]
