@@ -87,6 +87,7 @@ def sweep(
     """Run a graph over a grid of values, seeds and recordings, and tabulate its scores."""
     from flowbss.experiments.chart import check_chart_path, save_chart
     from flowbss.experiments.design import Design
+    from flowbss.experiments.grid import split
     from flowbss.experiments.recordings import find_recordings
     from flowbss.experiments.running import carry_out
     from flowbss.experiments.workers import Workers
@@ -99,7 +100,9 @@ def sweep(
         check_chart_path(chart)
     if report:
         check_destination(output or Path())
-    methods = [name] if os.path.isfile(name) else name.split(",")
+    methods = [name] if os.path.isfile(name) else list(split(name))
+    if not all(methods):
+        raise FlowError(f"`{name}` lacks a name: write the methods as auto,auxiva, with no spaces")
     lists = {"average": average, "by": by, "figures": figures, "stats": stats}
     design = Design(
         Graph.load(methods[0]), _section(methods, swaps or [], sets or [], seeds, baseline, lists)
@@ -133,18 +136,28 @@ def _section(
     if len(methods) > 1:
         axes["method"] = methods
     for option, suffix, assignments in (("--swap", ".type", swaps), ("--set", "", sets)):
-        for assignment in assignments:
-            key, values = _assigned(option, assignment)
+        for key, values in _each_assigned(option, assignments).items():
             axes[key + suffix], axes.places[key + suffix] = values, Place(option)
     section["axes"] = axes
     if seeds is not None:
         section["seeds"] = options.value_of(f"[{seeds.strip('[]')}]" if "," in seeds else seeds)
     if baseline:
-        pairs = (_assigned("--baseline", assignment) for assignment in baseline)
+        pairs = _each_assigned("--baseline", baseline).items()
         section["baseline"] = {key: many[0] if len(many) == 1 else many for key, many in pairs}
     section |= {key: list(split(names)) for key, names in lists.items() if names is not None}
     section.places = {key: Place(f"--{key}") for key in section if key != "axes"}
     return section
+
+
+def _each_assigned(option: str, assignments: list[str]) -> dict[str, list[Any]]:
+    found: dict[str, list[Any]] = {}
+    for assignment in assignments:
+        key, values = _assigned(option, assignment)
+        if key in found:
+            fix = "keep one" if option == "--baseline" else f"list its values once, as {key}=A,B"
+            raise FlowError(f"{option} names `{key}` twice: {fix}")
+        found[key] = values
+    return found
 
 
 def _assigned(option: str, assignment: str) -> tuple[str, list[Any]]:

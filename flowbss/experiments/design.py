@@ -9,7 +9,7 @@ from flowbss import swapping
 from flowbss.definition import Definition
 from flowbss.errors import Fault, FlowError, FlowWarning, GraphError, Place, listing
 from flowbss.experiments.digests import digest
-from flowbss.experiments.grid import RECORDING, SEED, Case, Grid
+from flowbss.experiments.grid import RECORDING, SEED, Case, Grid, text
 from flowbss.experiments.jobs import Job
 from flowbss.experiments.recipe import Recipe, measure
 from flowbss.experiments.recordings import Recording
@@ -32,15 +32,27 @@ class Design:
         self.cases: list[tuple[Case, Definition, Plan]] = []
         self._dropped: set[str] = set()
         self._methods: dict[str, Definition] = {}
-        faults = self.grid.check()
+        faulty: dict[Fault, list[Case]] = {}
         for case in self.grid.cases():
+            faults: list[Fault] = []
             try:
                 changed = self._changed(case, faults)
                 self.cases.append((case, changed, validate(changed)))
             except GraphError as error:
                 faults += error.faults
-        if faults:
+            for fault in faults:
+                faulty.setdefault(fault, []).append(case)
+        if faults := [*self.grid.check(), *map(self._naming_types, faulty, faulty.values())]:
             raise GraphError(faults)
+
+    def _naming_types(self, fault: Fault, cases: Sequence[Case]) -> Fault:
+        """Say which of the swapped types have a fault, where the others do not."""
+        for column, every in self.grid.values().items():
+            some = dict.fromkeys(text(case.labels[column]) for case in cases)
+            if column.endswith(".type") and len(some) < len(every):
+                block = column.removesuffix(".type")
+                fault = Fault(fault.place, f"with `{block}` as {listing(some)}, {fault.message}")
+        return fault
 
     def _changed(self, case: Case, faults: list[Fault]) -> Definition:
         """The graph after the case's method, then its swaps, then its other changes."""

@@ -46,8 +46,17 @@ def find_recordings(
 
 
 def _matching(folder: Path, pattern: str, role: str) -> list[str]:
+    if not folder.exists():
+        raise FlowError(
+            f"there is no folder {folder}: give one for each recording, "
+            "and part methods or values with commas, not spaces"
+        )
     if not folder.is_dir():
         raise FlowError(f"{folder} is not a folder: give one folder for each recording")
     if files := [str(path) for path in sorted(folder.iterdir()) if path.match(pattern or "/")]:
         return files
+    if any(path.match(pattern or "/") for path in folder.glob("*/*")):
+        raise FlowError(
+            f"{folder} has no file `{pattern}`, but its subfolders do: give them, as {folder / '*'}"
+        )
     raise FlowError(f"{folder} has no file `{pattern}`: name its {role} with --{role}")
