@@ -9,7 +9,7 @@ import flowbss
 from flowbss.blocks import BssEval, ReadAudio
 from helpers import ROOT, room_scene
 
-QUICK = ("--set", "iterations=10", "--set", "fft_size=512")
+QUICK = ("--set", "iterations=4", "--set", "fft_size=512")
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def test_methods_on_recordings_score_as_separate_does(cli, scenes):
     mixture, references = (ReadAudio(path=f"three/{name}.wav")() for name in ("mix", "refs"))
     with pytest.warns(flowbss.FlowWarning, match="not converged"):
         found = flowbss.separate(
-            mixture.data, 8000, method="auxiva", sources=2, iterations=10, fft_size=512
+            mixture.data, 8000, method="auxiva", sources=2, iterations=4, fft_size=512
         )
     expected = BssEval()(flowbss.Signal(found, 8000), references, mixture).means["sdr_gain"]
     row = report["rows"][1]
