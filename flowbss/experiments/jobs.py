@@ -41,7 +41,7 @@ class Job:
                 with run:
                     figures, seconds = self.work(run)
             except Exception as error:  # one run's failure, even a plug-in's bug, stops no other
-                return Row(error=cause(error), warnings=run.warnings)
+                return Row(error=cause(error) + self.code.place_of(error), warnings=run.warnings)
         written = {str(path): file_digest(path) for path in run.files if self.output}
         return Row({}, figures, seconds, run.warnings, files=staging.read | written)
 

@@ -3,6 +3,7 @@
 import secrets
 import sys
 import threading
+import traceback
 from collections.abc import Iterable
 from contextvars import ContextVar
 from pathlib import Path
@@ -63,6 +64,14 @@ class Code(NamedTuple):
     @property
     def digest(self) -> str:
         return digest(self.flowbss, [(plugin.name, plugin.digest) for plugin in self.plugins])
+
+    def place_of(self, error: Exception) -> str:
+        """The line of a plug-in that a bug came through, as ` (my_blocks.py, line 7)`."""
+        paths = {plugin.path for plugin in self.plugins}
+        for frame in reversed(traceback.extract_tb(error.__traceback__)):
+            if frame.filename in paths and not isinstance(error, FlowError):
+                return f" ({Path(frame.filename).name}, line {frame.lineno})"
+        return ""
 
     def load(self) -> None:
         """In a worker: make these blocks available, or refuse to give rows from other code."""

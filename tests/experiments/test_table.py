@@ -47,6 +47,16 @@ def test_a_failed_run_is_counted_and_enters_no_figure(graph):
     assert results.table.cells()[1] == ["1", "3 (1 failed)", "3.00 ± 1.41"]
 
 
+def test_a_bug_in_a_plug_in_is_given_with_its_line(graph):
+    Path("offset.txt").write_text("five")
+    refused, broken = sweep(graph, {"a": [-1, 1], "probe.offset": ["offset.txt"]}).failed
+    lines = Path("probe.py").read_text().splitlines()
+    number = next(n for n, line in enumerate(lines, 1) if "offset = float(" in line)
+    assert broken.error.startswith("ValueError: ")
+    assert broken.error.endswith(f"(probe.py, line {number})")
+    assert refused.error.endswith("`a` is negative")
+
+
 def test_a_misspelt_figure_costs_no_runs(graph):
     with pytest.warns(FlowWarning, match="did you mean `value`"):
         assert sweep(graph, figures="valu").table.figures == ["value", "noise"]
