@@ -43,4 +43,4 @@ def to_latex(table: Table) -> str:
 
 def _latex_text(cell: str, is_figure: bool) -> str:
     escaped = cell.translate(str.maketrans(_LATEX))
-    return re.sub(r"^-(?=\d)", "$-$", escaped) if is_figure else escaped
+    return re.sub(r"(?<!e)-(?=\d)", "$-$", escaped) if is_figure else escaped

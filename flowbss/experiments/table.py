@@ -67,14 +67,18 @@ class Table:
             **line.labels,
             "runs": f"{line.runs}" + f" ({line.failed} failed)" * (line.failed > 0),
         }
-        joined = {"mean", "sd"} <= set(self.stats)
+        with_sd = {"mean", "sd"} <= set(self.stats)
+        with_range = {"mean", "min", "max"} <= set(self.stats)
+        beside_mean = ["sd"] * with_sd + ["min", "max"] * with_range
         for name in self.figures:
             summary = line.figures.get(name)
             for stat in self.stats:
                 value = getattr(summary, stat, None)
                 if stat == "mean":
-                    cells[name] = _number(value, summary.sd if summary and joined else None)
-                elif not (stat == "sd" and joined):
+                    cells[name] = _number(value, summary.sd if summary and with_sd else None)
+                    if summary and with_range:
+                        cells[name] += f" ({_number(summary.min)} to {_number(summary.max)})"
+                elif stat not in beside_mean:
                     cells[f"{name} {stat}"] = _number(value)
             if self.baseline:
                 against = ", ".join(self.baseline.values())

@@ -45,10 +45,10 @@ def test_a_row_is_what_a_run_with_that_seed_gives(graph):
 
 def test_named_cases_and_an_averaged_axis(graph):
     assert sweep(with_section(SECTION)).table.cells() == [
-        ["rule", "room", "runs", "value", "value min", "value max"],
-        ["fixed", "dry", "4", "4.00", "2.00", "6.00"],
-        ["fixed", "live", "4", "6.00", "3.00", "9.00"],
-        ["variable", "dry", "4", "10.00", "5.00", "15.00"],
+        ["rule", "room", "runs", "value"],
+        ["fixed", "dry", "4", "4.00 (2.00 to 6.00)"],
+        ["fixed", "live", "4", "6.00 (3.00 to 9.00)"],
+        ["variable", "dry", "4", "10.00 (5.00 to 15.00)"],
     ]
 
 

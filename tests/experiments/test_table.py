@@ -47,6 +47,16 @@ def test_a_failed_run_is_counted_and_enters_no_figure(graph):
     assert results.table.cells()[1] == ["1", "3 (1 failed)", "3.00 ± 1.41"]
 
 
+def test_a_range_stands_beside_its_mean(graph):
+    def table(*stats):
+        return sweep(graph, {"b": [-3, -1]}, average="b", figures="value", stats=list(stats)).table
+
+    whole = table("mean", "min", "max")
+    assert whole.cells() == [["runs", "value"], ["2", "-2.00 (-3.00 to -1.00)"]]
+    assert "$-$2.00 ($-$3.00 to $-$1.00)" in to_latex(whole)
+    assert table("mean", "max").cells() == [["runs", "value", "value max"], ["2", "-2.00", "-1.00"]]
+
+
 def test_a_bug_in_a_plug_in_is_given_with_its_line(graph):
     Path("offset.txt").write_text("five")
     refused, broken = sweep(graph, {"a": [-1, 1], "probe.offset": ["offset.txt"]}).failed
