@@ -129,7 +129,7 @@ def write(path: Path, signal: Piecewise, gain: float, form: Format, name: str) -
     rate, channels = int(signal.shape.rate), signal.shape.channels
     try:
         with sf.SoundFile(path, "w", rate, channels, form.subtype, format=form.container) as file:
-            file.comment = _signature(name)
+            file.comment, file.software = _signature(name), "flowbss"
             for piece in signal.pieces():
                 file.write(piece.T * gain)
     except (sf.LibsndfileError, AssertionError) as error:  # soundfile asserts on a short write
@@ -140,7 +140,9 @@ def written_by_us(path: Path) -> bool:
     """Whether flowbss wrote this file, under this name."""
     try:
         with opened(path) as file:
-            return bool(file.comment == _signature(path.name))
+            # An editor may keep the comment, but it names itself. MP3 has no such tag.
+            unedited = file.format == "MP3" or file.software.startswith("flowbss")
+            return bool(unedited and file.comment == _signature(path.name))
     except FlowError:
         return False
 

@@ -89,6 +89,8 @@ class Run:
             yield Context(name, self)
         except FlowError as error:
             raise FlowError(f"`{name}`: {error}") from error
+        except OSError as error:  # a full disk, say
+            raise FlowError(f"`{name}`: {error.filename or 'a file'}: {error.strerror}") from error
         except MemoryError as error:
             raise FlowError(f"`{name}` ran out of memory: {error}") from error
         finally:
@@ -126,9 +128,12 @@ class Context:
         self._run.staging.protect(Path(path))
         return Path(path)
 
-    def output_file(self, path: str | Path) -> Path:
-        """Where to write `path`. It gets its name, in the output folder, when the run succeeds."""
-        return self._run.staging.stage(path)
+    def output_file(self, path: str | Path, mark: bytes = b"") -> Path:
+        """Where to write `path`. It gets its name, in the output folder, when the run succeeds.
+
+        With a `mark`, it replaces only a file that has those bytes near one of its ends.
+        """
+        return self._run.staging.stage(path, mark)
 
     def destination(self, path: str | Path) -> Path:
         """Where `path` will be when the run succeeds. Raises if that is one of the inputs."""

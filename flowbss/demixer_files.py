@@ -21,6 +21,7 @@ from flowbss.systems import Chain, FirMatrix, LinearSystem, Matrix
 
 FORMAT = "flowbss demixer"
 VERSION = 1
+DEMIXER_MARK = FORMAT.encode("utf-32-le")  # as numpy stores the first entry
 
 
 @dataclass(frozen=True)

@@ -134,6 +134,8 @@ class Graph:
 
     def swap(self, name: str, new: str, *, source: str = "") -> "Graph":
         """A copy in which block `name` is a `new`. It warns of the parameters that it drops."""
+        if not isinstance(new, str):
+            raise FlowError(f'swap takes a type\'s name, such as "auxiva", not {new!r}')
         changed = self.definition.copy()
         if dropped := swapping.swap(changed, name, new, Place(source)):
             message = f"`{name}`: dropped {listing(dropped)}, which `{new}` does not accept"
@@ -160,6 +162,8 @@ class Graph:
 
     def run_within(self, run: Run, inputs: Mapping[str, Any], keep: Iterable[str] = ()) -> Result:
         """Run as one part of a larger `run`, whose files all appear together."""
+        if not isinstance(inputs, Mapping):
+            raise FlowError('a graph\'s inputs go by name, as in run({"mixture": signal})')
         plan = self.validate()
         bound = checked_inputs(self.name, input_ports(self.definition), (), inputs)
         if os.path.isfile(self.definition.source):

@@ -6,7 +6,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from flowbss import yaml_text
+from flowbss import registry, yaml_text
 from flowbss.definition import Definition, Node, Wires, name_problem
 from flowbss.errors import Fault, FlowError, GraphError, Place, suggest
 from flowbss.paths import locate
@@ -33,6 +33,10 @@ def find(reference: str | os.PathLike[str]) -> Path:
     if path.suffix or os.sep in text:
         raise FlowError(f"there is no graph file {path}")
     fix = suggest(text, shipped, otherwise="`flowbss graphs` lists those that ship")
+    if os.path.isfile(f"{path}.yaml"):
+        fix = f"did you mean the file `{text}.yaml`?"
+    elif text in registry.block_types():
+        fix = f"it is a block, for `type: {text}` and `flowbss blocks {text}`"
     raise FlowError(f"there is no graph `{text}`: {fix}")
 
 

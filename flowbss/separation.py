@@ -28,15 +28,29 @@ def separate(
     `method` is a shipped name, the path of a graph file, or a Graph. Other keywords, such as
     `fft_size`, set that graph's `params`.
     """
-    graph = load_method(method, sources)
+    graph, mixture = load_method(method, sources), Signal(_as_array(recording), rate)
     for key, value in params.items():
         graph = graph.set(key, value)
     with Run(seed=seed, threads=threads) as run:
-        return np.array(run_method(graph, Signal(np.asarray(recording), rate), run).data)
+        return np.array(run_method(graph, mixture, run).data)
+
+
+def _as_array(recording: ArrayLike) -> Array:
+    if isinstance(recording, str | os.PathLike | Signal) or np.isscalar(recording):
+        raise FlowError(
+            "separate takes an array (channels, samples) and then its rate; for a file, pass the "
+            "`data` and `rate` of `flowbss.blocks.ReadAudio(path=...)()`"
+        )
+    try:
+        return np.asarray(recording)
+    except ValueError:
+        raise FlowError("the recording's channels must all have one length") from None
 
 
 def load_method(method: str | os.PathLike[str] | Graph, sources: int | None = None) -> Graph:
     """The method's graph, asked for a number of `sources` if that is given."""
+    if not isinstance(method, str | os.PathLike | Graph):
+        raise FlowError(f"a method is a name, a path or a Graph, not {method!r}")
     graph = method if isinstance(method, Graph) else Graph.load(method)
     if (
         graph.definition.inputs != {"mixture": "Signal"}
@@ -46,7 +60,17 @@ def load_method(method: str | os.PathLike[str] | Graph, sources: int | None = No
             f"`{graph.name}` is not a method: that needs `inputs: {{mixture: Signal}}` and an "
             "output called `sources`; `flowbss graphs` lists the methods"
         )
-    return graph if sources is None else graph.set("sources", sources, source="sources")
+    return graph if sources is None else with_option(graph, "sources", sources, "sources")
+
+
+def with_option(method: Graph, parameter: str, value: Any, option: str) -> Graph:
+    """The method with the parameter set that an `option` of `separate` stands for."""
+    if parameter not in method.definition.params:
+        raise FlowError(
+            f"`{method.name}` does not take {option}: that needs `params: {{{parameter}: null}}` in "
+            f"its graph, and a block that reads `${parameter}`"
+        )
+    return method.set(parameter, value, source=option)
 
 
 def run_method(graph: Graph, mixture: Signal, run: Run) -> Signal:

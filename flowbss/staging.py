@@ -14,6 +14,7 @@ class Staging:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.staged: dict[Path, Path] = {}  # destination: temporary file
+        self._real_paths: set[str] = set()
         self._inputs: list[Path] = []
         self._stale: list[Path] = []
         self._new_folders: list[Path] = []
@@ -22,11 +23,11 @@ class Staging:
         """Note a file that the run reads, so that it is never overwritten."""
         self._inputs.append(path)
 
-    def probe(self, path: str | Path) -> None:
+    def probe(self, path: str | Path, mark: bytes = b"") -> None:
         """Raise now if `path` could not be written later. It leaves nothing behind."""
         trial = Staging(self.folder)
         try:
-            trial.stage(path)
+            trial.stage(path, mark)
         finally:
             trial.clean_up()
 
@@ -36,12 +37,18 @@ class Staging:
             self._stale.append(path)
         return removable
 
-    def stage(self, path: str | Path) -> Path:
-        """An empty temporary file that becomes `path`, relative to the output folder."""
+    def stage(self, path: str | Path, mark: bytes = b"") -> Path:
+        """An empty temporary file that becomes `path`, relative to the output folder.
+
+        With a `mark`, which the writer puts near one end of its files, it replaces only those.
+        """
         destination = self.folder / path
-        if destination in self.staged:
+        if (real := os.path.realpath(destination)) in self._real_paths:
             raise FlowError(f"{destination} would be written twice: give each file its own path")
         self.check(destination)
+        if mark and os.path.isfile(destination) and mark not in _ends(destination):
+            raise somebody_elses(destination)
+        self._real_paths.add(real)
         temporary = destination.with_name(f".{secrets.token_hex(6)}.partial{destination.suffix}")
         self.staged[destination] = temporary
         try:
@@ -86,3 +93,14 @@ class Staging:
         missing = [path for path in (folder, *folder.parents) if not os.path.exists(path)]
         self._new_folders += reversed(missing)
         folder.mkdir(parents=True, exist_ok=True)
+
+
+def somebody_elses(path: Path) -> FlowError:
+    return FlowError(f"{path} exists and flowbss did not write it: move it, or write elsewhere")
+
+
+def _ends(path: Path, size: int = 1 << 16) -> bytes:
+    with path.open("rb") as file:
+        head = file.read(size)
+        file.seek(max(path.stat().st_size - size, 0))
+        return head + file.read()

@@ -19,6 +19,7 @@ from flowbss.values import first_non_finite
 DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": " ", ".dat": " "}
 TABLE_SUFFIXES = (*DELIMITERS, ".npy")
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+ARRAY_MARK = b"Written by flowbss"  # after the numbers, where numpy does not look
 HEAD = 200  # rows that the dialect, the header and the decimal mark are taken from
 BATCH = 4096
 
@@ -59,6 +60,7 @@ def write_array(path: Path, columns: Array) -> None:
     """Write (columns, samples) as .npy, with a row for each sample."""
     with path.open("wb") as file:  # given a name, numpy would add .npy to .NPY
         np.save(file, np.ascontiguousarray(columns.T))
+        file.write(ARRAY_MARK)
 
 
 def write_text(path: Path, columns: Array, names: Sequence[str]) -> None:

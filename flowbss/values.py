@@ -5,8 +5,10 @@ steps that led to it from its origin: `transform`, `permute` and `through` add a
 `with_data` starts a new origin, so the record cannot go stale.
 """
 
+import reprlib
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
+from numbers import Real
 from typing import Self, TypeVar, final
 
 import numpy as np
@@ -18,6 +20,8 @@ from flowbss.numerics.linalg import covariance, multiply, power_of, regression
 from flowbss.numerics.stft import Framing
 from flowbss.numerics.threads import map_chunks
 from flowbss.systems import Chain, LinearSystem, Matrix
+
+LOWEST_AUDIO_RATE = 4000  # Hz; a slower signal is a sensor's
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,8 +44,10 @@ class Multichannel:
         object.__setattr__(self, "names", tuple(self.names))
         if not self.record.steps:
             object.__setattr__(self, "record", Chain(self.channels, self.names))
-        if not 0 < self.rate < np.inf:
-            raise FlowError(f"the sample rate must be above 0, not {self.rate}")
+        if not isinstance(self.rate, Real) or not 0 < self.rate < np.inf:
+            raise FlowError(
+                f"the sample rate must be a number above 0, not {reprlib.repr(self.rate)}"
+            )
         if self.names and len(self.names) != self.channels:
             raise FlowError(f"{len(self.names)} names for {counted(self.channels, 'channel')}")
 
@@ -65,11 +71,19 @@ class Multichannel:
             record=Chain(0),
         )
 
+    def with_same_channels(self, data: Array) -> Self:
+        """Other data in which each channel is still itself, as after a cut or a filter.
+
+        Such a change could as well have come before any plain matrices, so those stay on record.
+        """
+        changed, linear = self.with_data(data), self.record.without_offsets
+        return replace(changed, record=linear) if linear.instantaneous else changed
+
     def transform(
         self, weights: ArrayLike, *, names: Sequence[str] = (), microphones: int = 0
     ) -> Self:
         """`weights @ data`, for (outputs, channels) or, bin by bin, (bins, outputs, channels)."""
-        weights = np.asarray(weights)
+        weights = np.array(weights)  # a copy, as the record keeps it
         if weights.shape[-1] != self.channels or not 2 <= weights.ndim <= self.data.ndim:
             raise FlowError(f"weights of shape {weights.shape} do not fit {self!r}")
         reduces = weights.shape[-2] < self.channels

@@ -1,8 +1,19 @@
 import numpy as np
 import pytest
 
-from flowbss import FlowError, Matrix, Signal
-from flowbss.blocks import AlignPermutations, Center, Istft, PerBinIca, ProjectBack, Stft, Whiten
+from flowbss import FlowError, FlowWarning, Matrix, Signal
+from flowbss.blocks import (
+    AlignPermutations,
+    Center,
+    Filter,
+    Istft,
+    PerBinIca,
+    ProjectBack,
+    Resample,
+    Stft,
+    Trim,
+    Whiten,
+)
 from helpers import room_scene
 
 rng = np.random.default_rng(0)
@@ -23,7 +34,7 @@ def test_data_is_read_only_but_the_callers_array_is_not():
         (np.zeros((2, 0)), 2, "no samples"),
         (np.zeros((2, 2, 2)), 2, r"\(channels, samples\)"),
         (np.zeros((2, 2), complex), 2, "real numbers"),
-        (np.zeros((2, 2)), 0, "rate must be above 0"),
+        (np.zeros((2, 2)), 0, "rate must be a number above 0"),
     ],
 )
 def test_a_signal_refuses(data, rate, message):
@@ -64,3 +75,27 @@ def test_the_way_back_from_a_reduction_is_the_regression_not_the_pseudo_inverse(
     reduced = signal.transform(weights).transform(rng.normal(size=(2, 2)))
     np.testing.assert_allclose(reduced.record.way_back(2) @ reduced.data, signal.data, atol=1e-9)
     assert not np.allclose(np.linalg.pinv(weights) @ weights @ signal.data, signal.data, atol=0.1)
+
+
+@pytest.mark.parametrize(
+    "change", [Trim(duration=2), Filter(low=20), Resample(rate=4000)], ids=repr
+)
+def test_a_cut_or_a_filter_keeps_the_way_back_to_the_microphones(change):
+    mixture = room_scene()["mixture"]
+    found = ProjectBack()(change(Whiten()(mixture)))
+    np.testing.assert_allclose(found.data.sum(axis=0), change(mixture).data[0], atol=1e-9)
+
+
+def test_projecting_back_says_when_it_can_do_nothing():
+    mixture = room_scene()["mixture"]
+    with pytest.warns(FlowWarning, match="changed nothing"):
+        ProjectBack()(mixture)
+    with pytest.raises(FlowError, match="already at a microphone"):
+        ProjectBack(reference="all")(ProjectBack()(Whiten()(mixture)))
+
+
+def test_the_record_does_not_share_the_callers_matrix():
+    weights = np.eye(2)
+    mixed = room_scene()["mixture"].transform(weights)
+    weights *= 2
+    np.testing.assert_array_equal(mixed.record.response(2), np.eye(2))

@@ -4,8 +4,9 @@ import numpy as np
 from pydantic import Field
 
 from flowbss.block import Block
+from flowbss.context import Context
 from flowbss.separator import check_source_count
-from flowbss.values import Signal
+from flowbss.values import LOWEST_AUDIO_RATE, Signal
 
 
 class LoudestFirst(Block):
@@ -13,6 +14,11 @@ class LoudestFirst(Block):
 
     count: int | None = Field(None, ge=1, description="How many to keep; null keeps all.")
 
-    def run(self, sources: Signal) -> Signal:
+    def run(self, sources: Signal, context: Context) -> Signal:
         check_source_count(self.count, sources.sources)
+        if sources.rate >= LOWEST_AUDIO_RATE and (gap := np.ptp(sources.levels)) > 60:
+            context.warn(
+                f"the quietest source is {gap:.0f} dB under the loudest: the recording may hold "
+                "fewer sources, or its channels may be nearly the same"
+            )
         return sources.permute(np.argsort(-sources.levels, kind="stable")[: self.count])

@@ -34,7 +34,17 @@ class ProjectBack(Block):
     reference: Reference = None
 
     def run(self, sources: SignalOrSpectrogram, context: Context) -> SignalOrSpectrogram:
-        if sources.microphones or not sources.record.steps:
+        if sources.microphones:
+            if self.reference is not None and (self.reference != "all" or sources.microphones == 1):
+                raise FlowError(
+                    "cannot move sources that are already at a microphone: give `reference` to "
+                    "the block that put them there"
+                )
+            return sources
+        if not sources.record.steps:
+            context.warn(
+                "changed nothing, as no linear step is on record: put it after a separator"
+            )
             return sources
         if isinstance(sources, Signal):
             mixing = sources.record.way_back(FILTER_FRAMING.size)

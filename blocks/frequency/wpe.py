@@ -45,7 +45,7 @@ class Wpe(Block):
             )
 
         map_chunks(dereverberate_bins, bins, 2 * self.taps * channels * frames)
-        return spectrogram.with_data(dry)
+        return spectrogram.with_same_channels(dry)
 
 
 def dereverberate(spectra: Array, taps: int, delay: int, iterations: int) -> Array:

@@ -1,5 +1,7 @@
 """Joining and picking channels."""
 
+from dataclasses import replace
+
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
@@ -34,7 +36,8 @@ class SelectChannels(Block):
         rows = channel_numbers(data, self.channels)
         names = [data.names[row] for row in rows] if data.names else []
         if not data.record.steps:  # from a recording, the chosen microphones are the new origin
-            return data.with_data(data.data[..., rows, :], names=names)
+            picked = data.with_data(data.data[..., rows, :], names=names)
+            return replace(picked, microphones=min(data.microphones, 1))
         picks = np.eye(data.channels)[rows]
         return data.transform(picks, names=names, microphones=min(data.microphones, 1))
 

@@ -38,4 +38,6 @@ class Filter(Block):
             sections = butter(self.order, edges[0], "lowpass", fs=signal.rate, output="sos")
         # Three periods of the lowest edge let the filter settle outside the signal.
         padding = min(round(3 * signal.rate / edges[0]), signal.length - 1)
-        return signal.with_data(sosfiltfilt(sections, signal.data, padtype="even", padlen=padding))
+        return signal.with_same_channels(
+            sosfiltfilt(sections, signal.data, padtype="even", padlen=padding)
+        )

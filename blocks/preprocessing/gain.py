@@ -14,7 +14,10 @@ Decibels = Annotated[float, Field(ge=-300, le=300)]
 
 
 class Gain(Block):
-    """Amplify or attenuate, or bring each channel to a level."""
+    """Amplify or attenuate, or bring each channel to a level.
+
+    The result is a new origin: `project_back` and the metrics of a demixing system look no further.
+    """
 
     db: Decibels | list[Decibels] = Field(
         0, description="The gain in dB: one for all channels, or one for each."

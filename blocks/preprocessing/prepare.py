@@ -74,7 +74,8 @@ def check_shape(signal: Signal) -> None:
             "the recording is mono: separation needs two microphones or more, as the channels of "
             "one file or as one file each"
         )
-    if length < (needed := max(MIN_SAMPLES, 10 * channels)):
+    needed = max(MIN_SAMPLES, 10 * channels, min(round(0.2 * signal.rate), 4000))
+    if length < needed:
         raise FlowError(
             f"the recording is too short: it has {counted(length, 'sample')}, and {channels} "
             f"channels need {needed} at the very least; give several seconds"

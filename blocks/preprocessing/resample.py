@@ -26,4 +26,4 @@ def resample(signal: Signal, rate: float) -> Signal:
         return signal
     require_memory(16 * signal.channels * signal.duration * rate, "resampling")
     data = soxr.resample(signal.data.T, signal.rate, rate, quality="VHQ").T
-    return replace(signal.with_data(np.ascontiguousarray(data)), rate=rate)
+    return replace(signal.with_same_channels(np.ascontiguousarray(data)), rate=rate)

@@ -20,4 +20,4 @@ class Trim(Block):
             raise FlowError(f"cannot start at {self.start:g} s in {signal.duration:g} s of signal")
         rest = signal.data[:, round(self.start * signal.rate) :]
         count = round(min(self.duration or signal.duration, signal.duration) * signal.rate)
-        return signal.with_data(rest[:, :count])
+        return signal.with_same_channels(rest[:, :count])

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from flowbss.block import Block
 from flowbss.errors import FlowError
-from flowbss.numerics.linalg import covariance, principal_axes, whitening_matrix
+from flowbss.numerics.linalg import covariance, nearest_whitening, whitening_matrix
 from flowbss.separator import check_source_count
 from flowbss.values import Signal, SignalOrSpectrogram
 
@@ -34,7 +34,5 @@ class Whiten(Block):
         # A signal's variance is about its mean; a spectrogram's bins have none to speak of.
         mean = data.data.mean(axis=1, keepdims=True) if isinstance(data, Signal) else None
         covariances = covariance(data.data if mean is None else data.data - mean)
-        matrix = whitening_matrix(covariances, self.components)
-        if self.form == "zca":
-            matrix = principal_axes(covariances)[1] @ matrix
-        return data.transform(matrix)
+        whitening = nearest_whitening if self.form == "zca" else whitening_matrix
+        return data.transform(whitening(covariances, self.components))

@@ -11,9 +11,8 @@ from flowbss.context import Context
 from flowbss.numerics import Array
 from flowbss.numerics.linalg import adjoint, covariance, power_of, whitening_matrix
 from flowbss.numerics.stft import Framing, fast_size
-from flowbss.values import Signal
+from flowbss.values import LOWEST_AUDIO_RATE, Signal
 
-LOWEST_AUDIO_RATE = 4000  # Hz; slower signals are from sensors, which hear without delay
 DELAYED = 0.02  # rooms measure 0.05 and more, and mixtures without delay under 0.005
 FRAME_SECONDS = 0.064
 MOST_FRAMES = 512

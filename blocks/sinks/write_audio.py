@@ -17,6 +17,7 @@ from flowbss.context import Context
 from flowbss.errors import FlowError, listing
 from flowbss.paths import OutputFile
 from flowbss.piecewise import Held, Picked, Piecewise, Shape
+from flowbss.staging import somebody_elses
 from flowbss.values import Signal
 
 CONTAINERS = {".wav": "WAV", ".flac": "FLAC", ".aiff": "AIFF", ".ogg": "OGG", ".mp3": "MP3"}
@@ -123,9 +124,7 @@ def writable(targets: Sequence[Target], shape: Shape, context: Context) -> list[
     for target in targets:
         destination = context.destination(target.path)
         if destination.is_file() and not audio_files.written_by_us(destination):
-            raise FlowError(
-                f"{destination} exists and flowbss did not write it: move it or change -o"
-            )
+            raise somebody_elses(destination)
     return [
         Target(path, rows, form.holding(len(rows), shape.length, shape.rate))
         for path, rows, form in targets

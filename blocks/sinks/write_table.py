@@ -32,8 +32,13 @@ class WriteTable(Block):
             raise FlowError(f"cannot be {path}: end it in {listing(TABLE_SUFFIXES)}")
         return path
 
+    @property
+    def mark(self) -> bytes:
+        """What tells a table that this block wrote, and so may replace."""
+        return table_files.ARRAY_MARK if self.path.lower().endswith(".npy") else b'"time_s"'
+
     def run(self, signal: Signal, context: Context) -> None:
-        file = context.output_file(self.path)
+        file = context.output_file(self.path, self.mark)
         if file.suffix.lower() == ".npy":
             table_files.write_array(file, signal.data)
         else:

@@ -102,10 +102,10 @@ Rate = Annotated[
 
 def method_graph(method: str, sources: int | None, images: bool) -> "Graph":
     """The graph that `--method`, `--sources` and `--images` ask for."""
-    from flowbss.separation import load_method
+    from flowbss.separation import load_method, with_option
 
     graph = load_method(method, sources)
-    return graph.set("reference", "all", source="--images") if images else graph
+    return with_option(graph, "reference", "all", "--images") if images else graph
 
 
 def start_report(context: typer.Context, graph: "Graph", run: "Run", title: str) -> "RunReport":

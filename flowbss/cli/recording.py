@@ -21,6 +21,7 @@ from flowbss.blocks.sinks.write_table import WriteTable
 from flowbss.blocks.sources.read_audio import ReadAudio
 from flowbss.blocks.sources.read_table import ReadTable
 from flowbss.context import Run
+from flowbss.demixer_files import DEMIXER_MARK
 from flowbss.driver.passes import gives_tracks
 from flowbss.driver.separating import expected_shape, separate_piecewise
 from flowbss.errors import FlowError, counted, suggest
@@ -56,7 +57,7 @@ def separate_recording(
     recording = opened or open_recording(files, handling, run)
     outputs.check(expected_shape(graph, recording.shape))
     run.observer.gave("", {"mixture": recording})  # a plan's name for the graph's own input
-    demixer_file = demixer_path and run.staging.stage(demixer_path.absolute())
+    demixer_file = demixer_path and run.staging.stage(demixer_path.absolute(), DEMIXER_MARK)
     found = separate_piecewise(graph, recording, run)
     if demixer_file:
         found.demixer().save(demixer_file)
@@ -90,7 +91,8 @@ class Outputs:
         self._files, self._handling, self._run = files, handling, run
         self._writer = writer_for(files, handling.format)
         self._tracks = tracks and not is_table(files[0])
-        run.staging.probe(self._writer.path)
+        mark = self._writer.mark if isinstance(self._writer, WriteTable) else b""
+        run.staging.probe(self._writer.path, mark)
 
     def check(self, shape: Shape) -> None:
         """Raise if a result of this shape could not be written."""

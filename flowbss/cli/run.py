@@ -34,6 +34,12 @@ def run(
             f"`{name}` needs the input {listing(inputs)}: use it inside another graph, or if it is "
             f"a method, as `flowbss separate FILE -o DIR --method {name}`"
         )
+    if not graph.definition.outputs and not any(
+        t.block.output_paths() for t in graph.validate().tasks
+    ):
+        raise FlowError(
+            f"`{name}` would give nothing: add `outputs:`, or a block such as `write_audio`"
+        )
     with progress_bar() as bar, Run(seed=seed, output=output, threads=threads, observer=bar) as job:
         page = options.start_report(context, graph, job, graph.name) if report else None
         result = graph.run_within(job, {})

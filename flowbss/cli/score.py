@@ -1,6 +1,7 @@
 """`flowbss score`."""
 
 import json
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -50,7 +51,14 @@ def score(
         print(json.dumps(scores.to_json(), indent=2, allow_nan=False))
         return
     labels = {}
-    for role, paths, signal in (("reference", reference, truth), ("estimate", estimate, found)):
-        one_a_file = len(paths) == signal.channels
-        labels[role] = [paths[n] if one_a_file else f"channel {n}" for n in scores[role]]
+    for role, paths in (("reference", reference), ("estimate", estimate)):
+        names = [name for path in paths for name in _channel_names(path)]
+        labels[role] = [names[n] for n in scores[role]]
     print(Scores(scores.figures, labels))
+
+
+def _channel_names(path: str) -> list[str]:
+    from flowbss.audio_files import opened
+
+    with opened(Path(path)) as file:
+        return [f"{path}:{n}" for n in range(file.channels)] if file.channels > 1 else [path]

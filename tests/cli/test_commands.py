@@ -44,7 +44,7 @@ def test_separate_writes_what_python_returns_and_score_judges_it(cli, party):
     files = ["--reference", "truth.wav", "--estimate", "out/source_2.wav", "out/source_1.wav"]
     scores = json.loads(cli("score", *files, "--mixture", party, "--json").out)
     assert scores["mean"]["sdr_gain"] > 10
-    assert "channel 0  out/source_" in cli("score", *files).out
+    assert "truth.wav:0  out/source_" in cli("score", *files).out
 
 
 def test_an_excerpt_of_two_files_as_stereo_flac(cli):
@@ -192,3 +192,24 @@ def staged_bytes():
         return sum(path.stat().st_size for path in Path().glob("out/.*"))
     except FileNotFoundError:  # the trial file that checks the folder
         return 0
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("sources.csv", ["--format", "csv"]),
+        ("sources.npy", ["--format", "npy"]),
+        ("kept.npz", ["--save-demixer", "kept.npz"]),
+    ],
+)
+def test_a_result_replaces_an_earlier_one_but_not_somebody_elses_file(cli, party, name, options):
+    command = ["separate", party, "-o", ".", "--method", "fast", *options]
+    assert cli(*command).status == cli(*command).status == 0
+    Path(name).write_text("precious")
+    assert "flowbss did not write it" in cli(*command).err
+    assert Path(name).read_text() == "precious"
+
+
+def test_two_spellings_of_one_path_are_one_file(cli, party):
+    options = ["--method", "fast", "--save-demixer", "out/source_1.wav"]
+    assert "written twice" in cli("separate", party, "-o", "out", *options).err

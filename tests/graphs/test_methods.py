@@ -168,3 +168,17 @@ def test_dereverberation_is_asked_for():
 def test_refusals(options, message):
     with pytest.raises(FlowError, match=message):
         flowbss.separate(MIX, 8000, **options)
+
+
+@pytest.mark.parametrize(
+    ("recording", "rate", "message"),
+    [
+        (8000, MIX, "and then its rate"),
+        ("party.wav", 8000, "ReadAudio"),
+        (MIX, "8000", "rate must be a number"),
+        ([MIX[0], MIX[1, :-5]], 8000, "one length"),
+    ],
+)
+def test_wrong_arguments_get_their_cause(recording, rate, message):
+    with pytest.raises(FlowError, match=message):
+        flowbss.separate(recording, rate)

@@ -67,3 +67,14 @@ def test_refusals_leave_nothing(call, message):
     with pytest.raises(FlowError, match=message):
         call()
     assert not os.listdir()
+
+
+def test_our_file_is_the_users_once_an_editor_has_saved_it():
+    WriteAudio(path="a.wav")(LOUD)
+    with sf.SoundFile("a.wav") as ours:
+        comment = ours.comment
+    with sf.SoundFile("a.wav", "w", 8000, 1) as edited:
+        edited.comment, edited.software = comment, "an editor"
+        edited.write(np.zeros(5))
+    with pytest.raises(FlowError, match="flowbss did not write it"):
+        WriteAudio(path="a.wav")(LOUD)
