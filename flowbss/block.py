@@ -110,7 +110,9 @@ def _problems(block: type[Block], error: ValidationError) -> Iterator[tuple[str,
     fixes = {name: suggest(name, block.model_fields) for name in by_name.keys() - {""}}
     misspelt = {fixes[name] for name in fixes.keys() - block.model_fields.keys()}
     for name, details in by_name.items():
-        if name and name not in block.model_fields:
+        if ":" in name:
+            yield name, f"has no parameter `{name}`: put a space after the colon"
+        elif name and name not in block.model_fields:
             yield name, f"has no parameter `{name}`: {fixes[name]}"
         elif details[0]["type"] != "missing":
             yield name, f"`{name}` {_refusal(details)}" if name else _refusal(details)

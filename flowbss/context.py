@@ -128,6 +128,13 @@ class Context:
         self._run.staging.protect(Path(path))
         return Path(path)
 
+    def input_folder(self, path: str | Path) -> Path:
+        """A folder whose list of files the result depends on."""
+        if not os.path.isdir(path):
+            raise FlowError(f"{path} is not a folder")
+        self._run.staging.protect(Path(path))
+        return Path(path)
+
     def output_file(self, path: str | Path, mark: bytes = b"") -> Path:
         """Where to write `path`. It gets its name, in the output folder, when the run succeeds.
 

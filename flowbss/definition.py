@@ -84,6 +84,8 @@ class Definition:
         else:
             owner = next((name for name, node in self.nodes.items() if key in node.params), None)
             fix = f"did you mean `{owner}.{key}`?" if owner else suggest(key, self.params)
+            if key in self.nodes:
+                fix = f"it is a block; set `{key}.PARAMETER`, or swap it for another type"
             raise FlowError(f"the graph has no parameter `{key}`: {fix}")
 
 

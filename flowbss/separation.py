@@ -67,8 +67,8 @@ def with_option(method: Graph, parameter: str, value: Any, option: str) -> Graph
     """The method with the parameter set that an `option` of `separate` stands for."""
     if parameter not in method.definition.params:
         raise FlowError(
-            f"`{method.name}` does not take {option}: that needs `params: {{{parameter}: null}}` in "
-            f"its graph, and a block that reads `${parameter}`"
+            f"`{method.name}` does not take {option}: that needs `params: {{{parameter}: null}}` "
+            f"in its graph, and a block that reads `${parameter}`"
         )
     return method.set(parameter, value, source=option)
 

@@ -9,6 +9,7 @@ from flowbss.block import Block
 from flowbss.context import Context
 from flowbss.errors import FlowError, counted
 from flowbss.iteration import Iterations, Tolerance, iterate
+from flowbss.numerics import Array
 from flowbss.numerics.spatial import Demixer, SourceModel, Update
 from flowbss.scores import History
 from flowbss.systems import LinearSystem
@@ -50,14 +51,28 @@ class Separator(Block):
         check_frames(spectrogram)
         demixer = Demixer(spectrogram.data, self.sources, self.update)
         model = self.source_model(spectrogram, context)
+
+        def step() -> float:
+            return demixer.update(_checked(model.weights(demixer.power), demixer.power.shape))
+
         history = iterate(
-            lambda: demixer.update(model.weights(demixer.power)),
+            step,
             self.iterations,
             self.tolerance,
             context,
         )
         sources = spectrogram.transform(demixer.matrices[:, : demixer.sources])
         return Separated(sources, sources.record, history)
+
+
+def _checked(weights: Array, shape: tuple[int, ...]) -> Array:
+    """Catches a slip in a new model. A sample of the weights is enough for that."""
+    if weights.shape not in (shape, shape[1:], (1, *shape[1:])) or not weights[::64].min() >= 0:
+        raise FlowError(
+            f"its source model must give weights of 0 or more, shaped {shape} or {shape[1:]}; "
+            f"it gave {weights.shape}, from {weights.min():.3g}"
+        )
+    return weights
 
 
 def check_source_count(sources: int | None, channels: int) -> None:

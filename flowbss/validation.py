@@ -104,7 +104,7 @@ class Planner:
         outlets = None
         try:
             if node.type is not None:
-                outlets = self._add_block(name, node, registry.find(node.type))
+                outlets = self._add_block(name, node, _block_type(node.type))
             elif node.graph is not None:
                 outlets = self._add_subgraph(name, node, self._subgraph(node.graph))
         except GraphError as error:
@@ -198,6 +198,8 @@ class Planner:
         source, place = self._source_of(node, key)
         if source not in self._refused_params:  # once is enough, however many blocks read it
             origin = f" (from `${source}`)" if source else ""
+            if isinstance(written := node.params.get(key), str) and written in self.params:
+                origin = f": did you mean `${written}`?"
             self.faults.append(Fault(place, f"`{self.prefix}{name}`: {message}{origin}"))
         self._refused_params |= {source} if source else set()
 
@@ -238,6 +240,17 @@ class Planner:
 
     def _fault(self, place: Place, name: str, message: str) -> None:
         self.faults.append(Fault(place, f"`{self.prefix}{name}` {message}"))
+
+
+def _block_type(name: str) -> type[Block]:
+    try:
+        return registry.find(name)
+    except FlowError:
+        if name in graph_file.shipped_graphs():
+            raise FlowError(
+                f"`{name}` is a graph, not a block type: write `graph: {name}`"
+            ) from None
+        raise
 
 
 def _kind(port: Port, bound: Mapping[object, type | None]) -> type | None:

@@ -97,6 +97,10 @@ class Multichannel:
         """Reorder or select sources: output n is source `order[n]`, or in bin f `order[f, n]`."""
         width = max(self.microphones, 1)
         order = np.asarray(order)
+        if not np.all(np.diff(np.sort(order, axis=-1), axis=-1)) or order.max() >= self.sources:
+            raise FlowError(
+                f"an order takes each of {counted(self.sources, 'source')} at most once"
+            )
         rows = (order[..., None] * width + np.arange(width)).reshape(*order.shape[:-1], -1)
         names = [self.names[row] for row in rows] if self.names and rows.ndim == 1 else ()
         picks = np.eye(self.channels)[rows]

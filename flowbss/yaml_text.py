@@ -110,6 +110,10 @@ def _syntax_fault(error: Exception, source: str) -> Fault:
     problem = str(getattr(error, "problem", error))
     if re.search(r"'\\t'", problem):
         problem = "found a tab; YAML takes only spaces here"
+    elif problem.startswith("mapping values are not allowed"):
+        problem = "found a second `: `; put text that has one in quotes, or check the indentation"
+    elif problem.startswith("expected ',' or") and opened and opened.line == mark.line:
+        problem += "; is a comma missing, or does text with `{`, `[` or `: ` need quotes?"
     elif opened is not None and opened.line != mark.line:
         problem += f" ({getattr(error, 'context', '')} that starts on line {opened.line + 1})"
     return Fault(Place(source, mark.line + 1), f"not valid YAML: {problem}")

@@ -19,6 +19,6 @@ class LoudestFirst(Block):
         if sources.rate >= LOWEST_AUDIO_RATE and (gap := np.ptp(sources.levels)) > 60:
             context.warn(
                 f"the quietest source is {gap:.0f} dB under the loudest: the recording may hold "
-                "fewer sources, or its channels may be nearly the same"
+                "fewer sources, or this microphone may not hear it"
             )
         return sources.permute(np.argsort(-sources.levels, kind="stable")[: self.count])

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 DOTS_AN_INCH = 200
+CREATOR = "Drawn by flowbss"  # in the metadata, so that a plot replaces only a plot of ours
 
 Titles = Annotated[list[str] | None, Field(description="A name for each input, in their order.")]
 
@@ -35,4 +36,5 @@ class Plot(Block):
     def save(self, figure: "Figure", context: Context) -> None:
         if self.title:
             figure.suptitle(self.title, **PLAIN)
-        figure.savefig(context.output_file(self.path), dpi=DOTS_AN_INCH)
+        file = context.output_file(self.path, CREATOR.encode())
+        figure.savefig(file, dpi=DOTS_AN_INCH, metadata={"Creator": CREATOR})

@@ -1,7 +1,5 @@
 """Dry sources from a corpus."""
 
-from pathlib import Path
-
 import soundfile as sf
 from pydantic import Field
 
@@ -27,7 +25,7 @@ class DrawFiles(Block):
         suffixes = {f".{name.lower()}" for name in sf.available_formats()} | {".aif", ".opus"}
         files = sorted(
             path
-            for path in Path(self.folder).rglob("[!.]*")
+            for path in context.input_folder(self.folder).rglob("[!.]*")
             if path.suffix.lower() in suffixes and path.is_file()
         )
         if len(files) < self.count:

@@ -87,4 +87,4 @@ class ReadTable(Block):
             cause = "has a time or counting column, but nothing says in what unit"
         else:
             cause = "has a time column that goes backwards"
-        raise FlowError(f"{cause}: give the `rate`, in rows a second")
+        raise FlowError(f"{cause}: give the `rate` (--rate), in rows a second")

@@ -17,8 +17,13 @@ def digest(*parts: Any) -> str:
 
 
 def file_digest(path: str | Path) -> str:
-    """Of a file's contents, or "" if it cannot be read. An unchanged file is read only once."""
+    """Of a file's contents or a folder's list of files, or "" if it cannot be read.
+
+    An unchanged file is read only once.
+    """
     try:
+        if os.path.isdir(path):
+            return digest(sorted(Path(path).rglob("*")))
         status = os.stat(path)
         return _contents(os.path.abspath(path), status.st_size, status.st_ctime_ns)
     except OSError:

@@ -41,7 +41,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
         if not self.announced and compilation.data["dispatcher"].__module__.startswith("flowbss"):
             self.announced = True
             logging.getLogger("flowbss").info(
-                "Compiling for this machine. This takes a few seconds, and only the first time."
+                "Compiling for this machine. This takes a few seconds, once for each algorithm."
             )
 
     def on_end(self, compilation: event.Event) -> None:

@@ -2,7 +2,7 @@
 
 Everything is float32: power (bins, outputs, frames), bases (bins, sources, rank), activations
 (sources, rank, frames) and gains (outputs, sources). Gains of size 0 make source n output n.
-A "pull" is a pair: the part of the cost's gradient that raises a factor, and the part that lowers it.
+A "pull" is a pair: the parts of the cost's gradient that raise and that lower a factor.
 """
 
 import numpy as np

@@ -138,6 +138,8 @@ class Tracker:
         levels = peaks / peaks.max()
         # A frame counts by the root of its level, so that a thump cannot take over.
         frames = memory.spectra.take(slots, axis=2) * np.sqrt(levels).astype(np.float32)
+        if not self.rounds and sources == channels:
+            self.demixing = self.demixing @ _without_copies(frames)
         start = _within_strongest(self.demixing, frames) if sources < channels else self.demixing
         demixer, model = Demixer(multiply(start, frames)), BandedVariance()
         for _ in range(iterations):
@@ -200,6 +202,17 @@ class Tracker:
         """The outputs' `power` (bins, sources, frames) as all the microphones hear it."""
         loudness = self.memory.gains @ power_of(self.mixing)
         return np.asarray(power * loudness.astype(np.float32)[..., None])
+
+
+def _without_copies(frames: Array) -> Array:
+    """The identity, except that a channel that repeats earlier ones has them taken out of it.
+
+    Its output then starts empty, as a dead channel's does, and cannot take a share of a talker.
+    """
+    spread = covariance(frames).sum(axis=0).real
+    lower = np.linalg.cholesky(spread)  # the dither keeps it positive definite
+    copies = lower.diagonal() ** 2 < 1e-5 * spread.diagonal()
+    return np.where(copies[:, None], np.linalg.inv(lower / lower.diagonal()), np.eye(len(lower)))
 
 
 def _within_strongest(demixing: Array, frames: Array) -> Array:

@@ -88,6 +88,8 @@ def test_auto_finds_the_foetal_heartbeat(cli):
         (["party.wav", "--format", "m4a"], "there is no format `m4a`"),
         (["party.wav", "party.wav", "--images", "--format", "mp3"], "MP3 cannot hold 4 channels"),
         (["party.wav", "--channels", "0"], "mono"),
+        (["party.wav", "--duration", "0.01"], "too short"),
+        (["party.wav", "--method", "wpe", "--images"], "does not take --images"),
         (["party.wav", "--start", "9"], "3 s long"),
         (["party.wav", "--rate", "9"], "--rate is for tables"),
         (["party.wav", "-o", "party.wav/out"], "cannot write in"),

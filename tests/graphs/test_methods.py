@@ -141,8 +141,10 @@ def test_auto_gives_a_panned_mix_back_at_30_db(voices):
 
 def test_auto_says_when_the_first_microphone_does_not_hear_a_source():
     hard_left = MatrixMixer(matrix=[[1, 0], [0.5, 1]])(DemoSpeech(duration=3)())
-    with pytest.warns(FlowWarning, match="use --images"):
+    with pytest.warns(FlowWarning) as said:
         flowbss.separate(hard_left.data, 16_000)
+    assert "use --images" in str(said[0].message)
+    assert "dB under the loudest" in str(said[1].message)
 
 
 def test_dereverberation_is_asked_for():
@@ -162,6 +164,7 @@ def test_dereverberation_is_asked_for():
         ({"method": "demo"}, "is not a method"),
         ({"method": "auxvia"}, "did you mean `auxiva`"),
         ({"fftsize": 512}, "did you mean `fft_size`"),
+        ({"method": 3}, "a method is a name, a path or a Graph"),
         ({"sources": 0}, "greater than or equal to 1"),
     ],
 )

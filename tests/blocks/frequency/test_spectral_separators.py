@@ -67,6 +67,13 @@ def test_alignment_is_what_makes_per_bin_ica_work_on_four_voices():
     assert sdr_gain(unaligned, scene) < 8 < 14 < sdr_gain(AlignPermutations()(unaligned), scene)
 
 
+@pytest.mark.parametrize("slip", [lambda power: -power, lambda power: power[0, 0]])
+def test_a_source_model_with_a_slip_is_refused(slip, monkeypatch):
+    monkeypatch.setattr(Cauchy, "weights", staticmethod(slip))
+    with pytest.raises(FlowError, match="must give weights of 0 or more, shaped"):
+        CauchyIva()(STFT(room_scene()["mixture"]))
+
+
 def test_chaining_two_separators_is_a_warm_start():
     start = separated(room_scene()["mixture"])
     cold = PerBinIca().all_outputs(STFT(room_scene()["mixture"]))["history"]
@@ -152,6 +159,7 @@ def test_hiding_noise_gains_and_loses_nothing():
         (lambda x: Auxiva(sources=3)(STFT(x)), "3 sources from 2 channels"),
         (lambda x: Auxiva()(Stft(size=65_536)(x)), "too short.*smaller `fft_size`"),
         (lambda x: ProjectBack(reference=2)(Whiten()(x)), "count from 0 to 1"),
+        (lambda x: x.permute([0, 0]), "at most once"),
         (lambda x: Refine()(x), "put `project_back` before it"),
     ],
 )

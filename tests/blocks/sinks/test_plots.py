@@ -109,3 +109,13 @@ def test_matplotlib_loads_only_to_draw_and_pyplot_never():
         "assert 'matplotlib.pyplot' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.svg", "a.pdf"])
+def test_a_plot_replaces_an_earlier_one_but_not_somebody_elses_picture(name, tmp_path):
+    signal = Signal(np.eye(2, 50), 100)
+    for _ in range(2):
+        blocks.PlotWaveforms(path=name)(signal)
+    (tmp_path / name).write_text("precious")
+    with pytest.raises(FlowError, match="flowbss did not write it"):
+        blocks.PlotWaveforms(path=name)(signal)

@@ -5,7 +5,7 @@ import pytest
 import soundfile as sf
 from scipy import signal, stats
 
-from flowbss import FlowError, audio_files
+from flowbss import FlowError
 from flowbss.blocks import Chirp, DemoSpeech, DrawFiles, Noise, ReadAudio, Sawtooth, Sine, Square
 from flowbss.blocks.sources.demo_speech import FOLDER
 from helpers import DATA, needs_data
@@ -52,12 +52,11 @@ def test_each_seed_draws_other_files():
 
 
 @pytest.mark.parametrize("suffix", ["wav", "flac", "ogg", "mp3"])
-def test_an_excerpt_is_that_part_of_the_whole_file(suffix, monkeypatch):
-    monkeypatch.setattr(audio_files, "BLOCK", 1000)
-    sf.write(f"a.{suffix}", DemoSpeech(duration=2)().data.T, 16_000)
+def test_an_excerpt_is_that_part_of_the_whole_file(suffix):
+    sf.write(f"a.{suffix}", DemoSpeech()().data.T, 16_000)
     whole = sf.read(f"a.{suffix}")[0].T
-    excerpt = ReadAudio(path=f"a.{suffix}", start=0.5, duration=1)()
-    np.testing.assert_allclose(excerpt.data, whole[:, 8000:24_000], atol=1e-6)
+    excerpt = ReadAudio(path=f"a.{suffix}", start=0.5, duration=9)()
+    np.testing.assert_allclose(excerpt.data, whole[:, 8000:152_000], atol=1e-6)
 
 
 def test_one_file_a_microphone():
