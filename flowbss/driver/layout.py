@@ -27,7 +27,7 @@ class Layout:
         """Half a minute of excerpts, and as long a segment as memory allows, up to two minutes."""
         second = round(max(rate, LOWEST_RATE))
         seconds = round(np.clip(SAMPLES_AT_ONCE / (second * channels) - 30, 24, 114))
-        return cls(seconds * second, overlap=3 * second, excerpt=3 * second, excerpts=10)
+        return cls(seconds * second, overlap=3 * second, excerpt=5 * second, excerpts=6)
 
     def is_long(self, length: int) -> bool:
         """Whether it is more than one run takes."""

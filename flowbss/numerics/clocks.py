@@ -56,7 +56,7 @@ def _whitened(samples: Array) -> Array:
     """Every moment and band at one level, so that no loud vowel or hum decides the match."""
     framing = Framing(256, 128, "sqrt_hann")
     phases = _phases(framing.analyse(samples[None], np.float32))
-    return np.asarray(framing.synthesise(phases, len(samples), np.float32)[0])
+    return np.asarray(framing.synthesise(phases, len(samples))[0], np.float32)
 
 
 def _phases(spectra: Array) -> Array:

@@ -63,52 +63,64 @@ class Framing:
 
     def analyse(self, samples: Array, precision: DTypeLike = np.float64) -> Array:
         """(channels, samples) to (bins, channels, frames), in the given real precision."""
-        channels, length = samples.shape
-        frames = self.frames(length)
-        padded = np.zeros((channels, frames * self.hop + self.padding), precision)
-        padded[:, self.padding : self.padding + length] = samples
-        framed = sliding_window_view(padded, self.size, axis=1)[:, :: self.hop]
-        window = self.analysis_window.astype(precision)
+        channels, frames = len(samples), self.frames(samples.shape[1])
         spectra = np.empty((self.bins, channels, frames), np.result_type(precision, np.complex64))
 
         def transform(part: slice) -> None:
             for channel in range(channels):
-                windowed = framed[channel, part] * window
-                spectra[:, channel, part] = np.fft.rfft(windowed, norm="ortho").T
+                spectra[:, channel, part] = self.rows(samples[channel], precision, part).T
 
-        map_chunks(transform, frames, self._frame_cost)
+        map_chunks(transform, frames, self._frame_cost(channels))
         return spectra
 
-    def synthesise(self, spectra: Array, length: int, precision: DTypeLike = np.float64) -> Array:
+    def synthesise(self, spectra: Array, length: int) -> Array:
         """(bins, channels, frames) to (channels, length): the least-squares inverse."""
         _, channels, frames = spectra.shape
-        overlap = -(-self.size // self.hop)
-        window = (self.analysis_window / self.coverage).astype(spectra.real.dtype)
-        hops = np.zeros((channels, frames + overlap, self.hop), precision)
+        padded = np.empty((channels, frames * self.hop))
 
-        def overlap_add(part: slice) -> Array:
+        def overlap_add(part: slice) -> tuple[int, Array]:
             """Adds up the frames of `part`, and returns the tail that reaches into later parts."""
-            count = part.stop - part.start
-            total = np.zeros((channels, count + overlap, self.hop), window.dtype)
+            start, stop, tails = part.start * self.hop, part.stop * self.hop, []
             for channel in range(channels):
-                rows = np.ascontiguousarray(spectra[:, channel, part].T)
-                windowed = np.fft.irfft(rows, self.size, norm="ortho")
-                windowed *= window
-                for shift in range(overlap):
-                    piece = windowed[:, shift * self.hop : (shift + 1) * self.hop]
-                    total[channel, shift : shift + count, : piece.shape[1]] += piece
-            hops[:, part] = total[:, :count]
-            return total[:, count:].copy()
+                total = self._added_up(np.ascontiguousarray(spectra[:, channel, part].T))
+                padded[channel, start:stop] = total[: stop - start]
+                tails.append(total[stop - start :])
+            return stop, np.array(tails)[:, : padded.shape[1] - stop]
 
-        tails = map_chunks(lambda part: (part.stop, overlap_add(part)), frames, self._frame_cost)
-        for start, tail in tails:
-            hops[:, start : start + overlap] += tail
-        return hops.reshape(channels, -1)[:, self.padding : self.padding + length]
+        for start, tail in map_chunks(overlap_add, frames, self._frame_cost(channels)):
+            padded[:, start : start + tail.shape[1]] += tail
+        return padded[:, self.padding : self.padding + length]
 
-    @property
-    def _frame_cost(self) -> int:
+    def rows(self, samples: Array, precision: DTypeLike, part: slice = slice(None)) -> Array:
+        """One channel's spectra as (frames, bins), for the frames of `part`."""
+        first, last, _ = part.indices(self.frames(len(samples)))
+        start, stop = first * self.hop - self.padding, last * self.hop
+        padded, inside = np.zeros(stop - start, precision), samples[max(start, 0) : stop]
+        padded[max(-start, 0) :][: len(inside)] = inside
+        framed = sliding_window_view(padded, self.size)[:: self.hop]
+        return np.fft.rfft(framed * self.analysis_window.astype(precision), norm="ortho")
+
+    def waveform(self, rows: Array, length: int) -> Array:
+        """The inverse of `rows`, in their precision."""
+        return self._added_up(rows)[self.padding : self.padding + length]
+
+    def _added_up(self, rows: Array) -> Array:
+        windowed = np.fft.irfft(rows, self.size, norm="ortho")
+        windowed *= self._synthesis_window.astype(windowed.dtype)
+        overlap = -(-self.size // self.hop)
+        hops = np.zeros((len(rows) + overlap - 1, self.hop), windowed.dtype)
+        for shift in range(overlap):
+            piece = windowed[:, shift * self.hop : (shift + 1) * self.hop]
+            hops[shift : shift + len(rows), : piece.shape[1]] += piece
+        return hops.ravel()
+
+    @cached_property
+    def _synthesis_window(self) -> Array:
+        return np.asarray(self.analysis_window / self.coverage)
+
+    def _frame_cost(self, channels: int) -> int:
         """Capped, so that a chunk's frames fill whole cache lines of the transposed spectra."""
-        return min(self.size, 8192)
+        return min(self.size * channels, 8192)
 
 
 def fast_size(wanted: float) -> int:

@@ -102,3 +102,8 @@ def map_chunks(work: Callable[[slice], T], count: int, elements_each: int) -> li
         if not helper.cancel():
             helper.result()
     return [results[index] for index in range(chunk_count)]
+
+
+def map_each(work: Callable[[int], T], count: int) -> list[T]:
+    """`work(0)`, `work(1)` and so on, in parallel: for a few large tasks."""
+    return map_chunks(lambda part: work(part.start), count, CHUNK_ELEMENTS)
