@@ -17,7 +17,7 @@ WarmUp = Annotated[
         ge=0,
         le=10_000,
         description="Updates of the source model before the first spatial one. Use 10 or so "
-        "after another separator, or random spectra will undo its work.",
+        "after another separator. With 0, the model starts at random, by the run's seed.",
     ),
 ]
 

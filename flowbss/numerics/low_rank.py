@@ -28,9 +28,14 @@ class LowRank(SourceModel):
         bins, outputs, frames = shape
         sources = outputs if gains is None else gains.shape[1]
         self.gains = np.zeros((0, 0), np.float32) if gains is None else gains.astype(np.float32)
-        self.bases = rng.uniform(0.1, 1, (bins, sources, rank)).astype(np.float32)
-        self.activations = rng.uniform(0.1, 1, (sources, rank, frames)).astype(np.float32)
-        self.activations /= rank * 0.3
+        self.bases = np.ones((bins, sources, rank), np.float32)
+        self.activations = np.empty((sources, rank, frames), np.float32)
+        if warm_up:  # each basis starts as one stretch of time, which leaves nothing to chance
+            distance = np.abs(np.linspace(0, rank - 1, frames) - np.arange(rank)[:, None])
+            self.activations[:] = 0.1 + np.maximum(1 - distance, 0)
+        else:
+            self.bases[:] = rng.uniform(0.1, 1, self.bases.shape)
+            self.activations[:] = rng.uniform(0.1, 1, self.activations.shape) / (0.3 * rank)
         self._votes = np.ones(bins, np.float32) if audibility is None else audibility
         self._warm_up = warm_up
         self._weights = np.empty(shape, np.float32)

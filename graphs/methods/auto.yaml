@@ -19,7 +19,9 @@ blocks:
   white:  {type: whiten, in: stft, components: $sources}
   ica:    {type: per_bin_ica, in: white, iterations: $iterations, tolerance: 0}
   align:  {type: align_permutations, in: ica}
-  scale:  {type: project_back, in: align, reference: $reference}
+  ilrma:  {type: ilrma, in: align, bases: 8, warm_up: 10, iterations: 15, tolerance: 0}
+  again:  {type: align_permutations, in: ilrma}
+  scale:  {type: project_back, in: again, reference: $reference}
   istft:  {type: istft, in: scale}
   refine: {type: refine, in: istft, iterations: 6}
   room:   {type: hide_noise, in: refine}
