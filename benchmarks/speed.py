@@ -38,6 +38,8 @@ class Race(NamedTuple):
 def separators(method: str, sizes: list[tuple]) -> Iterator[Race]:
     """From a spectrogram to sources at microphone 0. The quality is the SDR gain."""
     for channels, seconds, rate, size, iterations in sizes:
+        if method == "fdica" and channels > 4:
+            continue  # ssspy's aligner tries all 40,320 orders of eight, which takes five minutes
         scene = scenes.made(channels, channels, seconds, rate, rt60=0.15)
         spectrogram = blocks.Stft(size=size, precision="single")(scene.mixture)
         fixed = {"iterations": iterations, "tolerance": 0}
@@ -242,7 +244,8 @@ def report(feature: str, race: Race) -> str:
         best = min(finished, key=lambda name: finished[name][0])
         cells += [best, f"{finished[best][0]:.3f}", f"{finished[best][0] / seconds:.1f}"]
         cells += [race.quality(result), race.quality(finished[best][1])]
-    return f"| {' | '.join(cells)} | {', '.join(missing)}"
+    others = [f"{name} {taken / seconds:.1f}" for name, (taken, _) in finished.items()]
+    return f"| {' | '.join(cells)} | {', '.join(others + missing)} |"
 
 
 def main() -> None:
@@ -251,8 +254,8 @@ def main() -> None:
     parser.add_argument("--large", action="store_true")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    print("| feature | input | our s | fastest peer | its s | ratio | our quality | its |")
-    print("|---" * 8 + "|")
+    print("| feature | input | our s | fastest peer | its s | ratio | our quality | its | all |")
+    print("|---" * 9 + "|")
     for feature in arguments.features or FEATURES:
         for race in FEATURES[feature](SIZES + LARGE * arguments.large):
             print(report(feature, race), flush=True)
