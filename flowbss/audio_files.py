@@ -15,6 +15,19 @@ from flowbss.numerics import Array
 from flowbss.piecewise import PIECE, Piecewise, Shape
 from flowbss.values import Signal, check_finite
 
+AUDIO_SUFFIXES = {
+    ".wav",
+    ".w64",
+    ".rf64",
+    ".flac",
+    ".aif",
+    ".aiff",
+    ".au",
+    ".caf",
+    ".ogg",
+    ".opus",
+    ".mp3",
+}
 UNKNOWN_LENGTH = 2**62  # libsndfile reports more samples than this when a header gives no count
 RIFF_LIMIT = 2**32 - 2**16  # bytes of samples that a 32-bit length leaves room for
 SAMPLE_BYTES = {  # of the encodings that lose nothing but by rounding

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from flowbss.errors import FlowError, counted, listing
 from flowbss.numerics import Array
 from flowbss.plan import Outlet, Plan, Task
-from flowbss.values import Signal, first_non_finite
+from flowbss.values import Signal, check_finite
 
 MAX_RATE = 768_000
 
@@ -119,12 +119,7 @@ class Stream:
                 f"shape {chunk.shape}: chunks are (channels, samples)"
             )
         samples = np.ascontiguousarray(chunk, np.float64)
-        if (where := first_non_finite(samples)) is not None:
-            at = self._taken + where[1]
-            raise FlowError(
-                f"channel {where[0]} is {samples[where]} at sample {at} ({at / self.rate:.3f} s); "
-                "every sample must be a finite number"
-            )
+        check_finite(samples, self.rate, self._taken)
         return samples
 
 

@@ -1,7 +1,5 @@
 """FastMNMF2 (Sekiguchi and others 2020), with its multichannel Wiener filter."""
 
-from typing import NamedTuple
-
 import numpy as np
 from pydantic import Field
 
@@ -14,26 +12,17 @@ from flowbss.numerics import Array
 from flowbss.numerics.low_rank import LowRank
 from flowbss.numerics.spatial import Demixer
 from flowbss.numerics.threads import map_chunks
-from flowbss.scores import History
-from flowbss.separator import check_frames
-from flowbss.systems import LinearSystem
+from flowbss.separator import Separated, check_frames
 from flowbss.values import Spectrogram
 
 LEAK = 0.02  # how much of a source every other output holds at the start
-
-
-class Filtered(NamedTuple):
-    """The sources at the microphone, the linear step before the Wiener filter, and its history."""
-
-    sources: Spectrogram
-    demixing: LinearSystem
-    history: History
 
 
 class Fastmnmf(Block):
     """FastMNMF2: as ILRMA, but a source may spread over the outputs, as its echoes do.
 
     It takes fewer or more sources than channels. They come out at the microphone, and add up to it.
+    `demixing` is the linear step before the Wiener filter.
     """
 
     sources: int | None = Field(None, ge=1, le=64, description="null gives one a channel.")
@@ -43,7 +32,7 @@ class Fastmnmf(Block):
     warm_up: WarmUp = 0
     reference: Reference = None
 
-    def run(self, spectrogram: Spectrogram, context: Context) -> Filtered:
+    def run(self, spectrogram: Spectrogram, context: Context) -> Separated:
         check_frames(spectrogram)
         demixer = Demixer(spectrogram.data)
         gains = starting_gains(spectrogram.channels, self.sources or spectrogram.channels)
@@ -57,7 +46,7 @@ class Fastmnmf(Block):
         )
         outputs = spectrogram.transform(demixer.matrices)
         images = wiener(outputs.data, model, at_reference(outputs.mixing, self.reference))
-        return Filtered(outputs.with_images(images), outputs.record, history)
+        return Separated(outputs.with_images(images), outputs.record, history)
 
 
 def starting_gains(outputs: int, sources: int) -> Array:

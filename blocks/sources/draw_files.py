@@ -1,8 +1,8 @@
 """Dry sources from a corpus."""
 
-import soundfile as sf
 from pydantic import Field
 
+from flowbss.audio_files import AUDIO_SUFFIXES
 from flowbss.block import Block
 from flowbss.blocks.sources.demo_speech import dry_sources
 from flowbss.context import Context
@@ -22,11 +22,10 @@ class DrawFiles(Block):
     )
 
     def run(self, context: Context) -> Signal:
-        suffixes = {f".{name.lower()}" for name in sf.available_formats()} | {".aif", ".opus"}
         files = sorted(
             path
             for path in context.input_folder(self.folder).rglob("[!.]*")
-            if path.suffix.lower() in suffixes and path.is_file()
+            if path.suffix.lower() in AUDIO_SUFFIXES and path.is_file()
         )
         if len(files) < self.count:
             raise FlowError(

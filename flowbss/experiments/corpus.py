@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from flowbss.audio_files import AUDIO_SUFFIXES
 from flowbss.errors import FlowError
 from flowbss.experiments.rows import FILE_NAME
-
-AUDIO = {".wav", ".w64", ".rf64", ".flac", ".aif", ".aiff", ".caf", ".ogg", ".opus", ".mp3"}
 
 
 def mirrored(inputs: Sequence[Path], output: Path, pattern: str | None = None) -> dict[Path, Path]:
@@ -47,7 +46,7 @@ def _walk(folder: Path, pattern: str | None) -> Iterator[Path]:
         raise FlowError(f"cannot read {folder}: {error.strerror}") from None
     for path in paths:
         if not path.is_dir():
-            if path.match(pattern) if pattern else path.suffix.lower() in AUDIO:
+            if path.match(pattern) if pattern else path.suffix.lower() in AUDIO_SUFFIXES:
                 yield path
         elif not path.is_symlink() and not os.path.exists(path / FILE_NAME):
             yield from _walk(path, pattern)

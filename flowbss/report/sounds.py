@@ -8,12 +8,11 @@ import numpy as np
 from flowbss.errors import counted
 from flowbss.piecewise import Held, Piecewise, Shape
 from flowbss.report import media
-from flowbss.values import Signal
+from flowbss.values import LOWEST_AUDIO_RATE, Signal
 
 EXCERPT_SECONDS = 20
 EXCERPT_SAMPLES = 4000  # at least, for a slow signal
 MOST_TRACKS = 16
-LOWEST_AUDIO_RATE = 4000  # a slower signal, such as an ECG, is drawn and not played
 PEAK = 0.9
 
 

@@ -1,0 +1,127 @@
+"""Cancelling the cross-talk that a separator leaves, with long filters and short frames.
+
+A per-bin separator has one frame length for two jobs. It must be long, to hold a room's echoes,
+and short, to show the pauses in which cross-talk stands alone. Here each job has its own. Source
+n loses H_nm * y_m for every other source m, where H is a matrix in each bin of long frames that
+minimises
+
+    sum over the points of short frames of |y_n - sum over m of H_nm * y_m|^2 / variance_n,
+
+by conjugate gradients. The variances are the sources' own smoothed power, renewed each round.
+What n loses goes to m, so the sources keep their sum.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from flowbss.numerics import Array
+from flowbss.numerics.convolution import moving_average
+from flowbss.numerics.linalg import power_of
+from flowbss.numerics.stft import Framing
+from flowbss.numerics.threads import map_each
+
+VARIANCE_FLOOR = 1e-3  # of a source's mean power in a bin
+EMPTY = 3e-6  # of the strongest bin: what lies under it is the window's leakage
+GRADIENT_STEPS = 5
+
+
+class Canceller:
+    """Learns `matrices` (long bins, sources, sources) for sources (sources, samples).
+
+    Both framings are tight (a sine window at half overlap), so synthesis is analysis's adjoint.
+    Each source's filters are a problem of their own, solved on a thread of its own, with every
+    array as (frames, bins).
+    """
+
+    def __init__(self, samples: Array, long: Framing, short: Framing) -> None:
+        self.count, self.length = samples.shape
+        self.long, self.short = long, short
+        level = samples.std() or 1
+        self.spectra = map_each(lambda n: long.rows(samples[n] / level, np.float32), self.count)
+        self.matrices = np.tile(np.eye(self.count, dtype=np.complex128), (long.bins, 1, 1))
+        self._short_bin = np.rint(np.linspace(0, short.bins - 1, long.bins)).astype(int)
+
+    def step(self) -> None:
+        """Renew the variances, solve for the leaks H, and hand each leak to its source."""
+        moments = map_each(
+            lambda n: self._reframed(self.spectra[n], self.long, self.short), self.count
+        )
+        power = [power_of(rows) for rows in moments]
+        energy = np.array([power_of(rows).sum(axis=0) for rows in self.spectra]) + 1e-12
+        ridge = _ridge(energy) * len(self.spectra[0])
+        loudest = max(rows.mean(axis=0).max() for rows in power)
+
+        def leaks_into(n: int) -> Array:
+            others = [m for m in range(self.count) if m != n]
+            spectra, weights = [self.spectra[m] for m in others], _weights(power[n], loudest)
+
+            def gradient(moment: Array) -> Array:
+                weighted = self._reframed(moment * weights, self.short, self.long).conj()
+                return np.array([(weighted * rows).sum(axis=0) for rows in spectra]).conj()
+
+            def curvature(leaks: Array) -> Array:
+                leaked = self._reframed(_mixed(leaks, spectra), self.long, self.short)
+                return np.asarray(gradient(leaked) + ridge[n] * leaks)
+
+            mean_weights = np.array(
+                [
+                    np.einsum("tf,tf->f", weights, power[m]) / (power[m].sum(axis=0) + 1e-12)
+                    for m in others
+                ]
+            )
+            diagonal = mean_weights[:, self._short_bin] * energy[others] + ridge[n]
+            leaks = conjugate_gradients(curvature, gradient(moments[n]), diagonal, GRADIENT_STEPS)
+            return np.insert(leaks, n, 0, axis=0)
+
+        leaks = np.array(map_each(leaks_into, self.count), np.complex128)  # [n, m, bin]
+        change = np.eye(self.count)[..., None] * (1 + leaks.sum(axis=0)) - leaks
+        self.matrices = change.transpose(2, 0, 1) @ self.matrices
+        single = change.astype(np.complex64)
+        self.spectra = map_each(lambda n: _mixed(single[n], self.spectra), self.count)
+
+    def _reframed(self, rows: Array, old: Framing, new: Framing) -> Array:
+        return new.rows(old.waveform(rows, self.length), np.float32)
+
+
+def _mixed(filters: Array, spectra: list[Array]) -> Array:
+    """The sum of each source's spectra through its filter, (sources, bins)."""
+    total = filters[0] * spectra[0]
+    for response, rows in zip(filters[1:], spectra[1:], strict=True):
+        total += response * rows
+    return np.asarray(total)
+
+
+def _weights(power: Array, loudest: float) -> Array:
+    """1 / variance, scaled so that weight times power averages 1 in each bin that is not empty."""
+    variance = moving_average(moving_average(power, 1).T, 1).T
+    variance += VARIANCE_FLOOR * variance.mean(axis=0) + 1e-20
+    variance *= np.mean(power / variance, axis=0)
+    return np.asarray(1 / (variance + (EMPTY * loudest + 1e-20)))
+
+
+def _ridge(energy: Array) -> Array:
+    """How hard to hold back each source's loss, (sources, bins): as much as it stands out.
+
+    Where one source holds a strong note, the others hold little but its leak, and filtering that
+    would cancel the note itself.
+    """
+    surroundings = np.exp(moving_average(np.log(energy).T, 64)).max(axis=1)
+    return np.asarray(np.minimum(0.3 + moving_average(energy.T, 2).T / surroundings, 300))
+
+
+def conjugate_gradients(
+    apply: Callable[[Array], Array], target: Array, diagonal: Array, steps: int
+) -> Array:
+    """Approach the x with `apply(x) = target`. `diagonal` approximates that of `apply`."""
+    solution, residual = np.zeros_like(target), target
+    direction = residual / diagonal
+    size = np.vdot(residual, direction).real
+    for _ in range(steps):
+        image = apply(direction)
+        stride = size / (np.vdot(direction, image).real + 1e-20)
+        solution, residual = solution + stride * direction, residual - stride * image
+        scaled = residual / diagonal
+        size, previous = np.vdot(residual, scaled).real, size
+        direction = scaled + size / (previous + 1e-20) * direction
+    return solution
