@@ -1,12 +1,17 @@
 """Where the process starts."""
 
+import _thread
 import gc
+import sys
+import threading
+from typing import Any
 
 
 def start() -> None:
     # Loading numba makes a million objects that live to the end. Looking for garbage among them,
     # as they come and again at exit, would take a fifth of a short run.
     gc.set_threshold(200_000, 20, 100)
+    sys.unraisablehook = _interrupt_again
     try:
         from flowbss.cli import main
 
@@ -15,6 +20,14 @@ def start() -> None:
         raise SystemExit(130) from None
     finally:
         gc.freeze()
+
+
+def _interrupt_again(unraisable: Any) -> None:
+    """Python drops a Ctrl-C that lands in a callback from C, as while numba loads a kernel."""
+    if issubclass(unraisable.exc_type, KeyboardInterrupt):
+        threading.Timer(0.02, _thread.interrupt_main).start()
+    else:
+        sys.__unraisablehook__(unraisable)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from flowbss.context import Context
 from flowbss.numerics import Array
 from flowbss.piecewise import Piecewise, Span
 
-SAMPLES_AT_ONCE = 12e6  # over all channels; `auto` peaks at over 100 bytes for each
+SAMPLES_AT_ONCE = 7.5e6  # over all channels; `auto` peaks at over 100 bytes for each
 LOWEST_RATE = 8000  # slower signals are cut as if they were this fast
 
 

@@ -180,9 +180,27 @@ def test_an_interrupted_run_leaves_no_partial_file(stop):
         while process.poll() is None and not staged_bytes():
             time.sleep(0.05)
         process.send_signal(stop)
-        assert "Traceback" not in process.communicate(timeout=60)[1]
+        try:
+            assert "Traceback" not in process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
     assert process.returncode != 0
     assert os.listdir() == ["g.yaml"]
+
+
+def test_a_ctrl_c_that_python_would_drop_still_stops_the_run():
+    Path("drop.py").write_text(
+        "import time, flowbss\n"
+        "class Dropped:\n"
+        "    def __del__(self): raise KeyboardInterrupt\n"
+        "class Wait(flowbss.Block):\n"
+        "    def run(self) -> flowbss.Signal:\n"
+        "        Dropped()\n"
+        "        for _ in range(1000): time.sleep(0.02)\n"
+    )
+    Path("g.yaml").write_text("blocks: {a: {type: wait}}\noutputs: {x: a}")
+    command = [sys.executable, "-m", "flowbss", "run", "g.yaml", "--plugin", "drop.py"]
+    assert subprocess.run(command, preexec_fn=hear_ctrl_c).returncode == 130
 
 
 def hear_ctrl_c():
