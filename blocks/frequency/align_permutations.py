@@ -21,12 +21,21 @@ class AlignPermutations(Block):
         description="Compare each output's share of its bin's power with other bins' (Sawada, "
         "Araki and Makino 2007), or fit it to one time envelope a source (Mitianoudis and Davies).",
     )
+    inertia: float = Field(
+        0,
+        ge=0,
+        le=1,
+        description="power_ratio: how far to trust the present order, as a correlation. Use 0.2 "
+        "on bins that were aligned before, so that a doubtful band stays where it is.",
+    )
 
     def run(self, spectrogram: Spectrogram) -> Spectrogram:
         if spectrogram.microphones > 1:
             raise FlowError("takes one channel a source: put it before `project_back`")
-        orders = align if self.criterion == "power_ratio" else align_by_likelihood
-        return spectrogram.permute(orders(heard_power(spectrogram)))
+        power = heard_power(spectrogram)
+        if self.criterion == "likelihood_ratio":
+            return spectrogram.permute(align_by_likelihood(power))
+        return spectrogram.permute(align(power, inertia=self.inertia))
 
 
 def heard_power(spectrogram: Spectrogram) -> Array:

@@ -21,10 +21,11 @@ LEVEL_PASSES = 4
 LEVEL_WEIGHT = 0.1  # of one standard deviation in level, beside a correlation of 1 in time
 
 
-def align(power: Array, by_level: bool = True) -> Array:
+def align(power: Array, by_level: bool = True, inertia: float = 0) -> Array:
     """For power or masks (bins, sources, frames): `order[f, n]` is source n's output in bin f.
 
-    Masks have no level to go by.
+    Masks have no level to go by. `inertia` is added to the correlation of two bands that are on
+    one output already.
     """
     whole = _whole_frames(power)
     bins, sources, frames = *power.shape[:2], int(whole.sum())
@@ -44,7 +45,9 @@ def align(power: Array, by_level: bool = True) -> Array:
 
     position = np.arange(len(bands), dtype=np.float32)
     nearness = 1 / (1 + np.abs(position[:, None] - position))
-    joined = _join(_standardised(_by_band(_totals, bands, order)), nearness)
+    as_given = np.eye(sources, dtype=np.float32)[order].mean(axis=1) * inertia**0.5
+    traits = np.concatenate([_standardised(_by_band(_totals, bands, order)), as_given], axis=2)
+    joined = _join(traits, nearness)
     order = _compose(order, joined[:, None])
     for _ in range(PASSES):
         totals = _by_band(_totals, bands, order)

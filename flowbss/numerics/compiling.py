@@ -28,6 +28,8 @@ def kernel(function: F) -> F:
 def subroutine(function: F) -> F:
     """Compile `function` for kernels of the same module to call."""
     options = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    # Left as a call, it would round differently in the run that compiles it and in later ones.
+    options["forceinline"] = True
     # Counting references to every slice costs more than the sums; without it, no allocating.
     return cast(F, numba.njit(_nrt=False, **options)(function))
 
