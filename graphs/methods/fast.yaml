@@ -1,5 +1,5 @@
 version: 1
-description: Most of the quality of auto in a room, in under a quarter of its time
+description: Most of the quality of auto in a room, in a quarter of its time
 params: {sources: null, fft_size: null, iterations: 15, reference: null}
 inputs: {mixture: Signal}
 blocks:
