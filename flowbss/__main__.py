@@ -2,6 +2,7 @@
 
 import _thread
 import gc
+import io
 import sys
 import threading
 from typing import Any
@@ -11,6 +12,8 @@ def start() -> None:
     # Loading numba makes a million objects that live to the end. Looking for garbage among them,
     # as they come and again at exit, would take a fifth of a short run.
     gc.set_threshold(200_000, 20, 100)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the locale lacks must not stop a run
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.unraisablehook = _interrupt_again
     try:
         from flowbss.cli import main

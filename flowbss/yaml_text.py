@@ -111,7 +111,10 @@ def _syntax_fault(error: Exception, source: str) -> Fault:
     if re.search(r"'\\t'", problem):
         problem = "found a tab; YAML takes only spaces here"
     elif problem.startswith("mapping values are not allowed"):
-        problem = "found a second `: `; put text that has one in quotes, or check the indentation"
+        problem = (
+            "found a second `: `; put text that has one in quotes, or check the indentation and "
+            "that the spaces are plain ones"
+        )
     elif problem.startswith("expected ',' or") and opened and opened.line == mark.line:
         problem += "; is a comma missing, or does text with `{`, `[` or `: ` need quotes?"
     elif opened is not None and opened.line != mark.line:

@@ -233,3 +233,10 @@ def test_a_result_replaces_an_earlier_one_but_not_somebody_elses_file(cli, party
 def test_two_spellings_of_one_path_are_one_file(cli, party):
     options = ["--method", "fast", "--save-demixer", "out/source_1.wav"]
     assert "written twice" in cli("separate", party, "-o", "out", *options).err
+
+
+def test_text_that_the_locale_cannot_show_is_escaped():
+    Path("g.yaml").write_text("description: Zoë\nblocks: {}", encoding="utf-8")
+    command = [sys.executable, "-m", "flowbss", "graphs", "g.yaml"]
+    environment = {**os.environ, "PYTHONIOENCODING": "ascii"}
+    assert b"Zo\\xeb" in subprocess.check_output(command, env=environment)
