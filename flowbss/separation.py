@@ -28,7 +28,9 @@ def separate(
     `method` is a shipped name, the path of a graph file, or a Graph. Other keywords, such as
     `fft_size`, set that graph's `params`.
     """
-    graph, mixture = load_method(method, sources), Signal(_as_array(recording), rate)
+    graph, mixture = load_method(method), Signal(_as_array(recording), rate)
+    if sources is not None:
+        graph = with_option(graph, "sources", sources, "sources")
     for key, value in params.items():
         graph = graph.set(key, value)
     with Run(seed=seed, threads=threads) as run:
@@ -47,8 +49,8 @@ def _as_array(recording: ArrayLike) -> Array:
         raise FlowError("the recording's channels must all have one length") from None
 
 
-def load_method(method: str | os.PathLike[str] | Graph, sources: int | None = None) -> Graph:
-    """The method's graph, asked for a number of `sources` if that is given."""
+def load_method(method: str | os.PathLike[str] | Graph) -> Graph:
+    """The graph that `method` stands for, which must be a method."""
     if not isinstance(method, str | os.PathLike | Graph):
         raise FlowError(f"a method is a name, a path or a Graph, not {method!r}")
     graph = method if isinstance(method, Graph) else Graph.load(method)
@@ -60,7 +62,7 @@ def load_method(method: str | os.PathLike[str] | Graph, sources: int | None = No
             f"`{graph.name}` is not a method: that needs `inputs: {{mixture: Signal}}` and an "
             "output called `sources`; `flowbss graphs` lists the methods"
         )
-    return graph if sources is None else with_option(graph, "sources", sources, "sources")
+    return graph
 
 
 def with_option(method: Graph, parameter: str, value: Any, option: str) -> Graph:

@@ -25,6 +25,7 @@ from flowbss.cli import (
     sweep,
     validate,
 )
+from flowbss.cli.groups import with_groups
 from flowbss.cli.terminal import reporting
 from flowbss.errors import FlowError
 
@@ -49,7 +50,7 @@ for command in (
     draw.draw,
     schema.schema,
 ):
-    app.command(cls=score.ListOptions if command is score.score else None)(command)
+    app.command(cls=score.ListOptions if command is score.score else None)(with_groups(command))
 
 
 def _print_version(asked: bool) -> None:

@@ -10,12 +10,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from flowbss.cli import options
-from flowbss.cli.sweep import Cluster, Jobs, print_outcome
 from flowbss.cli.terminal import progress_bar
 from flowbss.errors import counted
 
 if TYPE_CHECKING:
-    from flowbss.cli.recording import Handling
     from flowbss.context import Run
     from flowbss.experiments.jobs import Job, Measured
     from flowbss.graph import Graph
@@ -27,35 +25,24 @@ def batch(
         typer.Argument(metavar="DIR_OR_FILE...", help="Each file is one whole recording."),
     ],
     output: options.Output,
+    *,
     pattern: Annotated[
         str | None,
         typer.Option(metavar="GLOB", help="Which files to take in folders; by default all audio."),
     ] = None,
-    method: options.Method = "auto",
-    sources: options.Sources = None,
-    images: options.Images = False,
-    form: options.Format = None,
-    start: options.Start = 0,
-    duration: options.Duration = None,
-    channels: options.Channels = None,
-    rate: options.Rate = None,
-    sets: options.Sets = None,
-    swaps: options.Swaps = None,
-    plugins: options.Plugins = None,
+    method: options.Method,
+    handling: options.Handling,
+    changes: options.Changes,
     seed: options.Seed = 0,
-    jobs: Jobs = 1,
-    cluster: Cluster = None,
-    threads: options.Threads = None,
+    parallel: options.Parallel,
     as_json: options.Json = False,
 ) -> None:
     """Separate many recordings, each into a folder of its own. It resumes where it stopped."""
-    from flowbss.cli.recording import Handling
+    from flowbss.cli.summary import print_outcome
     from flowbss.experiments.corpus import mirrored
-    from flowbss.experiments.workers import Workers
 
-    workers = Workers(jobs, cluster, threads)
-    graph = options.changed(options.method_graph(method, sources, images), swaps, sets)
-    handling = Handling(start, duration, rate, options.channel_list(channels), form)
+    workers = parallel.workers()
+    graph = method.graph(changes)
     folders = mirrored(inputs, output.absolute(), pattern)
     with progress_bar() as bar:
         rows = workers.complete(_jobs(graph, handling, folders, seed), output, bar)
@@ -74,9 +61,9 @@ def batch(
 
 
 def _jobs(
-    graph: "Graph", handling: "Handling", folders: dict[Path, Path], seed: int
+    graph: "Graph", handling: options.Handling, folders: dict[Path, Path], seed: int
 ) -> list["Job"]:
-    from flowbss.cli.recording import writer_for
+    from flowbss.cli.outputs import writer_for
     from flowbss.experiments.digests import digest
     from flowbss.experiments.jobs import Job
     from flowbss.experiments.recipe import steps_of
@@ -97,7 +84,7 @@ def _jobs(
     return jobs
 
 
-def _separate(graph: "Graph", file: str, handling: "Handling", run: "Run") -> "Measured":
+def _separate(graph: "Graph", file: str, handling: options.Handling, run: "Run") -> "Measured":
     from flowbss.cli.recording import separate_recording
 
     found = separate_recording(graph, [file], handling, run)

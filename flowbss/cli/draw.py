@@ -13,6 +13,7 @@ FORMATS = {".svg": "svg", ".mmd": "mermaid", ".dot": "dot", ".gv": "dot"}
 
 def draw(
     name: options.GraphName,
+    *,
     output: options.TextFile = None,
     form: Annotated[
         str | None,
@@ -24,9 +25,7 @@ def draw(
         int | None,
         typer.Option(metavar="N", min=0, help="How deep to open subgraphs; by default all."),
     ] = None,
-    sets: options.Sets = None,
-    swaps: options.Swaps = None,
-    plugins: options.Plugins = None,
+    changes: options.Changes,
 ) -> None:
     """Draw a graph as SVG, or as text for Mermaid or Graphviz."""
     from flowbss import drawing
@@ -37,7 +36,7 @@ def draw(
     form = form or (_format_of(output) if output else "svg")
     if form not in writers:
         raise FlowError(f"there is no format `{form}`: {suggest(form, writers)}")
-    graph = options.changed(Graph.load(name), swaps, sets)
+    graph = changes.made_to(Graph.load(name))
     deliver(writers[form](drawing.diagram_of(graph, depth)), output, Path(graph.definition.source))
 
 

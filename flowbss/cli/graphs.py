@@ -11,9 +11,8 @@ from flowbss.cli.blocks import entry
 
 def graphs(
     name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="A shipped graph.")] = None,
-    sets: options.Sets = None,
-    swaps: options.Swaps = None,
-    plugins: options.Plugins = None,
+    *,
+    changes: options.Changes,
     as_json: options.Json = False,
 ) -> None:
     """List the shipped graphs, or print one to copy and edit."""
@@ -21,8 +20,8 @@ def graphs(
     from flowbss.graph import Graph
 
     if name:
-        if sets or swaps:
-            text = options.changed(Graph.load(name), swaps, sets).to_yaml()
+        if changes.sets or changes.swaps:
+            text = changes.made_to(Graph.load(name)).to_yaml()
         else:
             text = graph_file.find(name).read_text(encoding="utf-8")  # with its comments
         print(json.dumps({"name": name, "yaml": text}, indent=2) if as_json else text.rstrip())

@@ -1,42 +1,29 @@
-"""Options that several commands share."""
+"""Options that several commands share. A command takes a whole dataclass as one parameter."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from flowbss.cli.terminal import progress_bar
 from flowbss.errors import FlowError, GraphError
 
 if TYPE_CHECKING:
     from flowbss.context import Run
+    from flowbss.experiments.workers import Workers
     from flowbss.graph import Graph
-    from flowbss.report.runs import RunReport
 
-GraphName = Annotated[
-    str, typer.Argument(metavar="GRAPH", help="A YAML file, or the name of a shipped graph.")
-]
-Output = Annotated[
-    Path, typer.Option("-o", "--output", metavar="DIR", help="The folder to write files in.")
-]
-TextFile = Annotated[
-    Path | None, typer.Option("-o", "--output", metavar="FILE", help="Write it, and not print it.")
-]
-Sets = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--set",
-        metavar="KEY=VALUE",
-        help="Change a parameter of the graph (fft_size=2048) or of a block (ica.iterations=50).",
-    ),
-]
-Swaps = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--swap", metavar="BLOCK=TYPE", help="Replace a block (ica=auxiva), before --set."
-    ),
-]
+
+def option(metavar: str, help: str, *names: str, **settings: Any) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, **settings)
+
+
+def flag(name: str, help: str) -> Any:
+    return typer.Option(name, help=help)
 
 
 def _load_plugins(paths: list[Path] | None) -> None:
@@ -46,102 +33,163 @@ def _load_plugins(paths: list[Path] | None) -> None:
         load_file(path)
 
 
-Plugins = Annotated[  # loaded as the option is read, so a command only has to offer it
-    list[Path] | None,
-    typer.Option(
-        "--plugin", metavar="FILE", callback=_load_plugins, help="A Python file of your own blocks."
-    ),
+GraphName = Annotated[
+    str, typer.Argument(metavar="GRAPH", help="A YAML file, or the name of a shipped graph.")
 ]
-Seed = Annotated[int, typer.Option(metavar="N", help="The seed for all that is random.")]
-Threads = Annotated[
-    int | None,
-    typer.Option(
-        metavar="N", help="How many threads; by default one a core. Results are the same."
-    ),
-]
-Report = Annotated[
-    bool, typer.Option("--report", help="Also write DIR/report.html, to see and hear the result.")
-]
-Json = Annotated[bool, typer.Option("--json", help="Print the results as JSON.")]
-
 Recording = Annotated[
     list[str],
     typer.Argument(
         metavar="FILE...", help="One multichannel file, one file a microphone, or a table."
     ),
 ]
-Method = Annotated[
-    str, typer.Option(metavar="M", help="A name from `flowbss graphs`, or a YAML file.")
+MethodName = Annotated[str, option("M", "A name from `flowbss graphs`, or a YAML file.")]
+Output = Annotated[Path, option("DIR", "The folder to write files in.", "-o", "--output")]
+TextFile = Annotated[Path | None, option("FILE", "Write it, and not print it.", "-o", "--output")]
+Plugins = Annotated[  # loaded as the option is read, so a command only has to offer it
+    list[Path] | None,
+    option("FILE", "A Python file of your own blocks.", "--plugin", callback=_load_plugins),
 ]
-Sources = Annotated[
-    int | None,
-    typer.Option(metavar="N", help="How many sources it holds; by default one a microphone."),
+Seed = Annotated[int, option("N", "The seed for all that is random.")]
+Report = Annotated[
+    bool, flag("--report", "Also write DIR/report.html, to see and hear the result.")
 ]
-Images = Annotated[
-    bool, typer.Option("--images", help="Give each source at every microphone: stereo from stereo.")
-]
-Format = Annotated[
-    str | None,
-    typer.Option(
-        "--format",
-        metavar="F",
-        help="wav (float; the default), flac, aiff, ogg, mp3, csv, tsv or npy. Add an encoding as "
-        "in wav:pcm16 or flac:pcm24.",
-    ),
-]
-Start = Annotated[float, typer.Option(metavar="SECONDS", help="Where to start reading.")]
-Duration = Annotated[float | None, typer.Option(metavar="SECONDS", help="The most to read.")]
-Channels = Annotated[
-    str | None,
-    typer.Option(metavar="LIST", help="Use only these: numbers from 0, or names, as in 0,2,4-7."),
-]
-Rate = Annotated[
-    float | None, typer.Option(metavar="HZ", help="Rows a second, for a table without times.")
-]
+Json = Annotated[bool, flag("--json", "Print the results as JSON.")]
 
 
-def method_graph(method: str, sources: int | None, images: bool) -> "Graph":
-    """The graph that `--method`, `--sources` and `--images` ask for."""
-    from flowbss.separation import load_method, with_option
+@dataclass(frozen=True)
+class Changes:
+    """What to change in a graph."""
 
-    graph = load_method(method, sources)
-    return with_option(graph, "reference", "all", "--images") if images else graph
+    sets: Annotated[
+        list[str] | None,
+        option(
+            "KEY=VALUE",
+            "Change a parameter of the graph (fft_size=2048) or of a block (ica.iterations=50).",
+            "--set",
+        ),
+    ] = None
+    swaps: Annotated[
+        list[str] | None,
+        option("BLOCK=TYPE", "Replace a block (ica=auxiva), before --set.", "--swap"),
+    ] = None
+    plugins: Plugins = None
+
+    def made_to(self, graph: "Graph") -> "Graph":
+        """`graph` after every `--swap`, and then every `--set`."""
+        for name, assignments in (("--swap", self.swaps), ("--set", self.sets)):
+            for assignment in assignments or ():
+                key, equals, text = assignment.partition("=")
+                try:
+                    if not equals:
+                        raise FlowError("write it as NAME=VALUE, with no spaces")
+                    if name == "--swap":
+                        graph = graph.swap(key.strip(), text.strip(), source=name)
+                    else:
+                        graph = graph.set(key.strip(), value_of(text), source=name)
+                except FlowError as error:
+                    raise FlowError(f"{name} {assignment}: {error}") from None
+        return graph
 
 
-def start_report(context: typer.Context, graph: "Graph", run: "Run", title: str) -> "RunReport":
-    """What `--report` asks for: it follows `run`, and is written before that ends."""
-    from flowbss.report.runs import RunReport
+@dataclass(frozen=True)
+class Method:
+    """Which method to separate with, and what to ask of it."""
 
-    return RunReport(graph, run, title, command=context.obj)
+    method: MethodName = "auto"
+    sources: Annotated[
+        int | None, option("N", "How many sources it holds; by default one a microphone.")
+    ] = None
+    images: Annotated[
+        bool, flag("--images", "Give each source at every microphone: stereo from stereo.")
+    ] = False
+
+    def shorthands(self) -> dict[str, tuple[str, Any]]:
+        """The parameter of the graph that each option sets, and its value or None."""
+        reference = "all" if self.images else None
+        return {"--sources": ("sources", self.sources), "--images": ("reference", reference)}
+
+    def graph(self, changes: Changes) -> "Graph":
+        from flowbss.separation import load_method, with_option
+
+        graph = load_method(self.method)
+        given = {name: pair for name, pair in self.shorthands().items() if pair[1] is not None}
+        for name, (parameter, value) in given.items():
+            graph = with_option(graph, parameter, value, name)
+        graph = changes.made_to(graph)
+        for name, (parameter, value) in given.items():
+            if graph.definition.params[parameter] != value:
+                raise FlowError(
+                    f"{name} sets `{parameter}` to {value}, but --set gives it another value: "
+                    "leave one of them out"
+                )
+        return graph
 
 
-def channel_list(text: str | None) -> tuple[int | str, ...]:
-    """`0,2,4-7` as numbers; anything else is a channel's name."""
-    channels: list[int | str] = []
-    for item in map(str.strip, text.split(",") if text else ()):
-        if span := re.fullmatch(r"(\d{1,4})(?:-(\d{1,4}))?", item):
-            first, last = int(span[1]), int(span[2] or span[1])
-            channels += range(first, last + 1) if first <= last else range(first, last - 1, -1)
-        else:
-            channels.append(item)
-    return tuple(channels)
+@dataclass(frozen=True)
+class Handling:
+    """What to take from a recording's files, and how to write the result."""
+
+    format: Annotated[
+        str | None,
+        option(
+            "F",
+            "wav (float; the default), flac, aiff, ogg, mp3, csv, tsv or npy. Add an encoding as "
+            "in wav:pcm16 or flac:pcm24.",
+        ),
+    ] = None
+    start: Annotated[float, option("SECONDS", "Where to start reading.")] = 0
+    duration: Annotated[float | None, option("SECONDS", "The most to read.")] = None
+    channels: Annotated[
+        str | None, option("LIST", "Use only these: numbers from 0, or names, as in 0,2,4-7.")
+    ] = None
+    rate: Annotated[float | None, option("HZ", "Rows a second, for a table without times.")] = None
+
+    @property
+    def picked(self) -> list[int | str]:
+        """`channels`, with `0,2,4-7` as numbers; anything else is a channel's name."""
+        picked: list[int | str] = []
+        for item in map(str.strip, self.channels.split(",") if self.channels else ()):
+            if span := re.fullmatch(r"(\d{1,4})(?:-(\d{1,4}))?", item):
+                first, last = int(span[1]), int(span[2] or span[1])
+                picked += range(first, last + 1) if first <= last else range(first, last - 1, -1)
+            else:
+                picked.append(item)
+        return picked
 
 
-def changed(graph: "Graph", swaps: Iterable[str] | None, sets: Iterable[str] | None) -> "Graph":
-    """`graph` after every `--swap`, and then every `--set`."""
-    for option, assignments in (("--swap", swaps), ("--set", sets)):
-        for assignment in assignments or ():
-            key, equals, text = assignment.partition("=")
-            try:
-                if not equals:
-                    raise FlowError("write it as NAME=VALUE, with no spaces")
-                if option == "--swap":
-                    graph = graph.swap(key.strip(), text.strip(), source=option)
-                else:
-                    graph = graph.set(key.strip(), value_of(text), source=option)
-            except FlowError as error:
-                raise FlowError(f"{option} {assignment}: {error}") from None
-    return graph
+@dataclass(frozen=True)
+class Hardware:
+    """What a run works on. Each field goes by its name to `Run`, or to `Workers`."""
+
+    threads: Annotated[
+        int | None, option("N", "How many threads; by default one a core. Results are the same.")
+    ] = None
+
+    @contextmanager
+    def running(self, output: Path, seed: int = 0) -> Iterator["Run"]:
+        """A run that shows its progress."""
+        from flowbss.context import Run
+
+        with (
+            progress_bar() as bar,
+            Run(seed=seed, output=output, observer=bar, **asdict(self)) as run,
+        ):
+            yield run
+
+
+@dataclass(frozen=True)
+class Parallel(Hardware):
+    """What many runs work on."""
+
+    jobs: Annotated[int, option("N", "How many runs at once, on this machine.", "-j", "--jobs")] = 1
+    cluster: Annotated[
+        str | None, option("ADDRESS", "Run on the dask scheduler at this address.")
+    ] = None
+
+    def workers(self) -> "Workers":
+        from flowbss.experiments.workers import Workers
+
+        return Workers(**asdict(self))
 
 
 def value_of(text: str) -> Any:

@@ -6,7 +6,8 @@ from flowbss.blocks.preprocessing.channels import channel_numbers
 from flowbss.blocks.preprocessing.synchronise import synchronised
 from flowbss.blocks.preprocessing.trim import Trim
 from flowbss.blocks.sources.read_audio import ReadAudio
-from flowbss.cli.recording import Handling, is_table
+from flowbss.cli.options import Handling
+from flowbss.cli.outputs import is_table
 from flowbss.context import Run
 from flowbss.errors import FlowError
 from flowbss.piecewise import Picked, Piecewise
@@ -22,6 +23,6 @@ def open_recorders(files: Sequence[str], handling: Handling, run: Run) -> tuple[
         recordings = [ReadAudio(path=file).open(context) for file in files]
     with run.step("sync") as context:
         joined, clocks = synchronised(recordings, files, context, span.start, span.duration)
-        if handling.channels:
-            joined = Picked(joined, channel_numbers(joined.shape, list(handling.channels)))
+        if handling.picked:
+            joined = Picked(joined, channel_numbers(joined.shape, handling.picked))
     return joined, clocks

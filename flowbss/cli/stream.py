@@ -5,8 +5,9 @@ import os
 import sys
 import warnings
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -19,35 +20,37 @@ if TYPE_CHECKING:
     from flowbss.streaming import Stream
 
 
+@dataclass(frozen=True)
+class LiveMethod(options.Method):
+    method: options.MethodName = "online"
+    latency: Annotated[
+        float | None,
+        options.option("MS", "The longest that a sample is held back; 256 by default."),
+    ] = None
+
+    def shorthands(self) -> dict[str, tuple[str, Any]]:
+        return {**super().shorthands(), "--latency": ("latency_ms", self.latency)}
+
+
 def stream(
     rate: Annotated[int, typer.Option(metavar="HZ", help="Samples a second.")],
     channels: Annotated[
         int, typer.Option(metavar="M", min=1, max=1024, help="How many are interleaved.")
     ],
+    *,
     form: Annotated[
         str,
         typer.Option("--format", metavar="F", help="s16le, s24le, s32le or f32le, in and out."),
     ] = "s16le",
-    latency: Annotated[
-        float | None,
-        typer.Option(metavar="MS", help="The longest that a sample is held back; 256 by default."),
-    ] = None,
-    method: options.Method = "online",
-    sources: options.Sources = None,
-    images: options.Images = False,
-    sets: options.Sets = None,
-    swaps: options.Swaps = None,
-    plugins: options.Plugins = None,
+    method: LiveMethod,
+    changes: options.Changes,
 ) -> None:
     """Separate live audio: raw PCM from standard input to standard output."""
     import numpy as np
 
     from flowbss.pcm import Pcm
 
-    pcm, graph = Pcm(form), options.method_graph(method, sources, images)
-    if latency is not None:
-        graph = graph.set("latency_ms", latency, source="--latency")
-    live = options.changed(graph, swaps, sets).stream(rate)
+    pcm, live = Pcm(form), method.graph(changes).stream(rate)
     if sys.stdin.isatty() or sys.stdout.isatty():
         raise FlowError(
             "raw audio needs a pipe or a file on both sides, as in: "

@@ -1,15 +1,26 @@
 """What a command prints when it is done: text for people, or JSON."""
 
 import json
-from collections.abc import Mapping
+import sys
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import typer
 
 from flowbss.context import Run
 from flowbss.errors import counted
 from flowbss.piecewise import Piecewise, Shape
 from flowbss.scores import Scores
 from flowbss.values import Signal
+
+if TYPE_CHECKING:
+    from flowbss.experiments import Row
+    from flowbss.graph import Graph
+    from flowbss.report.runs import RunReport
+
+MOST_MESSAGES = 5
 
 
 def print_summary(values: Mapping[str, Any], run: Run, seconds: float, as_json: bool) -> None:
@@ -31,6 +42,33 @@ def print_summary(values: Mapping[str, Any], run: Run, seconds: float, as_json: 
     for path in run.files:
         print(f"wrote {path}")
     print(f"done in {seconds:.1f} s")
+
+
+def print_outcome(rows: Sequence["Row"]) -> None:
+    """How many runs were reused, and the commonest warnings and failures, each with one run."""
+    from flowbss.experiments.grid import text
+
+    if reused := sum(row.reused for row in rows):
+        print(f"{reused} of {counted(len(rows), 'run')} had been done before", file=sys.stderr)
+    warned = [(message, row) for row in rows for message in row.warnings]
+    failed = [(row.error, row) for row in rows if row.error]
+    for kind, found in (("warning", warned), ("failed", failed)):
+        counts, example = Counter(message for message, _ in found), dict(reversed(found))
+        for message, count in counts.most_common(MOST_MESSAGES):
+            run = " ".join(f"{key}={text(value)}" for key, value in example[message].labels.items())
+            others = f" and {counted(count - 1, 'other run')}" if count > 1 else ""
+            print(f"{kind}: {run}{others}: {message}", file=sys.stderr)
+        if len(counts) > MOST_MESSAGES:
+            print(
+                f"{kind}: {len(counts) - MOST_MESSAGES} more, which --json lists", file=sys.stderr
+            )
+
+
+def start_report(context: typer.Context, graph: "Graph", run: Run, title: str) -> "RunReport":
+    """What `--report` asks for: it follows `run`, and is written before that ends."""
+    from flowbss.report.runs import RunReport
+
+    return RunReport(graph, run, title, command=context.obj)
 
 
 def deliver(text: str, path: Path | None, *read: Path) -> None:

@@ -10,9 +10,7 @@ from flowbss.errors import GraphError, counted
 
 def validate(
     name: options.GraphName,
-    sets: options.Sets = None,
-    swaps: options.Swaps = None,
-    plugins: options.Plugins = None,
+    changes: options.Changes,
     as_json: options.Json = False,
 ) -> None:
     """Check a graph without running it, and list every fault with its line."""
@@ -20,7 +18,7 @@ def validate(
     from flowbss.graph import Graph
 
     try:
-        plan = checked_plan(options.changed(Graph.load(name), swaps, sets))
+        plan = checked_plan(changes.made_to(Graph.load(name)))
     except GraphError as error:
         if not as_json:
             raise

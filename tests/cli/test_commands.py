@@ -90,6 +90,14 @@ def test_auto_finds_the_foetal_heartbeat(cli):
         (["party.wav", "--channels", "0"], "mono"),
         (["party.wav", "--duration", "0.01"], "too short"),
         (["party.wav", "--method", "wpe", "--images"], "does not take --images"),
+        (
+            ["party.wav", "--images", "--set", "reference=1"],
+            "--images sets `reference` to all, but",
+        ),
+        (
+            ["party.wav", "--sources", "1", "--set", "sources=2"],
+            "--sources sets `sources` to 1, but",
+        ),
         (["party.wav", "--start", "9"], "3 s long"),
         (["party.wav", "--rate", "9"], "--rate is for tables"),
         (["party.wav", "-o", "party.wav/out"], "cannot write in"),
@@ -101,6 +109,13 @@ def test_bad_input_gets_status_2_one_message_and_no_files(cli, party, arguments,
     assert message in err.splitlines()[0]
     assert len(err.splitlines()) == 1
     assert os.listdir() == [party]
+
+
+def test_an_option_and_a_set_may_agree_but_not_differ(cli, party):
+    options = ["--method", "fast", "--sources", 1, "--set", "sources=1"]
+    assert cli("separate", party, "-o", "out", *options).status == 0
+    options = ["--rate", 8000, "--channels", 2, "--latency", 100, "--set", "latency_ms=50"]
+    assert "--latency sets `latency_ms` to 100" in cli("stream", *options).err
 
 
 def test_an_input_is_never_overwritten_or_removed(cli, party):
