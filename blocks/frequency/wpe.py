@@ -7,12 +7,12 @@ from flowbss.block import Block
 from flowbss.context import Context
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
-from flowbss.numerics.linalg import adjoint, power_of
+from flowbss.numerics.prediction import Prediction, QuickPrediction
 from flowbss.numerics.threads import map_chunks
 from flowbss.values import Spectrogram
 
 POWER_FLOOR = 1e-10  # of a bin's loudest frame
-LOADING = 1e-12  # of the mean diagonal, so that dead or duplicate channels leave a solution
+SILENCE = 1e-280  # a power so near underflow that products lose their digits
 
 
 class Wpe(Block):
@@ -40,44 +40,19 @@ class Wpe(Block):
         dry = np.empty_like(spectrogram.data)
 
         def dereverberate_bins(part: slice) -> None:
-            dry[part] = dereverberate(
-                spectrogram.data[part], self.taps, self.delay, self.iterations
-            )
+            prediction = QuickPrediction(spectrogram.data[part], self.taps, self.delay)
+            dry[part] = dereverberate(prediction, self.iterations)
 
-        map_chunks(dereverberate_bins, bins, 2 * self.taps * channels * frames)
+        map_chunks(dereverberate_bins, bins, 4 * channels * frames)
         return spectrogram.with_same_channels(dry)
 
 
-def dereverberate(spectra: Array, taps: int, delay: int, iterations: int) -> Array:
-    """x - G^H past, with G fitted by least squares weighted by 1 / power; (bins, channels, frames).
-
-    It works in double precision: the weights span ten orders of magnitude.
-    """
-    bins, channels, frames = spectra.shape
-    stacked = np.zeros((bins, (taps + 1) * channels, frames), np.complex128)
-    stacked[:, :channels] = spectra
-    for tap, lag in enumerate(range(delay, delay + taps), start=1):
-        stacked[:, tap * channels : (tap + 1) * channels, lag:] = spectra[..., : frames - lag]
-    present, past = stacked[:, :channels], stacked[:, channels:]
-    dry = present
+def dereverberate(prediction: Prediction, iterations: int) -> Array:
+    """The prediction's error (bins, channels, frames), once each frame counts by 1 / its power."""
+    # A frame of digital silence says nothing of the room, however great its weight.
+    sounding = prediction.power() > SILENCE
     for _ in range(iterations):
-        power = power_of(dry).mean(axis=1, keepdims=True)
-        power = np.maximum(power, POWER_FLOOR * power.max(axis=2, keepdims=True) + 1e-300)
-        # A frame of digital silence says nothing of the room, however great its weight.
-        gram = _weighted_gram(stacked, present.any(axis=1, keepdims=True) / np.sqrt(power))
-        auto, cross = gram[:, channels:, channels:], gram[:, channels:, :channels]
-        loading = LOADING * np.einsum("fii->f", auto).real / len(auto[0]) + 1e-300
-        filters = np.linalg.solve(auto + loading[:, None, None] * np.eye(len(auto[0])), cross)
-        dry = present - adjoint(filters) @ past
-    return dry
-
-
-def _weighted_gram(rows: Array, scale: Array) -> Array:
-    """(rows scale) (rows scale)^H, as a real symmetric product, which takes half the work."""
-    count = rows.shape[1]
-    planes = np.empty((len(rows), 2 * count, rows.shape[2]))
-    np.multiply(rows.real, scale, out=planes[:, :count])
-    np.multiply(rows.imag, scale, out=planes[:, count:])
-    gram = planes @ planes.swapaxes(1, 2)
-    real = gram[:, :count, :count] + gram[:, count:, count:]
-    return np.asarray(real + 1j * (gram[:, count:, :count] - gram[:, :count, count:]))
+        power = prediction.power()
+        floor = POWER_FLOOR * power.max(axis=1, keepdims=True) + SILENCE
+        prediction.fit(sounding / np.maximum(power, floor))
+    return prediction.error()

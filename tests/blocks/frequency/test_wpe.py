@@ -25,6 +25,13 @@ def test_it_takes_late_echoes_out(channels):
     assert dryness(dry) > dryness(WET) + 5
 
 
+@pytest.mark.parametrize(("level", "changed"), [(1e120, True), (1e-120, True), (1e-160, False)])
+def test_any_level_is_treated_alike_until_it_counts_as_silence(level, changed):
+    wet, wpe = Stft(size=256)(WET), Wpe(taps=6, delay=2)
+    expected = wpe(wet).data if changed else wet.data
+    assert np.allclose(wpe(wet.with_data(level * wet.data)).data / level, expected, atol=1e-6)
+
+
 def test_too_few_frames_are_refused():
     with pytest.raises(FlowError, match="fewer `taps`"):
         Wpe()(Stft(size=512)(Trim(duration=0.3)(WET)))
