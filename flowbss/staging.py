@@ -100,7 +100,10 @@ def somebody_elses(path: Path) -> FlowError:
 
 
 def _ends(path: Path, size: int = 1 << 16) -> bytes:
-    with path.open("rb") as file:
-        head = file.read(size)
-        file.seek(max(path.stat().st_size - size, 0))
-        return head + file.read()
+    try:
+        with path.open("rb") as file:
+            head = file.read(size)
+            file.seek(max(path.stat().st_size - size, 0))
+            return head + file.read()
+    except OSError as error:
+        raise FlowError(f"cannot read {path}: {error.strerror}") from None

@@ -9,13 +9,10 @@ from flowbss.block import Block
 from flowbss.context import Context
 from flowbss.errors import FlowError, listing
 from flowbss.paths import OutputFile
-from flowbss.plots.canvas import PLAIN, SUFFIXES
+from flowbss.plots.canvas import PLAIN, SUFFIXES, save_figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-DOTS_AN_INCH = 200
-CREATOR = "Drawn by flowbss"  # in the metadata, so that a plot replaces only a plot of ours
 
 Titles = Annotated[list[str] | None, Field(description="A name for each input, in their order.")]
 
@@ -36,5 +33,4 @@ class Plot(Block):
     def save(self, figure: "Figure", context: Context) -> None:
         if self.title:
             figure.suptitle(self.title, **PLAIN)
-        file = context.output_file(self.path, CREATOR.encode())
-        figure.savefig(file, dpi=DOTS_AN_INCH, metadata={"Creator": CREATOR})
+        save_figure(figure, self.path, context.output_file)

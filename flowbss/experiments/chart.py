@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from flowbss.context import Run
 from flowbss.errors import FlowError, listing
 from flowbss.experiments.table import Line, Summary, Table
-from flowbss.plots.canvas import COLOURS, PLAIN, SUFFIXES
+from flowbss.plots.canvas import COLOURS, CREATOR, PLAIN, SUFFIXES, save_figure
+from flowbss.staging import Staging
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -20,15 +21,17 @@ MOST_INCHES = 150
 
 
 def check_chart_path(path: Path) -> None:
+    """Raise, before the runs start, if the chart could not be written."""
     if path.suffix.lower() not in SUFFIXES:
         raise FlowError(f"cannot draw {path}: end its name in one of {listing(SUFFIXES)}")
+    Staging(Path()).probe(path, CREATOR.encode())
 
 
 def save_chart(table: Table, path: str | Path) -> None:
     """Write the chart as PNG, SVG or PDF, by the suffix of `path`."""
     check_chart_path(Path(path))
     with Run() as run:
-        draw_chart(table).savefig(run.staging.stage(path), dpi=150)
+        save_figure(draw_chart(table), path, run.staging.stage)
 
 
 def draw_chart(table: Table) -> "Figure":

@@ -15,6 +15,21 @@ from flowbss.experiments.markup import to_latex, to_markdown
 from flowbss.experiments.rows import Row
 from flowbss.experiments.table import SECONDS, Table, figure_names, tabulate
 from flowbss.spreadsheet import as_text
+from flowbss.staging import Staging
+
+# The files that `save` writes, each with what tells it from somebody else's of that name.
+MARKS = {
+    "rows.csv": f"{SECONDS},warnings,error\r\n",
+    "results.json": '\n  "table": {\n    "columns": [',
+    "table.md": "\n<!-- Written by flowbss -->\n",
+    "table.tex": "% Written by flowbss\n",
+}
+
+
+def check_folder(folder: Path) -> None:
+    """Raise, before the runs start, if their results could not be saved in `folder`."""
+    for name, mark in MARKS.items():
+        Staging(folder).probe(name, mark.encode())
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,16 +72,17 @@ class Results:
         return {"flowbss": flowbss.__version__, "table": asdict(self.table), "rows": self.records()}
 
     def save(self, folder: str | Path) -> None:
-        """Write rows.csv, results.json, table.md and table.tex."""
+        """Write rows.csv, results.json, table.md and table.tex, replacing only earlier ones."""
         contents = {
             "rows.csv": self.to_csv(),
             "results.json": json.dumps(self.to_json(), indent=2) + "\n",
-            "table.md": to_markdown(self.table),
-            "table.tex": to_latex(self.table),
+            "table.md": to_markdown(self.table) + MARKS["table.md"],
+            "table.tex": to_latex(self.table) + MARKS["table.tex"],
         }
         with Run(output=folder) as run:
             for name, content in contents.items():
-                run.staging.stage(name).write_bytes(content.encode(errors="replace"))
+                file = run.staging.stage(name, MARKS[name].encode())
+                file.write_bytes(content.encode(errors="replace"))
 
     def __repr__(self) -> str:
         return str(self.table)

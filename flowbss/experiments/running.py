@@ -8,7 +8,7 @@ from typing import Any
 from flowbss.context import Observer
 from flowbss.experiments.design import Design
 from flowbss.experiments.recordings import Recording, find_recordings
-from flowbss.experiments.results import Results
+from flowbss.experiments.results import Results, check_folder
 from flowbss.experiments.workers import Workers
 from flowbss.graph import Graph
 
@@ -48,7 +48,10 @@ def carry_out(
     observer: Observer | None = None,
 ) -> Results:
     """Do every run of a checked design, and save the results if there is an `output` folder."""
-    rows = workers.complete(design.jobs(recordings), output, observer or Observer())
+    jobs = design.jobs(recordings)
+    if output:
+        check_folder(output)
+    rows = workers.complete(jobs, output, observer or Observer())
     results = Results(rows, design.grid)
     if output:
         results.save(output)

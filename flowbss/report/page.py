@@ -1,13 +1,11 @@
 """What every report shares: its file, and the versions that it names."""
 
-import os
 import platform
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import flowbss
-from flowbss.errors import FlowError
 from flowbss.staging import Staging
 from flowbss.templating import render
 
@@ -18,9 +16,7 @@ LIBRARIES = ("numpy", "scipy", "numba", "soundfile", "soxr")  # those that can c
 
 def check_destination(folder: Path) -> None:
     """Raise, before the work starts, if the report could not be written or would replace a file."""
-    Staging(folder).probe(FILE_NAME)
-    if os.path.isfile(path := folder / FILE_NAME) and SIGNATURE not in _head(path):
-        raise FlowError(f"{path} exists and flowbss did not write it: move it or change -o")
+    Staging(folder).probe(FILE_NAME, SIGNATURE)
 
 
 def write_page(staging: Staging, template: str, **values: Any) -> None:
@@ -31,12 +27,4 @@ def write_page(staging: Staging, template: str, **values: Any) -> None:
         "system": f"{platform.system()} {platform.machine()}",
     }
     page = render("flowbss.report", template, versions=versions, **values)
-    staging.stage(FILE_NAME).write_text(page, encoding="utf-8")
-
-
-def _head(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            return file.read(256)
-    except OSError as error:
-        raise FlowError(f"cannot read {path}: {error.strerror}") from None
+    staging.stage(FILE_NAME, SIGNATURE).write_text(page, encoding="utf-8")

@@ -63,6 +63,21 @@ def test_a_broken_recording_fails_alone_and_is_tried_again(cli, scenes):
     assert "1 of 2 runs had been done before" in err
 
 
+@pytest.mark.parametrize("name", ["rows.csv", "results.json", "table.md", "table.tex", "chart.svg"])
+def test_a_sweep_replaces_its_own_files_but_not_somebody_elses(cli, name):
+    Path("g.yaml").write_text(
+        "blocks: {a: {type: sine}, b: {type: non_gaussianity, in: a}}\noutputs: {shape: b}"
+    )
+    command = ("sweep", "g.yaml", "-o", ".", *["--chart", name] * name.endswith(".svg"))
+    Path(name).write_text(precious := '{"flowbss": 19.8, "table": {}}')
+    status, _, err = cli(*command)
+    assert (status, f"{name} exists and flowbss did not write it" in err) == (2, True)
+    assert Path(name).read_text() == precious
+    assert {path.name for path in Path().iterdir()} == {"g.yaml", name}  # before any run
+    Path(name).unlink()
+    assert cli(*command).status == cli(*command).status == 0
+
+
 def test_options_make_axes_of_types_pairs_and_lists(cli, scenes):
     options = ["--swap", "ica=per_bin_ica,auxiva", "--seeds", "3,5"]
     options += ["--set", "fft_size,iterations=[256,1],[512,2]", "--set", "stft.window='hann'"]
