@@ -1,6 +1,7 @@
 """Reading and writing audio files, through libsndfile."""
 
 import io
+import re
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,10 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import soundfile as sf
 
+from flowbss.context import Context
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
 from flowbss.piecewise import PIECE, Piecewise, Shape
-from flowbss.values import Signal, check_finite
+from flowbss.values import check_finite
 
 AUDIO_SUFFIXES = {
     ".wav",
@@ -39,6 +41,9 @@ SAMPLE_BYTES = {  # of the encodings that lose nothing but by rounding
     "FLOAT": 4,
     "DOUBLE": 8,
 }
+
+# The size of the samples in WAV, AIFF and AU, and of the whole file in W64 and RF64.
+_WRONG_SIZE = re.compile(r"(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)")
 
 
 class _Stream(sf.SoundFile):  # type: ignore[misc]
@@ -66,13 +71,21 @@ def opened(path: Path) -> Iterator[Any]:
         raise FlowError(f"{path}: {error}") from None
 
 
-def read(path: Path, start: float = 0, duration: float | None = None) -> Signal:
-    """The channels of one file, from `start` for `duration` seconds or to its end."""
-    return AudioFile(path, start, duration).whole()
+def open_input(
+    path: str | Path, context: Context, start: float = 0, duration: float | None = None
+) -> "AudioFile":
+    """A file that a block reads, with a warning if the stretch reaches where it was cut off."""
+    file = AudioFile(context.input_file(path), start, duration)
+    if file.broken_end is not None:
+        context.warn(
+            f"{path} ends at {file.broken_end:.3f} s, before its header says: if it was cut off in "
+            "copying, copy it again"
+        )
+    return file
 
 
 class AudioFile(Piecewise):
-    """What `read` would give, left on disk."""
+    """The channels of one file, from `start` for `duration` seconds or to its end, left on disk."""
 
     def __init__(self, path: Path, start: float = 0, duration: float | None = None) -> None:
         self.path = path
@@ -89,6 +102,7 @@ class AudioFile(Piecewise):
                 from_start = f" from {start:g} s on, as it is {stop / rate:g} s long"
                 raise FlowError(f"it has no samples{from_start if stop else ''}")
             self.shape = Shape(file.channels, stop - self._first, rate)
+            self.broken_end = stop / rate if stop == file.frames and _is_cut_off(file) else None
 
     def pieces(self) -> Iterator[Array]:
         with opened(self.path) as file:
@@ -97,6 +111,18 @@ class AudioFile(Piecewise):
                 check_finite(piece, self.shape.rate, position)
                 position += piece.shape[1]
                 yield piece
+
+
+def _is_cut_off(file: Any) -> bool:
+    """Whether the header promises more samples than there are. libsndfile says so only in its log.
+
+    A program that writes to a pipe cannot know the size, and states about 2 or 4 GiB.
+    """
+    sizes = ((int(stated), int(found)) for stated, found in _WRONG_SIZE.findall(file.extra_info))
+    return any(
+        stated > found + 16 and not any(abs(stated - top) < 2**25 for top in (2**31, 2**32))
+        for stated, found in sizes
+    )
 
 
 def _pieces(file: Any, count: int) -> Iterator[Array]:

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import AfterValidator, Field, model_validator
 
-from flowbss import audio_files
+from flowbss.audio_files import open_input
 from flowbss.block import Block
 from flowbss.blocks.mixing.mixed import Mixed, mix, padded_taps, rectangular
 from flowbss.blocks.mixing.polynomials import taps_of
@@ -54,7 +54,7 @@ class FirMixer(Block):
                 for row in self.filters
             ]
             return mix(sources, FirMatrix(padded_taps(rows)))
-        responses = [audio_files.read(context.input_file(path)) for path in self.files or ()]
+        responses = [open_input(path, context).whole() for path in self.files or ()]
         if rates := {response.rate for response in responses} - {sources.rate}:
             raise FlowError(
                 f"has responses at {rates.pop()} Hz for sources at {sources.rate:g} Hz: "

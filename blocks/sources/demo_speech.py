@@ -6,7 +6,7 @@ from typing import Literal, get_args
 import numpy as np
 from pydantic import Field
 
-from flowbss import audio_files
+from flowbss.audio_files import open_input
 from flowbss.block import Block
 from flowbss.blocks.preprocessing.resample import resample
 from flowbss.context import Context
@@ -41,12 +41,14 @@ class DemoSpeech(Block):
     def run(self, context: Context) -> Signal:
         names = self.voices or get_args(Voice)[: self.count]
         paths = self.files or [f"{FOLDER / name}.flac" for name in names]
-        return dry_sources([context.input_file(path) for path in paths], self.rate, self.duration)
+        return dry_sources(list(map(Path, paths)), self.rate, self.duration, context)
 
 
-def dry_sources(paths: list[Path], rate: int, duration: float | None) -> Signal:
+def dry_sources(paths: list[Path], rate: int, duration: float | None, context: Context) -> Signal:
     """The first channel of each file, at one rate, length and level, named after its file."""
-    clips = [resample(audio_files.read(path, 0, duration), rate).data[0] for path in paths]
+    clips = [
+        resample(open_input(path, context, 0, duration).whole(), rate).data[0] for path in paths
+    ]
     data = np.array([clip[: min(map(len, clips))] for clip in clips])
     for path, clip in zip(paths, data, strict=True):
         if not np.ptp(clip):

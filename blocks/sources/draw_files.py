@@ -32,4 +32,4 @@ class DrawFiles(Block):
                 f"{self.folder} has {counted(len(files), 'audio file')}, not {self.count}"
             )
         chosen = context.rng.choice(len(files), self.count, replace=False)
-        return dry_sources([context.input_file(files[n]) for n in chosen], self.rate, self.duration)
+        return dry_sources([files[n] for n in chosen], self.rate, self.duration, context)

@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from flowbss.audio_files import AudioFile
+from flowbss.audio_files import open_input
 from flowbss.block import Block
 from flowbss.context import Context
 from flowbss.errors import FlowError
@@ -36,7 +36,7 @@ class ReadAudio(Block):
         if self.path is None:
             raise FlowError("has no `path`: name the file to read")
         paths = [self.path] if isinstance(self.path, str) else self.path
-        files = [AudioFile(context.input_file(path), self.start, self.duration) for path in paths]
+        files = [open_input(path, context, self.start, self.duration) for path in paths]
         first, *others = [file.shape for file in files]
         for path, other in zip(paths[1:], others, strict=True):
             if other.rate != first.rate:

@@ -5,7 +5,7 @@ import pytest
 import soundfile as sf
 from scipy import signal, stats
 
-from flowbss import FlowError
+from flowbss import FlowError, FlowWarning
 from flowbss.blocks import Chirp, DemoSpeech, DrawFiles, Noise, ReadAudio, Sawtooth, Sine, Square
 from flowbss.blocks.sources.demo_speech import FOLDER
 from helpers import DATA, needs_data
@@ -88,3 +88,21 @@ def test_files_as_recorders_and_editors_write_them():
             assert read.duration > 4
         else:
             np.testing.assert_allclose(read.data, sf.read(path, always_2d=True)[0].T, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["a.wav", "a.rf64", "a.w64", "a.aiff", "a.au"])
+def test_a_file_that_was_cut_off_is_read_with_a_notice(name):
+    sf.write(name, np.sin(1000 * TIME), 16_000, "PCM_16")
+    whole = ReadAudio(path=name)().data
+    Path(name).write_bytes(Path(name).read_bytes()[:-8000])
+    with pytest.warns(FlowWarning, match=f"{name} ends at 0.750 s, before its header says"):
+        np.testing.assert_array_equal(ReadAudio(path=name)().data, whole[:, :12_000])
+    assert ReadAudio(path=name, duration=0.5)().length == 8000  # nothing of that is missing
+
+
+@pytest.mark.parametrize("size", [0x7FFFF000, 0x80000000, 0xFFFFFFFF])
+def test_a_wav_from_a_pipe_was_not_cut_off(size):
+    sf.write("a.wav", np.sin(1000 * TIME), 16_000, "PCM_16")
+    content = Path("a.wav").read_bytes()
+    Path("a.wav").write_bytes(content[:40] + size.to_bytes(4, "little") + content[44:])
+    assert ReadAudio(path="a.wav")().length == 16_000
