@@ -36,6 +36,21 @@ def is_clock(column: Column) -> bool:
     return bool(more >= LEAST_TICKS and fewer <= (1 if more > 0.95 * len(steps) else 0))
 
 
+def is_wrapping_counter(column: Column) -> bool:
+    """Whether whole numbers climb by an even step, and only ever fall by most of their range.
+
+    A few packets may be lost. A sensor's sawtooth has noise on it, or fractions.
+    """
+    values = column.values[np.isfinite(column.values)]
+    steps = np.diff(values)
+    climbs, falls = steps[steps >= 0], steps[steps < 0]
+    if (values % 1).any() or not falls.size or len(climbs) < max(LEAST_TICKS, 2 * len(falls)):
+        return False
+    step = np.median(climbs)
+    even = np.mean(np.abs(climbs - step) <= step / 4)
+    return bool(step and even >= 0.9 and (falls < -np.ptp(values) / 2).all())
+
+
 def rate_of(clock: Column) -> float | None:
     """Rows a second, or None if the column does not tell.
 

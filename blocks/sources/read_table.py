@@ -10,7 +10,7 @@ from flowbss.context import Context
 from flowbss.errors import FlowError, listing
 from flowbss.paths import InputFile
 from flowbss.table_files import Column
-from flowbss.time_columns import first_gap, is_clock, rate_of
+from flowbss.time_columns import first_gap, is_clock, is_wrapping_counter, rate_of
 from flowbss.values import Signal
 
 
@@ -40,10 +40,17 @@ class ReadTable(Block):
             raise FlowError(f"{self.path}: {error}") from None
 
     def _signal(self, columns: list[Column], context: Context) -> Signal:
-        text = [column for column in columns if np.isnan(column.values).all()]
-        numbers = [column for column in columns if not np.isnan(column.values).all()]
-        clocks = [column for column in numbers if is_clock(column)]
-        sensors = [column for column in numbers if not is_clock(column)]
+        text, clocks, sensors = list[Column](), list[Column](), list[Column]()
+        for number, column in enumerate(columns):
+            if np.isnan(column.values).all():
+                text.append(column)
+            elif is_clock(column):
+                clocks.append(column)
+            elif is_wrapping_counter(column):
+                label = f"`{column.name}`" if column.name else f"column {number}"
+                context.warn(f"left out {label} of {self.path}, a counter that wraps round")
+            else:
+                sensors.append(column)
         if not sensors:
             raise FlowError("has no column of a sensor's numbers, only times or text")
         rate = self._rate(clocks, context)

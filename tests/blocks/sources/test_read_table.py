@@ -100,6 +100,41 @@ def test_a_counter_is_not_a_sensor():
     assert read(table(header=None, times=[str(n) for n in range(30)]), rate=5).channels == 3
 
 
+ROWS = np.arange(900)
+
+
+@pytest.mark.parametrize(
+    "counts",
+    [
+        ROWS % 256,
+        ROWS % 4,
+        (ROWS + 77) * 2 % 256 - 128,
+        (ROWS + ROWS // 50) % 200,  # lost packets
+        (ROWS * 3906.25).astype(int) % 2**16,  # a clock's ticks
+    ],
+)
+@pytest.mark.parametrize(("header", "label"), [(("pkt", *NAMES), "`pkt`"), (None, "column 0")])
+def test_a_counter_that_wraps_is_left_out_with_a_notice(counts, header, label):
+    text = table(header=header, times=map(str, counts), samples=np.tile(SAMPLES, 30))
+    with pytest.warns(FlowWarning, match=f"left out {label} of table.csv, a counter that wraps"):
+        assert_array_equal(read(text, rate=250).data, np.tile(SAMPLES, 30))
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ROWS % 100 / 100,
+        ROWS % 100 + np.random.default_rng(0).integers(3, size=900),
+        5 * (ROWS % 100 == 0),  # a trigger
+        ROWS // 100 % 4,  # a label
+        np.abs(ROWS % 100 - 80),
+    ],
+)
+def test_a_sensor_that_climbs_and_drops_is_no_counter(values):
+    text = table(header=("x", *NAMES), times=map(str, values), samples=np.tile(SAMPLES, 30))
+    assert_array_equal(read(text, rate=250).data[0], values)
+
+
 def test_text_is_left_out_with_a_notice():
     text = table("\t", ("day", *NAMES), times=["1 March 2024"] * 30)
     with pytest.warns(FlowWarning, match="left out `day`"):
