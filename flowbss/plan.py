@@ -41,15 +41,16 @@ class Plan:
     outlets: dict[str, dict[str, Outlet] | None] = field(default_factory=dict)
     subgraphs: dict[str, Definition] = field(default_factory=dict)
 
-    def outlet(self, wire: str, prefix: str = "") -> Outlet:
+    def outlet(self, wire: str, prefix: str = "", hint: bool = True) -> Outlet:
         """What `wire` names: a block's first output, or `block.port`."""
         name, _, port = wire.rpartition(".")
         names_port = port in (self.outlets.get(prefix + name) or ())
         whole = not names_port and prefix + wire in self.outlets
         name = wire if whole else name
         if prefix + name not in self.outlets:
-            known = [key.removeprefix(prefix) for key in self.outlets if key.startswith(prefix)]
-            raise FlowError(f"there is no block `{name or wire}`: {suggest(name or wire, known)}")
+            known = (key.removeprefix(prefix) for key in self.outlets if key.startswith(prefix))
+            fix = f": {suggest(name or wire, known)}" if hint else ""
+            raise FlowError(f"there is no block `{name or wire}`{fix}")
         if (ports := self.outlets[prefix + name]) is None:
             return UNKNOWN
         if not ports:

@@ -21,6 +21,7 @@ from flowbss.values import Images, Signal, Spectrogram
 
 MAX_NESTING = 16
 MAX_BLOCKS = 20_000  # counted after subgraphs are expanded
+MOST_HINTS = 30  # each "did you mean" looks through every block, so later faults go without
 
 KINDS = {k.__name__: k for k in (Signal, Spectrogram, Images, LinearSystem, Scores, History)}
 
@@ -86,14 +87,14 @@ class Planner:
         wired = network(self.graph)
         position = {name: index for index, name in enumerate(self.graph.nodes)}
         self.plan.outlets |= dict.fromkeys(self.prefix + name for name in self.graph.nodes)
-        while not nx.is_directed_acyclic_graph(wired):
-            cycle = [edge[0] for edge in nx.find_cycle(wired)]
-            path = " -> ".join([*cycle, cycle[0]])
-            place = self.graph.nodes[cycle[0]].place("in")
-            self._fault(
-                place, cycle[0], f"is fed by its own output ({path}): cut one of these wires"
-            )
-            wired.remove_edges_from(list(wired.in_edges(cycle, keys=True)))
+        for loop in list(nx.strongly_connected_components(wired)):
+            members = sorted(loop, key=position.__getitem__)
+            if wires := [edge for edge in wired.edges(members) if edge[1] in loop]:
+                cycle = [edge[0] for edge in nx.find_cycle(nx.DiGraph(wires))]
+                path = " -> ".join([*cycle, cycle[0]])
+                message = f"is fed by its own output ({path}): cut one of these wires"
+                self._fault(self.graph.nodes[cycle[0]].place("in"), cycle[0], message)
+                wired.remove_edges_from(wires)
         for name in nx.lexicographical_topological_sort(wired, position.__getitem__):
             self.add(name, self.graph.nodes[name])
 
@@ -233,7 +234,7 @@ class Planner:
 
     def _outlet(self, wire: str, place: Place, reader: str) -> Outlet:
         try:
-            return self.plan.outlet(wire, self.prefix)
+            return self.plan.outlet(wire, self.prefix, hint=len(self.faults) < MOST_HINTS)
         except FlowError as error:
             self.faults.append(Fault(place, f"{reader} reads `{wire}`, but {error}"))
             return UNKNOWN

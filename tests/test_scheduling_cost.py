@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from flowbss import Graph, Signal
+from flowbss import Graph, GraphError, Signal
 
 
 def calls_a_block(entry, length):
@@ -27,3 +27,18 @@ def test_a_block_costs_no_more_in_a_long_chain(entry, most):
     )
     calls_a_block(entry, 1)  # imports
     assert calls_a_block(entry, 1000) <= calls_a_block(entry, 100) < most
+
+
+def calls_a_fault(entry, count):
+    lines = [f"  b{n}: {{{entry.format(n=n)}}}" for n in range(count)]
+    graph = Graph.from_yaml("\n".join(["blocks:", *lines]))
+    with cProfile.Profile() as profile, pytest.raises(GraphError) as caught:
+        graph.validate()
+    assert len(caught.value.faults) == count
+    return pstats.Stats(profile).total_calls / count
+
+
+@pytest.mark.parametrize("entry", ["type: gain, in: c{n}", "type: gain, in: b{n}", "type: noize"])
+def test_a_fault_costs_no_more_among_hundreds(entry):
+    calls_a_fault(entry, 1)  # imports
+    assert calls_a_fault(entry, 200) < 1.5 * calls_a_fault(entry, 50)
