@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field, NonNegativeInt
 
 from flowbss.block import Block
-from flowbss.blocks.preprocessing.channels import channel_numbers
+from flowbss.channels import channel_numbers
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
 from flowbss.systems import LinearSystem
@@ -42,7 +42,8 @@ class RemoveComponents(Block):
                 f"there is no component {max(self.components)}: they count from 0 to {count - 1}"
             )
         # The separators give components of unit variance, so a weight is also a strength.
-        strongest = np.abs(mixing[channel_numbers(signal, self.dominating)]).argmax(axis=1)
+        rows = channel_numbers(self.dominating, channels, signal.names)
+        strongest = np.abs(mixing[rows]).argmax(axis=1)
         chosen = sorted({*self.components, *strongest})
         return signal.with_data(
             signal.data - heard(signal.data, weights[chosen], mixing[:, chosen])

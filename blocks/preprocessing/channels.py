@@ -6,10 +6,10 @@ import numpy as np
 from pydantic import Field, NonNegativeInt
 
 from flowbss.block import Block
-from flowbss.errors import FlowError, suggest
-from flowbss.piecewise import Shape
+from flowbss.channels import channel_numbers
+from flowbss.errors import FlowError
 from flowbss.streaming import Memoryless
-from flowbss.values import Multichannel, Signal, SignalOrSpectrogram
+from flowbss.values import Signal, SignalOrSpectrogram
 
 
 class Stack(Block):
@@ -33,7 +33,7 @@ class SelectChannels(Block):
     )
 
     def run(self, data: SignalOrSpectrogram) -> SignalOrSpectrogram:
-        rows = channel_numbers(data, self.channels)
+        rows = channel_numbers(self.channels, data.channels, data.names)
         names = [data.names[row] for row in rows] if data.names else []
         if not data.record.steps:  # from a recording, the chosen microphones are the new origin
             picked = data.with_data(data.data[..., rows, :], names=names)
@@ -43,15 +43,3 @@ class SelectChannels(Block):
 
     def stream(self, rate: float) -> Memoryless:
         return Memoryless(self.run, rate)
-
-
-def channel_numbers(value: Multichannel | Shape, channels: list[int | str]) -> list[int]:
-    """The position of each channel that is given by number or by name."""
-    for channel in channels:
-        if isinstance(channel, str) and channel not in value.names:
-            raise FlowError(f"no channel is called `{channel}`: {suggest(channel, value.names)}")
-        if isinstance(channel, int) and channel >= value.channels:
-            raise FlowError(
-                f"there is no channel {channel}: they count from 0 to {value.channels - 1}"
-            )
-    return [value.names.index(c) if isinstance(c, str) else c for c in channels]

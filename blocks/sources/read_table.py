@@ -5,7 +5,7 @@ from pydantic import Field, NonNegativeInt
 
 from flowbss import table_files
 from flowbss.block import Block
-from flowbss.blocks.preprocessing.channels import channel_numbers
+from flowbss.channels import channel_numbers
 from flowbss.context import Context
 from flowbss.errors import FlowError, listing
 from flowbss.paths import InputFile
@@ -47,8 +47,8 @@ class ReadTable(Block):
             elif is_clock(column):
                 clocks.append(column)
             elif is_wrapping_counter(column):
-                label = f"`{column.name}`" if column.name else f"column {number}"
-                context.warn(f"left out {label} of {self.path}, a counter that wraps round")
+                which = f"`{column.name}`" if column.name else f"column {number}"
+                context.warn(f"left out {which} of {self.path}, a counter that wraps round")
             else:
                 sensors.append(column)
         if not sensors:
@@ -59,8 +59,7 @@ class ReadTable(Block):
 
         any_named = any(column.name for column in sensors)
         names = [c.name or f"channel_{n}" for n, c in enumerate(sensors) if any_named]
-        layout = Signal(np.zeros((len(sensors), 1)), rate, names=tuple(names))
-        chosen = channel_numbers(layout, self.channels or list(range(len(sensors))))
+        chosen = channel_numbers(self.channels or range(len(sensors)), len(sensors), names)
         for n in chosen:
             if sensors[n].fault:
                 label = f"`{names[n]}`" if names else n

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from flowbss.blocks.preprocessing.channels import channel_numbers
 from flowbss.blocks.preprocessing.synchronise import synchronised
 from flowbss.blocks.preprocessing.trim import Trim
 from flowbss.blocks.sources.read_audio import ReadAudio
+from flowbss.channels import channel_numbers
 from flowbss.cli.options import Handling
 from flowbss.cli.outputs import is_table
 from flowbss.context import Run
@@ -24,5 +24,5 @@ def open_recorders(files: Sequence[str], handling: Handling, run: Run) -> tuple[
     with run.step("sync") as context:
         joined, clocks = synchronised(recordings, files, context, span.start, span.duration)
         if handling.picked:
-            joined = Picked(joined, channel_numbers(joined.shape, handling.picked))
+            joined = Picked(joined, channel_numbers(handling.picked, joined.shape.channels))
     return joined, clocks

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from flowbss.blocks.preprocessing.channels import channel_numbers
 from flowbss.blocks.preprocessing.trim import Trim
 from flowbss.blocks.sources.read_audio import ReadAudio
 from flowbss.blocks.sources.read_table import ReadTable
+from flowbss.channels import channel_numbers
 from flowbss.cli.options import Handling
 from flowbss.cli.outputs import Outputs, is_table
 from flowbss.context import Run
@@ -55,5 +55,5 @@ def open_recording(files: Sequence[str], handling: Handling, run: Run) -> Piecew
         audio = ReadAudio(path=list(files), start=handling.start, duration=handling.duration)
         recording = audio.open(context)
         if channels:
-            return Picked(recording, channel_numbers(recording.shape, channels))
+            return Picked(recording, channel_numbers(channels, recording.shape.channels))
         return recording

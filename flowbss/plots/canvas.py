@@ -80,8 +80,3 @@ def titles_for(items: Sequence[object], titles: Sequence[str] | None) -> Sequenc
 
 def channel_name(value: Multichannel, channel: int) -> str:
     return value.names[channel] if value.names else f"channel {channel}"
-
-
-def check_channels(value: Multichannel, channels: Sequence[int]) -> None:
-    if (highest := max(channels)) >= value.channels:
-        raise FlowError(f"there is no channel {highest}: they count from 0 to {value.channels - 1}")

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from flowbss.plots.canvas import COLOURS, PLAIN, check_channels, line_style, panels
+from flowbss.channels import channel_numbers
+from flowbss.plots.canvas import COLOURS, PLAIN, line_style, panels
 from flowbss.plots.signals import spectrum, trace
 from flowbss.values import Signal
 
@@ -22,8 +23,8 @@ def draw_components(sources: Signal, components: Sequence[int] | None = None) ->
 
     The weights are a column of the mixing matrix; after filters, their RMS over frequency.
     """
-    components = components or range(sources.channels)
-    check_channels(sources, components)
+    components = channel_numbers(components or range(sources.channels), sources.channels)
+
     weights = sources.record.way_back(RESPONSE_SIZE)
     if weights.ndim == 3:
         weights = np.sqrt(np.mean(np.abs(weights) ** 2, axis=0))

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from flowbss.channels import channel_numbers
 from flowbss.numerics import Array
 from flowbss.numerics.linalg import power_of
 from flowbss.plots.canvas import (
     COLOURS,
     PLAIN,
     channel_name,
-    check_channels,
     legend,
     line_style,
     panels,
@@ -89,11 +89,10 @@ def draw_scatter(
     titles = titles_for(signals, titles)
     figure, grid = panels(1, len(signals), 2.3, width=0.4 + 2.7 * len(signals))
     for signal, title, axes in zip(signals, titles, grid[0], strict=True):
-        check_channels(signal, channels)
         # Drawn at random: an even stride could fall in step with a periodic signal.
         count = min(signal.length, SCATTER_POINTS)
         picks = np.random.default_rng(0).choice(signal.length, count, replace=False)
-        points = signal.data[:, picks][list(channels)]
+        points = signal.data[:, picks][channel_numbers(channels, signal.channels)]
         alpha = float(np.clip(2500 / count, 0.25, 0.8))
         axes.scatter(*points, s=3, c=COLOURS[0], alpha=alpha, linewidths=0, rasterized=True)
         axes.set_box_aspect(1)
