@@ -5,12 +5,13 @@ writes relative to the working directory. Python reads there, and writes to the 
 """
 
 import os
+from collections.abc import Collection
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from flowbss.errors import FlowError
+from flowbss.errors import FlowError, listing
 
 
 class Located(str):
@@ -34,6 +35,13 @@ def locate(text: str) -> Path:
     """The file that `text` names for reading."""
     folder = text.folder if isinstance(text, Located) else None
     return (folder or Path()) / os.path.expanduser(text)
+
+
+def suffix_among(path: str | os.PathLike[str], suffixes: Collection[str], subject: str = "") -> str:
+    """The suffix of a file to write, in lower case. It picks the format, so it must be known."""
+    if (suffix := Path(path).suffix.lower()) not in suffixes:
+        raise FlowError(f"{subject}cannot be written as {path}: end it in {listing(suffixes)}")
+    return suffix
 
 
 def _to_read(value: Any) -> Any:

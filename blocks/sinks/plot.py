@@ -1,14 +1,12 @@
 """The base of the blocks that write a picture."""
 
-from pathlib import PurePath
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field, field_validator
 
 from flowbss.block import Block
 from flowbss.context import Context
-from flowbss.errors import FlowError, listing
-from flowbss.paths import OutputFile
+from flowbss.paths import OutputFile, suffix_among
 from flowbss.plots.canvas import PLAIN, SUFFIXES, save_figure
 
 if TYPE_CHECKING:
@@ -26,8 +24,7 @@ class Plot(Block):
     @field_validator("path")
     @classmethod
     def _format_exists(cls, path: str) -> str:
-        if PurePath(path).suffix.lower() not in SUFFIXES:
-            raise FlowError(f"is {path}, which is no picture: end it in {listing(SUFFIXES)}")
+        suffix_among(path, SUFFIXES)
         return path
 
     def save(self, figure: "Figure", context: Context) -> None:

@@ -14,8 +14,8 @@ from flowbss import audio_files
 from flowbss.audio_files import SAMPLE_BYTES, Format
 from flowbss.block import Block
 from flowbss.context import Context
-from flowbss.errors import FlowError, listing
-from flowbss.paths import OutputFile
+from flowbss.errors import FlowError
+from flowbss.paths import OutputFile, suffix_among
 from flowbss.piecewise import Held, Picked, Piecewise, Shape
 from flowbss.staging import somebody_elses
 from flowbss.values import Signal
@@ -59,9 +59,7 @@ class WriteAudio(Block):
         return self
 
     def format(self) -> Format:
-        suffix = PurePath(self.path).suffix.lower()
-        if suffix not in CONTAINERS:
-            raise FlowError(f"cannot write {self.path}: end the path in {listing(CONTAINERS)}")
+        suffix = suffix_among(self.path, CONTAINERS)
         container = CONTAINERS[suffix]
         wanted = [SUBTYPES[self.encoding]] if self.encoding else ["FLOAT", "PCM_24", None]
         for subtype in wanted:

@@ -1,15 +1,12 @@
 """Results as tables."""
 
-from pathlib import PurePath
-
 import numpy as np
 from pydantic import Field, field_validator
 
 from flowbss import table_files
 from flowbss.block import Block
 from flowbss.context import Context
-from flowbss.errors import FlowError, listing
-from flowbss.paths import OutputFile
+from flowbss.paths import OutputFile, suffix_among
 from flowbss.table_files import TABLE_SUFFIXES
 from flowbss.values import Signal
 
@@ -28,8 +25,7 @@ class WriteTable(Block):
     @field_validator("path")
     @classmethod
     def _format_exists(cls, path: str) -> str:
-        if PurePath(path).suffix.lower() not in TABLE_SUFFIXES:
-            raise FlowError(f"cannot be {path}: end it in {listing(TABLE_SUFFIXES)}")
+        suffix_among(path, TABLE_SUFFIXES)
         return path
 
     @property

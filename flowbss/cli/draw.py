@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from flowbss.cli import options
-from flowbss.errors import FlowError, listing, suggest
+from flowbss.errors import FlowError, suggest
 
 FORMATS = {".svg": "svg", ".mmd": "mermaid", ".dot": "dot", ".gv": "dot"}
 
@@ -31,16 +31,13 @@ def draw(
     from flowbss import drawing
     from flowbss.cli.summary import deliver
     from flowbss.graph import Graph
+    from flowbss.paths import suffix_among
 
     writers = {"svg": drawing.to_svg, "mermaid": drawing.to_mermaid, "dot": drawing.to_dot}
-    form = form or (_format_of(output) if output else "svg")
+    form = form or (
+        FORMATS[suffix_among(output, FORMATS, "with no --format, it ")] if output else "svg"
+    )
     if form not in writers:
         raise FlowError(f"there is no format `{form}`: {suggest(form, writers)}")
     graph = changes.made_to(Graph.load(name))
     deliver(writers[form](drawing.diagram_of(graph, depth)), output, Path(graph.definition.source))
-
-
-def _format_of(path: Path) -> str:
-    if path.suffix.lower() not in FORMATS:
-        raise FlowError(f"cannot draw {path}: end its name in {listing(FORMATS)}, or give --format")
-    return FORMATS[path.suffix.lower()]

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from flowbss.context import Run
-from flowbss.errors import FlowError, listing
+from flowbss.errors import FlowError
 from flowbss.experiments.table import Line, Summary, Table
+from flowbss.paths import suffix_among
 from flowbss.plots.canvas import COLOURS, CREATOR, PLAIN, SUFFIXES, save_figure
 from flowbss.staging import Staging
 
@@ -22,8 +23,7 @@ MOST_INCHES = 150
 
 def check_chart_path(path: Path) -> None:
     """Raise, before the runs start, if the chart could not be written."""
-    if path.suffix.lower() not in SUFFIXES:
-        raise FlowError(f"cannot draw {path}: end its name in one of {listing(SUFFIXES)}")
+    suffix_among(path, SUFFIXES, "the chart ")
     Staging(Path()).probe(path, CREATOR.encode())
 
 

@@ -139,7 +139,7 @@ def test_the_command_picks_the_format_from_the_file(cli):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["-o", "g.png"], "end its name in `.svg`"),
+        (["-o", "g.png"], "end it in `.svg`"),
         (["--format", "mermade"], "did you mean `mermaid`?"),
         (["--format", "dot", "-o", "g.yaml"], "is an input"),
         (["--set", "end.enabled=3"], "`enabled` must be"),

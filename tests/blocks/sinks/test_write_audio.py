@@ -59,7 +59,7 @@ def test_a_long_wav_becomes_rf64(monkeypatch):
     [
         (lambda: WriteAudio(path="a.mp3")(LOUD), "MP3 cannot hold 3 channels at 8000 Hz"),
         (lambda: WriteAudio(path="a.wav")(Signal(LOUD.data, 0.5)), "whole number as its rate"),
-        (lambda: WriteAudio(path="a.m4a"), "end the path in"),
+        (lambda: WriteAudio(path="a.m4a"), "end it in"),
         (lambda: WriteAudio(path="a.flac", encoding="float"), "cannot write float"),
     ],
 )
