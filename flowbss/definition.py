@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -61,6 +62,11 @@ class Definition:
     source: str = field(default="", compare=False)
     places: dict[str, Place] = field(default_factory=dict, compare=False)
     faults: tuple[Fault, ...] = field(default=(), compare=False)
+
+    @property
+    def name(self) -> str:
+        """The name of the file that it came from, without its suffix."""
+        return Path(self.source).stem or "graph"
 
     def copy(self) -> "Definition":
         sections = {name: dict(value) for name, value in vars(self).items() if type(value) is dict}

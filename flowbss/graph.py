@@ -11,7 +11,7 @@ from flowbss import graph_file, registry, swapping
 from flowbss.block import Block, checked_inputs
 from flowbss.context import Observer, Run
 from flowbss.definition import Definition, Node, escaped, name_problem, plain
-from flowbss.errors import FlowError, FlowWarning, GraphError, Place, listing
+from flowbss.errors import FlowError, FlowWarning, GraphError, Place
 from flowbss.plan import Plan
 from flowbss.scheduler import Result, execute
 from flowbss.streaming import Stream
@@ -138,8 +138,7 @@ class Graph:
             raise FlowError(f'swap takes a type\'s name, such as "auxiva", not {new!r}')
         changed = self.definition.copy()
         if dropped := swapping.swap(changed, name, new, Place(source)):
-            message = f"`{name}`: dropped {listing(dropped)}, which `{new}` does not accept"
-            warnings.warn(message, FlowWarning, stacklevel=2)
+            warnings.warn(swapping.dropped_notice(name, new, dropped), FlowWarning, stacklevel=2)
         return self._of(changed)
 
     def validate(self) -> Plan:
@@ -182,7 +181,7 @@ class Graph:
     @property
     def name(self) -> str:
         """The name of the file that the graph came from, without its suffix."""
-        return Path(self.definition.source).stem or "graph"
+        return self.definition.name
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Graph) and self.definition == other.definition

@@ -21,6 +21,13 @@ UNKNOWN = Outlet("", "", None)  # comes from a block with a fault, and fits any 
 Feeds = dict[str, Outlet | list[Outlet]]
 
 
+def outlets_of(feeds: Feeds) -> list[Outlet]:
+    """Where each wire into a block comes from."""
+    return [
+        each for feed in feeds.values() for each in (feed if isinstance(feed, list) else [feed])
+    ]
+
+
 class Task(NamedTuple):
     """A block ready to run. Inside a subgraph its name is dotted: `sub.ica`."""
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from flowbss.context import Run
 from flowbss.errors import FlowError, suggest
-from flowbss.plan import Outlet, Plan
+from flowbss.plan import Outlet, Plan, outlets_of
 
 
 class UnknownResultError(FlowError, KeyError):
@@ -51,8 +51,7 @@ def execute(plan: Plan, run: Run, inputs: Mapping[str, Any], keep: Iterable[str]
     for task in plan.tasks:
         for path in task.block.output_paths():
             run.staging.probe(path)
-        for feed in task.feeds.values():
-            readers.update(outlet[:2] for outlet in (feed if isinstance(feed, list) else [feed]))
+        readers.update(outlet[:2] for outlet in outlets_of(task.feeds))
     values = {("", name): value for name, value in inputs.items()}
 
     def take(feed: Outlet | list[Outlet]) -> Any:

@@ -58,9 +58,7 @@ class Scores:
         return rows
 
     def __str__(self) -> str:
-        rows = self.cells()
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows)
+        return in_columns(self.cells())
 
     __repr__ = __str__
 
@@ -93,3 +91,12 @@ class History:
 def figure(value: float) -> str:
     """Two decimals, or three significant digits for a small number."""
     return f"{value:.2f}" if abs(value) >= 1 or value == 0 else f"{value:#.3g}"
+
+
+def in_columns(rows: Sequence[Sequence[str]], left: int = 0) -> str:
+    """Rows of cells as lines of text. The first `left` columns are set left, the others right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join([*map(str.ljust, row[:left], widths), *map(str.rjust, row[left:], widths[left:])])
+        for row in rows
+    )

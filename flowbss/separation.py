@@ -1,12 +1,14 @@
 """Separating one recording with a method: a graph from `mixture` to `sources`."""
 
 import os
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from flowbss.context import Run
+from flowbss.definition import Definition
 from flowbss.errors import FlowError
 from flowbss.graph import Graph
 from flowbss.numerics import Array
@@ -54,15 +56,18 @@ def load_method(method: str | os.PathLike[str] | Graph) -> Graph:
     if not isinstance(method, str | os.PathLike | Graph):
         raise FlowError(f"a method is a name, a path or a Graph, not {method!r}")
     graph = method if isinstance(method, Graph) else Graph.load(method)
-    if (
-        graph.definition.inputs != {"mixture": "Signal"}
-        or "sources" not in graph.definition.outputs
-    ):
-        raise FlowError(
-            f"`{graph.name}` is not a method: that needs `inputs: {{mixture: Signal}}` and an "
-            "output called `sources`; `flowbss graphs` lists the methods"
-        )
+    check_method(graph.definition, "is not a method")
     return graph
+
+
+def check_method(graph: Definition, problem: str, also: Mapping[str, str] | None = None) -> None:
+    """Raise unless `graph` leads from `mixture` to `sources`. It may `also` take these inputs."""
+    needed = {"mixture": "Signal"}
+    if graph.inputs not in (needed, {**needed, **(also or {})}) or "sources" not in graph.outputs:
+        raise FlowError(
+            f"`{graph.name}` {problem}: that needs `inputs: {{mixture: Signal}}` and an output "
+            "called `sources`; `flowbss graphs` lists the methods"
+        )
 
 
 def with_option(method: Graph, parameter: str, value: Any, option: str) -> Graph:

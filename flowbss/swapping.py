@@ -9,7 +9,12 @@ from typing import Any
 from flowbss import graph_file, registry
 from flowbss.block import Block
 from flowbss.definition import Definition, escaped, substituted
-from flowbss.errors import FlowError, ParameterError, Place
+from flowbss.errors import FlowError, ParameterError, Place, listing
+
+
+def dropped_notice(name: str, new: str, dropped: list[str]) -> str:
+    """What to tell the user who asked for a `swap`."""
+    return f"`{name}`: dropped {listing(dropped)}, which `{new}` does not accept"
 
 
 def swap(graph: Definition, name: str, new: str, place: Place) -> list[str]:

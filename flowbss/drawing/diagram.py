@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from flowbss.definition import Definition, Node
@@ -87,7 +86,7 @@ class _Builder:
     def diagram(self, graph: Definition, prefix: str) -> Diagram:
         boxes = {name: Box(name, kind, "input") for name, kind in graph.inputs.items()}
         boxes |= {name: self.box(graph, prefix, name) for name in graph.nodes}
-        diagram = Diagram(_name_of(graph), list(boxes.values()))
+        diagram = Diagram(graph.name, list(boxes.values()))
 
         def connect(wire: str, target: End) -> None:
             name, _, port = wire.partition(".")
@@ -114,10 +113,7 @@ class _Builder:
             box.settings = [f"{each}: {json.dumps(value)}" for each, value in values.items()]
             return box
         inner = self.plan.subgraphs[key]
-        box.role, box.kind = (
-            "subgraph",
-            "graph" if inner.source == graph.source else _name_of(inner),
-        )
+        box.role, box.kind = "subgraph", "graph" if inner.source == graph.source else inner.name
         if not box.skipped and (self.depth is None or key.count(".") < self.depth):
             box.inner = self.diagram(inner, f"{key}.")
         return box
@@ -131,10 +127,6 @@ class _Builder:
         task, port, _ = self.plan.outlet(wire, prefix)
         is_own = task == prefix + wire.partition(".")[0]
         return is_own and not self.ports(task).outputs[port].required
-
-
-def _name_of(graph: Definition) -> str:
-    return Path(graph.source).stem or "graph"
 
 
 def _wires(node: Node, ports: Ports) -> Iterator[tuple[str, str]]:

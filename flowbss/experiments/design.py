@@ -16,10 +16,10 @@ from flowbss.experiments.recordings import Recording
 from flowbss.experiments.source_code import Code
 from flowbss.graph import Graph
 from flowbss.plan import Plan
+from flowbss.separation import check_method
 from flowbss.validation import validate
 
 METHOD = "method"  # the axis whose values replace the whole graph
-METHOD_INPUTS = {"mixture": "Signal", "references": "Signal"}
 
 
 class Design:
@@ -59,11 +59,14 @@ class Design:
         graph = self.graph.definition.copy()
         ordered = sorted(case.changes, key=lambda c: (c.key != METHOD, not c.key.endswith(".type")))
         for key, value, place in ordered:
+            name = value if isinstance(value, str) else str(value)  # text keeps its folder
             try:
                 if key == METHOD:
-                    graph = self._method(value if isinstance(value, str) else str(value))
+                    graph = self._method(name)
                 elif key.endswith(".type"):
-                    self._swap(graph, key.removesuffix(".type"), value, place)
+                    block = key.removesuffix(".type")
+                    if dropped := swapping.swap(graph, block, name, place):
+                        self._dropped.add(swapping.dropped_notice(block, name, dropped))
                 else:
                     graph.set(key, value, place)
             except FlowError as error:
@@ -77,12 +80,6 @@ class Design:
         if name not in self._methods:
             self._methods[name] = Graph.load(name).definition
         return self._methods[name].copy()
-
-    def _swap(self, graph: Definition, name: str, new: Any, place: Place) -> None:
-        if dropped := swapping.swap(graph, name, new if isinstance(new, str) else str(new), place):
-            self._dropped.add(
-                f"`{name}`: dropped {listing(dropped)}, which `{new}` does not accept"
-            )
 
     def jobs(self, recordings: Sequence[Recording]) -> list[Job]:
         """Every run with its labels, in the order of the table."""
@@ -142,16 +139,8 @@ def _asked_for(sources: int | None, case: Case, graph: Definition) -> Recipe:
 
 
 def _check_fits(graph: Definition, plan: Plan, has_recordings: bool) -> None:
-    is_method = (
-        "mixture" in graph.inputs
-        and graph.inputs.items() <= METHOD_INPUTS.items()
-        and "sources" in graph.outputs
-    )
-    if has_recordings and not is_method:
-        raise FlowError(
-            f"{graph.source or 'the graph'} takes no recordings: that needs `inputs: {{mixture: "
-            "Signal}` and an output called `sources`; `flowbss graphs` lists the methods"
-        )
+    if has_recordings:
+        check_method(graph, "takes no recordings", also={"references": "Signal"})
     if graph.inputs and not has_recordings:
         raise FlowError(
             f"the graph needs the input {listing(graph.inputs)}: after a method, name the folders "

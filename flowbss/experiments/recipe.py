@@ -7,7 +7,7 @@ from flowbss import registry
 from flowbss.context import Run
 from flowbss.experiments.jobs import Measured
 from flowbss.experiments.recordings import Recording
-from flowbss.plan import Feeds, Outlet, Plan, Task
+from flowbss.plan import Feeds, Outlet, Plan, Task, outlets_of
 from flowbss.scheduler import execute
 from flowbss.scores import History, Scores
 
@@ -53,8 +53,7 @@ class Recipe(NamedTuple):
         for step in reversed(steps_of(plan)):
             if step.name in needed:
                 steps.append(step)
-                for feed in step.feeds.values():
-                    needed |= {each.task for each in (feed if isinstance(feed, list) else [feed])}
+                needed |= {outlet.task for outlet in outlets_of(step.feeds)}
         return cls(steps[::-1], outputs)
 
     def plan(self) -> Plan:

@@ -11,6 +11,7 @@ from flowbss.errors import FlowWarning, suggest
 from flowbss.experiments.grid import SEED, Grid, text, texts
 from flowbss.experiments.rows import Row
 from flowbss.scores import figure as rounded
+from flowbss.scores import in_columns
 
 SECONDS = "seconds"
 CONFIDENCE = 0.95
@@ -86,14 +87,7 @@ class Table:
         return cells
 
     def __str__(self) -> str:
-        cells, count = self.cells(), len(self.columns)
-        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        return "\n".join(
-            "  ".join(
-                [*map(str.ljust, row[:count], widths), *map(str.rjust, row[count:], widths[count:])]
-            )
-            for row in cells
-        )
+        return in_columns(self.cells(), left=len(self.columns))
 
 
 def _signed(difference: Difference | None) -> str:

@@ -9,7 +9,7 @@ from flowbss.context import Observer, Run
 from flowbss.drawing import diagram_of, to_svg
 from flowbss.graph import Graph
 from flowbss.piecewise import Piecewise
-from flowbss.plan import Outlet, Plan
+from flowbss.plan import Outlet, Plan, outlets_of
 from flowbss.ports import ONLY_OUTPUT
 from flowbss.report import media
 from flowbss.report.page import check_destination, write_page
@@ -144,8 +144,6 @@ def _mixtures(plan: Plan) -> Iterator[Outlet]:
 
 def _fed_to_sinks(plan: Plan) -> list[Outlet]:
     """The signals that go into blocks with no output."""
-    feeds = [
-        f for task in plan.tasks if not task.block.ports().outputs for f in task.feeds.values()
-    ]
-    outlets = (each for feed in feeds for each in (feed if isinstance(feed, list) else [feed]))
+    sinks = (task for task in plan.tasks if not task.block.ports().outputs)
+    outlets = (outlet for task in sinks for outlet in outlets_of(task.feeds))
     return [outlet for outlet in dict.fromkeys(outlets) if outlet.kind is Signal]
