@@ -1,6 +1,6 @@
 import pytest
 
-from flowbss.spreadsheet import as_text
+from flowbss.tables.spreadsheet import as_text
 
 
 @pytest.mark.parametrize("cell", ["=1+1", "+x", "-Fp1", "@A1", "\tx", " =A1"])

@@ -3,11 +3,11 @@
 import numpy as np
 from pydantic import Field, field_validator
 
-from flowbss import table_files
 from flowbss.block import Block
 from flowbss.context import Context
 from flowbss.paths import OutputFile, suffix_among
-from flowbss.table_files import TABLE_SUFFIXES
+from flowbss.tables import files
+from flowbss.tables.files import TABLE_SUFFIXES
 from flowbss.values import Signal
 
 
@@ -31,15 +31,15 @@ class WriteTable(Block):
     @property
     def mark(self) -> bytes:
         """What tells a table that this block wrote, and so may replace."""
-        return table_files.ARRAY_MARK if self.path.lower().endswith(".npy") else b'"time_s"'
+        return files.ARRAY_MARK if self.path.lower().endswith(".npy") else b'"time_s"'
 
     def run(self, signal: Signal, context: Context) -> None:
         file = context.output_file(self.path, self.mark)
         if file.suffix.lower() == ".npy":
-            table_files.write_array(file, signal.data)
+            files.write_array(file, signal.data)
         else:
             columns = np.vstack([np.arange(signal.length) / signal.rate, signal.data])
-            table_files.write_text(file, columns, ["time_s", *column_names(signal)])
+            files.write_text(file, columns, ["time_s", *column_names(signal)])
 
 
 def column_names(signal: Signal) -> list[str]:

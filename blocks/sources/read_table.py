@@ -3,14 +3,14 @@
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
-from flowbss import table_files
 from flowbss.block import Block
 from flowbss.channels import channel_numbers
 from flowbss.context import Context
 from flowbss.errors import FlowError, listing
 from flowbss.paths import InputFile
-from flowbss.table_files import Column
-from flowbss.time_columns import first_gap, is_clock, is_wrapping_counter, rate_of
+from flowbss.tables import files
+from flowbss.tables.clocks import first_gap, is_clock, is_wrapping_counter, rate_of
+from flowbss.tables.text import Column
 from flowbss.values import Signal
 
 
@@ -35,7 +35,7 @@ class ReadTable(Block):
     def run(self, context: Context) -> Signal:
         file = context.input_file(self.path)
         try:
-            return self._signal(table_files.read(file), context)
+            return self._signal(files.read(file), context)
         except FlowError as error:
             raise FlowError(f"{self.path}: {error}") from None
 

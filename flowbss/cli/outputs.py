@@ -19,7 +19,7 @@ from flowbss.cli.options import Handling
 from flowbss.context import Run
 from flowbss.errors import FlowError, counted, suggest
 from flowbss.piecewise import Piecewise, Shape
-from flowbss.table_files import TABLE_SUFFIXES
+from flowbss.tables.files import TABLE_SUFFIXES
 
 KEPT_CONTAINERS = ("WAV", "WAVEX", "RF64", "AIFF", "FLAC")  # lossless, and can hold our signature
 

@@ -10,7 +10,7 @@ from flowbss.experiments import Results
 from flowbss.experiments.chart import draw_chart
 from flowbss.experiments.design import Design
 from flowbss.experiments.grid import text
-from flowbss.experiments.table import SECONDS, chosen_figures
+from flowbss.experiments.tabulating import SECONDS, chosen_figures
 from flowbss.graph import Graph
 from flowbss.report import media
 from flowbss.report.page import write_page

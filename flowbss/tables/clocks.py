@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from flowbss.numerics import Array
-from flowbss.table_files import Column
+from flowbss.tables.text import Column
 
 _TIME = re.compile(
     r"\b(time(stamps?)?|date(time)?|elapsed|(milli|micro)?seconds|secs?|zeit|temps)\b"

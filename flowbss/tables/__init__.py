@@ -1,0 +1,1 @@
+"""Tables of numbers as recordings: their files, the dialects of text, and their time columns."""
