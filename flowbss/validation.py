@@ -64,7 +64,7 @@ class Planner:
         self._loaded: dict[tuple[str, Path], Definition] = parent._loaded if parent else {}
         self.faults += graph.faults
         self.params: dict[str, Any] = {}
-        self._refused_params: set[str] = set()
+        self._refused: set[tuple[Place, str | None, str]] = parent._refused if parent else set()
         for key, value in graph.params.items():
             try:
                 self.params[key] = substituted(value, self.params)
@@ -197,12 +197,13 @@ class Planner:
             self._fault(node.place(key), name, message)
             return
         source, place = self._source_of(node, key)
-        if source not in self._refused_params:  # once is enough, however many blocks read it
+        mistake = (place, source, repr(params.get(key)))
+        if not source or mistake not in self._refused:  # once, however many blocks read it
             origin = f" (from `${source}`)" if source else ""
             if isinstance(written := node.params.get(key), str) and written in self.params:
                 origin = f": did you mean `${written}`?"
             self.faults.append(Fault(place, f"`{self.prefix}{name}`: {message}{origin}"))
-        self._refused_params |= {source} if source else set()
+        self._refused.add(mistake)
 
     def _feeds(self, name: str, node: Node, ports: Ports | None) -> Feeds:
         """Follow a block's wires. Without `ports`, only check that they lead somewhere."""

@@ -39,13 +39,7 @@ blocks:
   order:  {type: loudest_first, in: found}
 
   # A close microphone each, as in an interview. The voices keep their microphones' order.
-  bins:   {type: stft, in: kind.close, size: $fft_size, precision: single}
-  even:   {type: whiten, in: bins}
-  apart:  {type: per_bin_ica, in: even, iterations: $iterations, tolerance: 0}
-  sorted: {type: align_permutations, in: apart}
-  own:    {type: own_microphones, in: sorted}
-  tracks: {type: istft, in: own}
-  muted:  {type: mute_bleed, in: {tracks: tracks, microphones: heard}}
+  close:  {graph: own_voices, in: [kind.close, heard], fft_size: $fft_size, iterations: $iterations}
 
-  result: {type: merge, in: [order, muted]}
+  result: {type: merge, in: [order, close]}
 outputs: {sources: result}

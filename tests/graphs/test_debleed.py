@@ -64,10 +64,12 @@ def test_the_gains_change_nothing_else():
 
 
 def test_a_band_that_alignment_misplaced_returns_to_its_microphone():
-    result = Graph.load("debleed").run({"mixture": Signal(interview()[0], 8000)}, keep=["align"])
-    order = np.tile(OWN, (len(result["align"].data), 1))
+    result = Graph.load("debleed").run(
+        {"mixture": Signal(interview()[0], 8000)}, keep="clean.align"
+    )
+    order = np.tile(OWN, (len(result["clean.align"].data), 1))
     order[100:200] = [1, 2, 0]
-    tracks = Istft()(OwnMicrophones()(result["align"].permute(order)))
+    tracks = Istft()(OwnMicrophones()(result["clean.align"].permute(order)))
     assert snr(tracks.data, interview()[1]).min() > 20
 
 
