@@ -75,12 +75,7 @@ class Whitened:
         matrix = nearest_whitening(correlations, count)
         self._means, self._matrix = means, matrix * (gains / deviations)
         self._back = (peaks * deviations)[:, None] * regression(matrix, correlations)
-        self.data = np.empty((count, length), np.float32)
-
-        def whiten(part: slice) -> None:
-            self.data[:, part] = self._matrix @ (samples[:, part] - means[:, None])
-
-        map_chunks(whiten, length, channels)
+        self.data = centred_product(self._matrix, samples, means, np.float32)
 
     def components(self, demixing: Array, restore_mean: bool) -> Signal:
         """The signal through a matrix learned on `data`, in a stable order and sign.
@@ -101,7 +96,19 @@ class Whitened:
         if restore_mean:  # Bendermel 2017, eq. 3.8: also what earlier blocks took away
             means = signal.record.apply(np.zeros((signal.record.inputs, 1)))[:, 0]
         steps = Offset(means), Matrix(weights, back=(back * signs)[:, order])
-        return signal.through(Chain(signal.channels, steps=steps))
+        record = signal.record.then(Chain(signal.channels, steps=steps))
+        return Signal(centred_product(weights, signal.data, means), signal.rate, record=record)
+
+
+def centred_product(matrix: Array, samples: Array, means: Array, dtype: type = float) -> Array:
+    """matrix (samples - means), without a centred copy of the whole signal."""
+    product = np.empty((len(matrix), samples.shape[1]), dtype)
+
+    def multiply(part: slice) -> None:
+        np.matmul(matrix, samples[:, part] - means[:, None], out=product[:, part])
+
+    map_chunks(multiply, samples.shape[1], len(samples))
+    return product
 
 
 def means_and_peaks(samples: Array) -> tuple[Array, Array]:

@@ -10,6 +10,7 @@ from flowbss.numerics.fixed_point import decorrelate, turn
 from flowbss.numerics.linalg import covariance, nearest_whitening
 from flowbss.numerics.threads import map_chunks
 
+TILE = 896  # samples; BLAS multiplies matrices this small without first copying them
 ROUGH_STEPS = 12
 ROUGH_SAMPLES = 128  # for each source, of at least 32
 
@@ -17,7 +18,7 @@ ROUGH_SAMPLES = 128  # for each source, of at least 32
 class Contrast(NamedTuple):
     """A function G, and `gaussian`, its mean on a standard normal variable.
 
-    `derivatives` overwrites y (sources, samples) with g(y) = G'(y), and gives each row's sum of g'.
+    `derivatives` overwrites y (..., samples) with g(y) = G'(y), and gives each row's sum of g'.
     """
 
     function: Callable[[Array], Array]
@@ -32,13 +33,17 @@ class Contrast(NamedTuple):
         """Each row w becomes E[x g(w x)] - E[g'(w x)] w (Bendermel 2017, eq. 3.15)."""
         single = matrix.astype(white.dtype)
 
-        def sums(part: slice) -> Array:
-            outputs = single @ white[:, part]
-            slopes = self.derivatives(outputs)
-            return np.asarray(outputs @ white[:, part].T - slopes[:, None] * matrix)
+        def sums(tiles: Array) -> Array:
+            outputs = single @ tiles
+            slopes = self.derivatives(outputs).sum(axis=0)
+            pull = (outputs @ tiles.swapaxes(1, 2)).sum(axis=0)
+            return np.asarray(pull - slopes[:, None] * matrix)
 
         channels, length = white.shape
-        return np.asarray(np.sum(map_chunks(sums, length, channels), axis=0) / length)
+        rest = length % TILE
+        tiles = white[:, rest:].reshape(channels, -1, TILE).swapaxes(0, 1)
+        parts = map_chunks(lambda part: sums(tiles[part]), len(tiles), channels * TILE)
+        return np.asarray(sum(parts, sums(white[None, :, :rest])) / length)
 
     def rough_start(self, white: Array) -> Array:
         """An orthonormal matrix from a few symmetric steps on a thinned copy of the data.
@@ -63,7 +68,7 @@ def _log_cosh(y: Array) -> Array:
 
 def _tanh(y: Array) -> Array:
     np.tanh(y, out=y)
-    return np.asarray(y.shape[1] - np.vecdot(y, y))
+    return np.asarray(y.shape[-1] - np.vecdot(y, y))
 
 
 def _cube(y: Array) -> Array:
@@ -78,7 +83,7 @@ def _bell(y: Array) -> Array:
 
 def _gauss(y: Array) -> Array:
     bell = _bell(y)
-    slopes = bell.sum(axis=1)
+    slopes = bell.sum(axis=-1)
     bell *= y
     slopes -= np.vecdot(bell, y)
     y[:] = bell
