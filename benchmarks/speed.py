@@ -15,6 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import ica
 import numpy as np
 import scenes
 import soundfile as sf
@@ -142,35 +143,31 @@ def bss_eval(sizes: list[tuple]) -> Iterator[Race]:
         )
 
 
-def instantaneous(block: Any, peers: list[Callable]) -> Iterator[Race]:
-    """Laplacian sources, each solver to its default stop. The quality is the mean log cosh less
-    log |det W|, for outputs at unit variance: lower is better."""
+def instantaneous(method: str) -> Iterator[Race]:
+    """Laplacian sources. The quality is the loss that all the solvers minimise."""
+    block, peers, loss = ica.METHODS[method]
     for channels, length in ((5, 50_000), (32, 30_000), (64, 500_000)):
         rng = np.random.default_rng(channels)
         x = rng.normal(size=(channels, channels)) @ rng.laplace(size=(channels, length))
-
-        def loss(sources):
-            y = sources - sources.mean(axis=1, keepdims=True)
-            y /= y.std(axis=1, keepdims=True)
-            log_det = np.linalg.slogdet(y @ y.T / y.shape[1])[1] / 2
-            return f"{np.mean(np.logaddexp(y, -y) - np.log(2)) - log_det / len(y):.5f}"
-
-        ours = lambda x=x: block(Signal(x, 1000)).data  # noqa: E731
         yield Race(
-            f"{channels} x {length:,}", ours, {p.__name__: partial(p, x) for p in peers}, loss
+            f"{channels} x {length:,}",
+            lambda x=x: block(Signal(x, 1000)).data,
+            {peer.__name__: partial(peer, x) for peer in peers},
+            lambda sources: f"{loss(sources):.6f}",
         )
 
 
-def scikit_learn(x):
-    from sklearn.decomposition import FastICA
-
-    return FastICA(whiten_solver="eigh", random_state=0).fit_transform(x.T).T
-
-
-def picard(x):
-    from picard import picard
-
-    return picard(x, ortho=False, extended=False, tol=1e-4, random_state=0)[2]
+def networks() -> Iterator[Race]:
+    """Two voices through short echoes, with no peer. The quality is the mean output SIR."""
+    room = blocks.FirMixer(filters=[["1", "0.4z^-20"], ["0.3z^-10", "1"]])
+    mixed = room.all_outputs(scenes.talkers(2, 10, 8000))
+    for block in (blocks.FeedforwardNetwork(), blocks.FeedbackNetwork()):
+        yield Race(
+            f"{block.type_name}, 2 ch, 10 s, 8 kHz",
+            partial(block, mixed["mixture"]),
+            {},
+            lambda found: f"{blocks.OutputSir()(found, mixed['images']).means['sir']:.1f} dB",
+        )
 
 
 PYROOMACOUSTICS_SCRIPT = """
@@ -212,8 +209,9 @@ def command() -> Iterator[Race]:
 FEATURES: dict[str, Callable[[list[tuple]], Iterator[Race]]] = {
     **{method: partial(separators, method) for method in SEPARATORS},
     "wpe": wpe,
-    "fastica": lambda _: instantaneous(blocks.Fastica(), [scikit_learn]),
-    "infomax": lambda _: instantaneous(blocks.Infomax(), [picard]),
+    "fastica": lambda _: instantaneous("fastica"),
+    "infomax": lambda _: instantaneous("infomax"),
+    "networks": lambda _: networks(),
     "bss_eval": bss_eval,
     "stft": stft,
     "command": lambda _: command(),
@@ -244,7 +242,12 @@ def report(feature: str, race: Race) -> str:
         best = min(finished, key=lambda name: finished[name][0])
         cells += [best, f"{finished[best][0]:.3f}", f"{finished[best][0] / seconds:.1f}"]
         cells += [race.quality(result), race.quality(finished[best][1])]
-    others = [f"{name} {taken / seconds:.1f}" for name, (taken, _) in finished.items()]
+    else:
+        cells += ["", "", "", race.quality(result), ""]
+    others = [
+        f"{name} {taken / seconds:.1f} ({race.quality(found)})".removesuffix(" ()")
+        for name, (taken, found) in finished.items()
+    ]
     return f"| {' | '.join(cells)} | {', '.join(others + missing)} |"
 
 
