@@ -102,7 +102,7 @@ class Whitened:
 
 def centred_product(matrix: Array, samples: Array, means: Array, dtype: type = float) -> Array:
     """matrix (samples - means), without a centred copy of the whole signal."""
-    product = np.empty((len(matrix), samples.shape[1]), dtype)
+    product: Array = np.empty((len(matrix), samples.shape[1]), dtype)
 
     def multiply(part: slice) -> None:
         np.matmul(matrix, samples[:, part] - means[:, None], out=product[:, part])
