@@ -4,9 +4,16 @@ import pytest
 from hypothesis import settings
 
 from flowbss.cli import main
+from flowbss.numerics.threads import available_cores
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("quick")
+
+
+def pytest_xdist_auto_num_workers(config):
+    """The whole suite runs on every core. Tests that are named run in this process."""
+    named = config.option.file_or_dir or config.option.keyword
+    return 0 if named else available_cores()
 
 
 class Outcome(NamedTuple):

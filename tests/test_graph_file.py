@@ -53,7 +53,7 @@ BOMB = "a: &a [x, x, x, x, x, x, x, x]\n" + "".join(
         ("version: 2\nblocks: {}", "g.yaml:1: .*format version 1, not 2"),
         ("blocks: !!python/object/apply:os.system [ls]", "g.yaml:1: .*remove the tag"),
         ("blocks: &a [*a]", "alias contains itself"),
-        ("[" * 5000, "levels deep"),
+        ("- " * 5000, "levels deep"),
         (BOMB, "aliases expand"),
         ("#" * 1_000_001, "over the limit"),
         (CLEAN.encode("cp1252"), "UTF-8"),

@@ -75,12 +75,16 @@ def test_no_method_breaks_on_one_second_of_clipped_hum(method):
     assert np.isfinite(found).all()
 
 
+@cache
+def at_level(gain):
+    return separate(gain * MIX[:, :12_000]) / gain
+
+
 @settings(max_examples=8)
 @given(st.floats(-12, 12))
 def test_the_level_changes_only_the_level(exponent):
-    excerpt, gain = MIX[:, :12_000], 10**exponent
-    error = separate(gain * excerpt) / gain - separate(excerpt)
-    assert error.std() < 0.003 * excerpt.std()  # single precision rounds differently
+    error = at_level(10**exponent) - at_level(1)
+    assert error.std() < 0.003 * MIX[:, :12_000].std()  # single precision rounds differently
 
 
 @pytest.mark.parametrize("method", ["auto", "ilrma", "fastmnmf", "clustering"])

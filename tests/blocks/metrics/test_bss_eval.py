@@ -8,6 +8,7 @@ from flowbss import FlowError, FlowWarning, Signal
 from flowbss.blocks import BssEval, DemoSpeech, DiffuseRoom, Filter, Resample, Trim
 from flowbss.blocks.metrics.bss_eval import _projected
 from flowbss.numerics.convolution import correlate
+from flowbss.numerics.threads import using_threads
 
 rng = np.random.default_rng(0)
 VOICES = DemoSpeech(count=3, rate=8000, duration=2)()
@@ -23,7 +24,8 @@ def test_it_agrees_with_mir_eval(noise):
     smeared = DiffuseRoom(rt60=0.1).all_outputs(VOICES)["images"].at(0).data
     leaky = (np.eye(3) + 10 * noise * rng.normal(size=(3, 3))) @ smeared
     estimate = (leaky + noise * rng.normal(size=leaky.shape))[[2, 0, 1]]
-    *expected, order = bss_eval_sources(VOICES.data, estimate)
+    with using_threads(1):  # BLAS's own threads would spin against the other tests
+        *expected, order = bss_eval_sources(VOICES.data, estimate)
     scores = BssEval()(signal(*estimate), VOICES)
     assert scores["estimate"].tolist() == order.tolist() == [1, 2, 0]
     np.testing.assert_allclose(
