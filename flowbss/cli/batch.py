@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from flowbss.cli import options
+from flowbss.cli.options import option
 from flowbss.cli.terminal import progress_bar
 from flowbss.errors import counted
 
@@ -27,8 +28,7 @@ def batch(
     output: options.Output,
     *,
     pattern: Annotated[
-        str | None,
-        typer.Option(metavar="GLOB", help="Which files to take in folders; by default all audio."),
+        str | None, option("GLOB", "Which files to take in folders; by default all audio.")
     ] = None,
     method: options.Method,
     handling: options.Handling,

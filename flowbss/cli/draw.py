@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from flowbss.cli import options
+from flowbss.cli.options import option
 from flowbss.errors import FlowError, suggest
 
 FORMATS = {".svg": "svg", ".mmd": "mermaid", ".dot": "dot", ".gv": "dot"}
@@ -16,14 +15,10 @@ def draw(
     *,
     output: options.TextFile = None,
     form: Annotated[
-        str | None,
-        typer.Option(
-            "--format", metavar="F", help="svg, mermaid or dot; by default as -o ends, or svg."
-        ),
+        str | None, option("F", "svg, mermaid or dot; by default as -o ends, or svg.", "--format")
     ] = None,
     depth: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=0, help="How deep to open subgraphs; by default all."),
+        int | None, option("N", "How deep to open subgraphs; by default all.", min=0)
     ] = None,
     changes: options.Changes,
 ) -> None:

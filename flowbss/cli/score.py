@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
 from typer.core import TyperCommand
 
 from flowbss.cli import options
+from flowbss.cli.options import option
 
 LISTS = ("--reference", "--estimate", "--mixture")
 
@@ -17,26 +17,21 @@ class ListOptions(TyperCommand):
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         spread: list[str] = []
-        option = ""
+        name = ""
         for argument in args:
             if argument.startswith("-"):
-                option = argument.partition("=")[0]
-            elif option in LISTS and spread[-1] != option:
-                spread.append(option)
+                name = argument.partition("=")[0]
+            elif name in LISTS and spread[-1] != name:
+                spread.append(name)
             spread.append(argument)
         return super().parse_args(ctx, spread)
 
 
 def score(
-    reference: Annotated[
-        list[str], typer.Option(metavar="FILE...", help="The true sources, one a channel.")
-    ],
-    estimate: Annotated[
-        list[str], typer.Option(metavar="FILE...", help="The separated sources, in any order.")
-    ],
+    reference: Annotated[list[str], option("FILE...", "The true sources, one a channel.")],
+    estimate: Annotated[list[str], option("FILE...", "The separated sources, in any order.")],
     mixture: Annotated[
-        list[str] | None,
-        typer.Option(metavar="FILE...", help="Adds the gains over its first channel."),
+        list[str] | None, option("FILE...", "Adds the gains over its first channel.")
     ] = None,
     as_json: options.Json = False,
 ) -> None:

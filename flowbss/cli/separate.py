@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from flowbss.cli import options
+from flowbss.cli.options import option
 
 
 def separate(
@@ -18,13 +19,12 @@ def separate(
     handling: options.Handling,
     sync: Annotated[
         bool,
-        typer.Option(
-            "--sync", help="The files are from separate recorders: remove their offsets and drifts."
+        options.flag(
+            "--sync", "The files are from separate recorders: remove their offsets and drifts."
         ),
     ] = False,
     save_demixer: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE.npz", help="Keep what was learned, for `flowbss apply`."),
+        Path | None, option("FILE.npz", "Keep what was learned, for `flowbss apply`.")
     ] = None,
     changes: options.Changes,
     seed: options.Seed = 0,

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from flowbss.cli import options
+from flowbss.cli.options import option
 from flowbss.errors import FlowError, FlowWarning, counted
 
 if TYPE_CHECKING:
@@ -24,8 +23,7 @@ if TYPE_CHECKING:
 class LiveMethod(options.Method):
     method: options.MethodName = "online"
     latency: Annotated[
-        float | None,
-        options.option("MS", "The longest that a sample is held back; 256 by default."),
+        float | None, option("MS", "The longest that a sample is held back; 256 by default.")
     ] = None
 
     def shorthands(self) -> dict[str, tuple[str, Any]]:
@@ -33,14 +31,11 @@ class LiveMethod(options.Method):
 
 
 def stream(
-    rate: Annotated[int, typer.Option(metavar="HZ", help="Samples a second.")],
-    channels: Annotated[
-        int, typer.Option(metavar="M", min=1, max=1024, help="How many are interleaved.")
-    ],
+    rate: Annotated[int, option("HZ", "Samples a second.")],
+    channels: Annotated[int, option("M", "How many are interleaved.", min=1, max=1024)],
     *,
     form: Annotated[
-        str,
-        typer.Option("--format", metavar="F", help="s16le, s24le, s32le or f32le, in and out."),
+        str, option("F", "s16le, s24le, s32le or f32le, in and out.", "--format")
     ] = "s16le",
     method: LiveMethod,
     changes: options.Changes,

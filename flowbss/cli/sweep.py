@@ -32,22 +32,18 @@ def sweep(
     ] = None,
     *,
     output: Annotated[
-        Path | None,
-        typer.Option(
-            "-o", "--output", metavar="DIR", help="Save the rows here, and resume from them."
-        ),
+        Path | None, option("DIR", "Save the rows here, and resume from them.", "-o", "--output")
     ] = None,
     sets: Annotated[
         list[str] | None,
-        typer.Option(
+        option(
+            "KEY=A,B",
+            "An axis of values (fft_size=1024,2048), or of pairs ('a,b=[1,2],[3,4]').",
             "--set",
-            metavar="KEY=A,B",
-            help="An axis of values (fft_size=1024,2048), or of pairs ('a,b=[1,2],[3,4]').",
         ),
     ] = None,
     swaps: Annotated[
-        list[str] | None,
-        typer.Option("--swap", metavar="BLOCK=A,B", help="An axis of types, called BLOCK.type."),
+        list[str] | None, option("BLOCK=A,B", "An axis of types, called BLOCK.type.", "--swap")
     ] = None,
     plugins: options.Plugins = None,
     seeds: Annotated[str | None, option("N", "How many seeds, or a list: 3,4 or [3].")] = None,
@@ -64,9 +60,7 @@ def sweep(
     ] = None,
     mixture: Annotated[str, option("PATTERN", "A folder's mixture files.")] = "mix*",
     references: Annotated[str, option("PATTERN", "A folder's true sources.")] = "ref*",
-    chart: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Draw the table, as PNG, SVG or PDF.")
-    ] = None,
+    chart: Annotated[Path | None, option("FILE", "Draw the table, as PNG, SVG or PDF.")] = None,
     parallel: options.Parallel,
     report: options.Report = False,
     as_json: options.Json = False,
