@@ -8,6 +8,7 @@ from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
 from flowbss.numerics.assignment import best_orders
 from flowbss.numerics.linalg import power_of
+from flowbss.numerics.threads import map_chunks
 from flowbss.values import Images, Signal, Spectrogram
 
 
@@ -45,9 +46,13 @@ def oracle_orders(outputs: Array, references: Array) -> Array:
     The best multiple of an output y explains |<s, y>|^2 / <y, y> of a reference s's energy.
     """
     bins, count, _ = outputs.shape
-    outputs = outputs.astype(np.complex128)
-    energy = power_of(outputs).sum(axis=-1)[:, None]
-    products = references @ outputs.conj().swapaxes(1, 2)
     explained = np.zeros((bins, count, count))
-    explained[:, : references.shape[1]] = power_of(products) / np.where(energy > 0, energy, 1)
+
+    def explain(part: slice) -> None:
+        y = outputs[part].astype(np.complex128, copy=False)
+        energy = np.vecdot(y, y).real[:, None]
+        products = power_of(np.vecdot(y[:, None], references[part, :, None]))
+        explained[part, : references.shape[1]] = products / np.where(energy > 0, energy, 1)
+
+    map_chunks(explain, bins, outputs[0].size)
     return best_orders(explained)
