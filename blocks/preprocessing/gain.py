@@ -31,7 +31,7 @@ class Gain(Block):
             raise FlowError(f"has {len(self.db)} gains for {counted(signal.channels, 'channel')}")
         gains = 10 ** (np.reshape(self.db, (-1, 1)) / 20)
         if self.normalise:
-            rms = np.sqrt(np.mean(signal.data**2, axis=1, keepdims=True))
+            rms = np.sqrt(np.vecdot(signal.data, signal.data)[:, None] / signal.length)
             gains = gains / np.where(rms > 0, rms, 1)
         return signal.with_data(gains * signal.data)
 
