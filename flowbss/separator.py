@@ -1,6 +1,8 @@
 """The base of the blocks that separate a spectrogram by the shared spatial update."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from pydantic import Field
@@ -10,10 +12,12 @@ from flowbss.context import Context
 from flowbss.errors import FlowError, counted
 from flowbss.iteration import Iterations, Tolerance, iterate
 from flowbss.numerics import Array
-from flowbss.numerics.spatial import Demixer, SourceModel, Update
+from flowbss.numerics.spatial import Demixer, Laplace, SourceModel, Update
 from flowbss.scores import History
 from flowbss.systems import LinearSystem
 from flowbss.values import Spectrogram
+
+STEPS_AT_ONCE = 10
 
 
 class Separated(NamedTuple):
@@ -49,20 +53,21 @@ class Separator(Block):
     def run(self, spectrogram: Spectrogram, context: Context) -> Separated:
         check_source_count(self.sources, spectrogram.channels)
         check_frames(spectrogram)
-        demixer = Demixer(spectrogram.data, self.sources, self.update)
         model = self.source_model(spectrogram, context)
-
-        def step() -> float:
-            return demixer.update(_checked(model.weights(demixer.power), demixer.power.shape))
-
-        history = iterate(
-            step,
-            self.iterations,
-            self.tolerance,
-            context,
-        )
+        demixer = Demixer(spectrogram.data, self.sources, self.update, model.votes)
+        steps = self._steps(demixer, model)
+        history = iterate(partial(next, steps), self.iterations, self.tolerance, context)
         sources = spectrogram.transform(demixer.matrices[:, : demixer.sources])
         return Separated(sources, sources.record, history)
+
+    def _steps(self, demixer: Demixer, model: SourceModel) -> Iterator[float]:
+        """Takes each step when its size is asked for, or several ahead if none can be the last."""
+        if type(model) is Laplace:
+            ahead = 1 if self.tolerance else STEPS_AT_ONCE
+            for done in range(0, self.iterations, ahead):
+                yield from demixer.update_by_laplace(min(ahead, self.iterations - done))
+        while True:
+            yield demixer.update(_checked(model.weights(demixer.power), demixer.power.shape))
 
 
 def _checked(weights: Array, shape: tuple[int, ...]) -> Array:

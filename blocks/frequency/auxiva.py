@@ -35,6 +35,6 @@ class Spherical(SourceModel):
         self.votes, self.exponent = audibility / audibility.sum(), exponent
 
     def weights(self, power: Array) -> Array:
-        variance = np.tensordot(self.votes, power, 1) + POWER_FLOOR
+        variance = power[0] + POWER_FLOOR
         # Kept at a mean of 1, or silent frames would make the outputs grow at every update.
         return np.asarray((variance.mean(axis=1, keepdims=True) / variance) ** self.exponent)

@@ -22,8 +22,7 @@ from flowbss.iteration import iterate
 from flowbss.numerics import Array
 from flowbss.numerics.fixed_point import FixedPoint, complex_step, decorrelate
 from flowbss.numerics.linalg import adjoint, covariance, multiply, nearest_whitening, principal_axes
-from flowbss.numerics.spatial import POWER_FLOOR, SourceModel
-from flowbss.numerics.threads import map_chunks
+from flowbss.numerics.spatial import Laplace, SourceModel
 from flowbss.separator import Separated, Separator, check_frames, check_source_count
 from flowbss.values import Spectrogram
 
@@ -144,16 +143,3 @@ def learning_bases(spectra: Array, sources: int | None, white: bool) -> Array:
     if (sources or channels) < channels:
         return adjoint(principal_axes(covariance(spectra))[1])[:, :sources]
     return np.tile(np.eye(channels), (bins, 1, 1))
-
-
-class Laplace(SourceModel):
-    """weight = 1 / |y|: the auxiliary-function rule (Ono and Miyabe 2010) for a Laplace density."""
-
-    def weights(self, power: Array) -> Array:
-        weights = np.empty_like(power)
-        map_chunks(
-            lambda part: np.reciprocal(np.sqrt(power[part] + POWER_FLOOR), out=weights[part]),
-            len(power),
-            power[0].size,
-        )
-        return weights

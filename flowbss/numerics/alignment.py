@@ -12,7 +12,7 @@ from collections.abc import Callable
 import numpy as np
 
 from flowbss.numerics import Array
-from flowbss.numerics.assignment import best_orders, best_totals
+from flowbss.numerics.assignment import agreeing_orders, best_orders
 from flowbss.numerics.convolution import moving_average
 from flowbss.numerics.threads import map_chunks
 
@@ -111,28 +111,11 @@ def _within(bands: Array, own: Array) -> Array:
 
 
 def _join(profiles: Array, nearness: Array) -> Array:
-    """Orders (bands, sources) that agree across bands, by average-linkage clustering."""
+    """Orders (bands, sources) that agree across bands."""
     count, sources, frames = profiles.shape
     flat = profiles.reshape(-1, frames)
     likeness = (flat @ flat.T).reshape(count, sources, count, sources).swapaxes(1, 2)
-    likeness, weight = likeness * nearness[..., None, None], nearness.copy()
-    order, cluster = np.tile(np.arange(sources), (count, 1)), np.arange(count)
-
-    sureness = best_totals(likeness) / weight
-    np.fill_diagonal(sureness, -np.inf)
-    for _ in range(count - 1):
-        kept, merged = divmod(int(sureness.argmax()), count)
-        turn = best_orders(likeness[kept, merged])
-        members = cluster == merged
-        order[members], cluster[members] = order[members][:, turn], kept
-        likeness[kept] += likeness[merged][:, turn]
-        likeness[:, kept] = likeness[kept].swapaxes(1, 2)
-        weight[kept] = weight[:, kept] = weight[kept] + weight[merged]
-        sureness[merged] = sureness[:, merged] = -np.inf
-        others = np.isfinite(sureness[kept])
-        renewed = best_totals(likeness[kept, others]) / weight[kept, others]
-        sureness[kept, others] = sureness[others, kept] = renewed
-    return order
+    return agreeing_orders(likeness, nearness)
 
 
 def _totals(bands: Array, order: Array) -> Array:

@@ -17,20 +17,24 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, **options: Any) -> F:
     """Compile `function` on its first call, and keep the machine code for later processes."""
     try:
-        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(F, numba.njit(cache=True, **_OPTIONS, **options)(function))
     except RuntimeError:  # neither the install nor the home folder can be written
-        return cast(F, numba.njit(**_OPTIONS)(function))
+        return cast(F, numba.njit(**_OPTIONS, **options)(function))
+
+
+def lean_kernel(function: F) -> F:
+    """A kernel that cannot allocate. In return it counts no references, so slices cost nothing."""
+    return kernel(function, _nrt=False)
 
 
 def subroutine(function: F) -> F:
-    """Compile `function` for kernels of the same module to call."""
+    """Compile `function` for kernels of the same module to call. It is lean too."""
     options = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     # Left as a call, it would round differently in the run that compiles it and in later ones.
     options["forceinline"] = True
-    # Counting references to every slice costs more than the sums; without it, no allocating.
     return cast(F, numba.njit(_nrt=False, **options)(function))
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from flowbss.numerics import Array
+from flowbss.numerics.low_rank_arrays import TINY
 from flowbss.numerics.spatial import SourceModel
 from flowbss.numerics.threads import CHUNK_ELEMENTS, map_chunks
 
@@ -39,7 +40,7 @@ class LowRank(SourceModel):
         self._votes = np.ones(bins, np.float32) if audibility is None else audibility
         self._warm_up = warm_up
         self._weights = np.empty(shape, np.float32)
-        self._bin_cost = min(outputs * frames, CHUNK_ELEMENTS // 64)  # each chunk has its own sums
+        self._bin_cost = min(outputs * frames * (rank + 2) // 8, CHUNK_ELEMENTS // 64)  # each chunk has its own sums
 
     def weights(self, power: Array) -> Array:
         from flowbss.numerics.low_rank_kernels import invert_model
@@ -64,18 +65,13 @@ class LowRank(SourceModel):
 
     def fit(self, power: Array, learn_gains: bool = True) -> None:
         """One multiplicative update of each factor. It leaves every activation at a mean of 1."""
-        from flowbss.numerics.low_rank_kernels import TINY, fit_bases
+        from flowbss.numerics.low_rank_kernels import fit_bases
 
-        def fit_bins(f: slice) -> list[Array]:
-            factors = self.activations, self.gains
-            pulls = [np.zeros((2, *factor.shape), np.float32) for factor in factors]
-            fit_bases(
-                np.ascontiguousarray(power[f]), self._votes[f], self.bases[f], *factors, *pulls
-            )
-            return pulls
+        def fit_bins(f: slice) -> tuple[Array, Array]:
+            return fit_bases(power[f], self._votes[f], self.bases[f], self.activations, self.gains)
 
         def step(factor: Array, pulls: tuple[Array, ...]) -> None:
-            up, down = np.sum(pulls, axis=0)
+            up, down = sum(pulls[1:], pulls[0])
             np.maximum(factor * np.sqrt(up / (down + TINY)), TINY, out=factor)
 
         on_activations, on_gains = zip(

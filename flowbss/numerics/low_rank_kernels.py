@@ -2,20 +2,48 @@
 
 Everything is float32: power (bins, outputs, frames), bases (bins, sources, rank), activations
 (sources, rank, frames) and gains (outputs, sources). Gains of size 0 make source n output n.
-A "pull" is a pair: the parts of the cost's gradient that raise and that lower a factor.
+A "pull" is a pair: the parts of the cost's gradient that raise and that lower a factor. It
+travels as one complex number, and frames go sixteen to a block of lanes.
 """
 
 import numpy as np
 
 from flowbss.numerics import Array
-from flowbss.numerics.compiling import kernel, subroutine
+from flowbss.numerics.compiling import lean_kernel, subroutine
+from flowbss.numerics.lanes import (
+    as_complex,
+    as_real,
+    blocks_of,
+    load,
+    room_for,
+    spread,
+    store,
+    total,
+)
+from flowbss.numerics.low_rank_arrays import FLOOR, TINY
 
-FLOOR = np.float32(1e-3)  # of a bin's mean power: without it, a few near-silent frames would decide
-TINY = np.float32(1e-12)  # keeps every factor clear of zero and of slow denormal numbers
 
-
-@kernel
 def fit_bases(
+    power: Array, votes: Array, bases: Array, activations: Array, gains: Array
+) -> tuple[Array, Array]:
+    """Update `bases`, and return the pulls on the other two factors, (2, ...), summed by votes."""
+    pulls = np.empty((2, *activations.shape), np.float32), np.zeros((2, *gains.shape), np.float32)
+    sources, rank, frames = activations.shape
+    rows, blocks = sources * (rank + 1) + power.shape[1], blocks_of(frames)
+    scratch = room_for(rows, blocks), room_for(rows, blocks, 2)
+    _fit_bases(np.ascontiguousarray(power), votes, bases, activations, gains, *pulls, *scratch)
+    return pulls
+
+
+def invert_model(bases: Array, activations: Array, gains: Array, weights: Array) -> None:
+    """Fill `weights` (bins, outputs, frames) with 1 / each output's expected power."""
+    sources, rank, frames = activations.shape
+    scratch = room_for(sources * (rank + 1) + weights.shape[1], blocks_of(frames))
+    _invert_model(bases, activations, gains, weights, scratch)
+
+
+@lean_kernel
+def _fit_bases(
     power: Array,
     votes: Array,
     bases: Array,
@@ -23,70 +51,81 @@ def fit_bases(
     gains: Array,
     on_activations: Array,
     on_gains: Array,
+    series: Array,
+    pulls: Array,
 ) -> None:
-    """Update `bases`, and add each bin's pulls on the other two factors, times its vote."""
-    sources, rank, frames = activations.shape
-    modelled = np.empty((sources, frames), np.float32)
-    expected = np.empty(power.shape[1:], np.float32)
-    on_outputs = np.empty((2, power.shape[1], frames), np.float32)
-    pulls = np.empty((2, sources, frames), np.float32) if gains.size else on_outputs
+    sources, rank, _ = activations.shape
+    active, modelled, expected = _split(as_real(series), sources, rank)
+    on_active, on_sources, on_outputs = _split(as_complex(pulls), sources, rank)
+    if not gains.size:
+        on_sources = on_outputs
+    _take_up(activations, active)
+    for row in range(len(on_active)):
+        for t in range(active.shape[1]):
+            on_active[row, t] = 0
     for f in range(len(power)):
-        _pulls(power[f], bases[f], activations, gains, modelled, expected, on_outputs, pulls)
-        for n in range(sources):
-            for k in range(rank):
-                up, down = _inner_products(pulls, n, activations[n, k])
-                bases[f, n, k] = max(bases[f, n, k] * np.sqrt(up / (down + TINY)), TINY)
-        _pulls(power[f], bases[f], activations, gains, modelled, expected, on_outputs, pulls)
-        for n in range(sources):
-            for k in range(rank):
-                share = votes[f] * bases[f, n, k]
-                for t in range(frames):
-                    on_activations[0, n, k, t] += share * pulls[0, n, t]
-                    on_activations[1, n, k, t] += share * pulls[1, n, t]
-            for m in range(len(gains)):
-                up, down = _inner_products(on_outputs, m, modelled[n])
+        for fitted in range(2):  # the pulls on the other factors are those of the new bases
+            _expect(bases[f], active, gains, modelled, expected)
+            for m in range(len(expected)):
+                for t in range(active.shape[1]):
+                    inverse = 1 / (expected[m, t] + FLOOR)
+                    on_outputs[m, t] = complex(load(power[f, m], t) * inverse * inverse, inverse)
+            for n in range(gains.shape[1]):
+                _combine(gains[:, n], on_outputs, on_sources[n])
+            for n in range(sources):
+                for k in range(rank):
+                    row, basis = n * rank + k, bases[f, n, k]
+                    if fitted:
+                        for t in range(active.shape[1]):
+                            on_active[row, t] += votes[f] * basis * on_sources[n, t]
+                    else:
+                        up, down = _inner_products(on_sources[n], active[row])
+                        bases[f, n, k] = max(basis * np.sqrt(up / (down + TINY)), TINY)
+        for m in range(len(gains)):
+            for n in range(sources):
+                up, down = _inner_products(on_outputs[m], modelled[n])
                 on_gains[0, m, n] += votes[f] * up
                 on_gains[1, m, n] += votes[f] * down
+    for n in range(sources):
+        for k in range(rank):
+            for t in range(active.shape[1]):
+                store(on_activations[0, n, k], t, on_active[n * rank + k, t].real)
+                store(on_activations[1, n, k], t, on_active[n * rank + k, t].imag)
 
 
-@kernel
-def invert_model(bases: Array, activations: Array, gains: Array, weights: Array) -> None:
-    """Fill `weights` (bins, outputs, frames) with 1 / each output's expected power."""
-    modelled = np.empty((len(activations), weights.shape[2]), np.float32)
-    for f in range(len(weights)):
-        _expect(bases[f], activations, gains, modelled, weights[f])
-        for m in range(weights.shape[1]):
-            for t in range(weights.shape[2]):
-                weights[f, m, t] = np.float32(1) / (weights[f, m, t] + FLOOR)
-
-
-@subroutine
-def _pulls(
-    power: Array,
-    bases: Array,
-    activations: Array,
-    gains: Array,
-    modelled: Array,
-    expected: Array,
-    on_outputs: Array,
-    on_sources: Array,
+@lean_kernel
+def _invert_model(
+    bases: Array, activations: Array, gains: Array, weights: Array, series: Array
 ) -> None:
-    """P / Y^2 and 1 / Y for each output, and through the gains for each source."""
-    _expect(bases, activations, gains, modelled, expected)
-    for m in range(len(power)):
-        for t in range(power.shape[1]):
-            inverse = np.float32(1) / (expected[m, t] + FLOOR)
-            on_outputs[0, m, t], on_outputs[1, m, t] = power[m, t] * inverse * inverse, inverse
-    for n in range(gains.shape[1]):
-        for side in range(2):
-            _combine(gains[:, n], on_outputs[side], on_sources[side, n])
+    active, modelled, expected = _split(as_real(series), bases.shape[1], bases.shape[2])
+    _take_up(activations, active)
+    for f in range(len(weights)):
+        _expect(bases[f], active, gains, modelled, expected)
+        for m in range(len(expected)):
+            for t in range(expected.shape[1]):
+                store(weights[f, m], t, 1 / (expected[m, t] + FLOOR))
 
 
 @subroutine
-def _expect(bases: Array, activations: Array, gains: Array, modelled: Array, out: Array) -> None:
+def _split(rows: Array, sources: int, rank: int) -> tuple[Array, Array, Array]:
+    """A row for each activation, for each source and for each output."""
+    return rows[: sources * rank], rows[sources * rank :][:sources], rows[sources * (rank + 1) :]
+
+
+@subroutine
+def _take_up(activations: Array, active: Array) -> None:
+    sources, rank, _ = activations.shape
+    for n in range(sources):
+        for k in range(rank):
+            for t in range(active.shape[1]):
+                active[n * rank + k, t] = load(activations[n, k], t)
+
+
+@subroutine
+def _expect(bases: Array, active: Array, gains: Array, modelled: Array, out: Array) -> None:
     """Each source's power, and from that each output's."""
     for n in range(len(bases)):
-        _combine(bases[n], activations[n], modelled[n] if gains.size else out[n])
+        _combine(bases[n], active[n * bases.shape[1] :], modelled[n] if gains.size else out[n])
     for m in range(len(gains)):
         _combine(gains[m], modelled, out[m])
 
@@ -94,20 +133,19 @@ def _expect(bases: Array, activations: Array, gains: Array, modelled: Array, out
 @subroutine
 def _combine(factors: Array, rows: Array, out: Array) -> None:
     """out = factors @ rows, two rows at a time to halve the stores."""
-    odd = len(rows) % 2
+    odd = len(factors) % 2
     a, b = factors[0], np.float32(0) if odd else factors[1]
     for t in range(len(out)):
         out[t] = a * rows[0, t] + b * rows[1 - odd, t]
-    for k in range(2 - odd, len(rows), 2):
+    for k in range(2 - odd, len(factors), 2):
         a, b = factors[k], factors[k + 1]
         for t in range(len(out)):
             out[t] += a * rows[k, t] + b * rows[k + 1, t]
 
 
 @subroutine
-def _inner_products(pulls: Array, row: int, series: Array) -> tuple[np.float32, np.float32]:
-    up = down = np.float32(0)
+def _inner_products(pulls: Array, series: Array) -> tuple[np.float32, np.float32]:
+    sums = spread(0j)
     for t in range(len(series)):
-        up += pulls[0, row, t] * series[t]
-        down += pulls[1, row, t] * series[t]
-    return up, down
+        sums += pulls[t] * series[t]
+    return total(sums.real), total(sums.imag)

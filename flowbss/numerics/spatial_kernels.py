@@ -1,7 +1,7 @@
 """The compiled spatial update. `spatial.py` explains it and is the only caller.
 
-A bin's outputs are float32 planes, (2, channels, frames) for the real and imaginary parts, so
-that every loop over frames vectorises. The small matrices are complex128.
+A bin's outputs are (channels, blocks) of complex lanes, sixteen frames to a block. The small
+matrices are lanes too, but of sixteen bins, so that those are solved side by side.
 """
 
 from typing import Any
@@ -9,137 +9,175 @@ from typing import Any
 import numpy as np
 
 from flowbss.numerics import Array
-from flowbss.numerics.compiling import kernel, subroutine
+from flowbss.numerics.compiling import lean_kernel, subroutine
+from flowbss.numerics.lanes import WIDTH, as_complex, as_real, load, room_for, spread, store, total
+from flowbss.numerics.spatial import LOADING, POWER_FLOOR, SILENT
 
-LOADING = 1e-6  # of a covariance's diagonal: above float32 rounding, and moves no fixed point
-SILENT = 1e-30
-TILE = 512  # frames summed at a time: they stay in the cache, and float32 sums stay accurate
+TILE = 32  # blocks summed at a time: they stay in the cache, and float32 sums stay accurate
 
 
-@kernel
-def unpack(pairs: Array, planes: Array, power: Array, demixing: Array) -> None:
+@lean_kernel
+def unpack(pairs: Array, outputs: Array, demixing: Array) -> None:
     """Bring each channel of each bin to unit power, with its gain on the diagonal of `demixing`.
 
     pairs (bins, channels, 2 * frames) is the spectra's real and imaginary parts, interleaved.
     """
-    bins, channels, frames = power.shape
-    for f in range(bins):
-        for i in range(channels):
+    frames = pairs.shape[2] // 2
+    for f in range(len(pairs)):
+        for i in range(pairs.shape[1]):
             energy = 0.0
             for t in range(2 * frames):
                 energy += np.float64(pairs[f, i, t]) ** 2
             gain = demixing[f, i, i] = np.sqrt(frames / energy) if energy > SILENT**2 else 1.0
-            for t in range(frames):
-                re, im = (
-                    np.float32(pairs[f, i, 2 * t] * gain),
-                    np.float32(pairs[f, i, 2 * t + 1] * gain),
-                )
-                planes[f, 0, i, t], planes[f, 1, i, t], power[f, i, t] = re, im, re * re + im * im
+            as_complex(outputs)[f, i, -1] = 0
+            for t in range(np.uint64(frames)):
+                block, lane = t // np.uint64(WIDTH), t % np.uint64(WIDTH)
+                outputs[f, i, block, 0, lane] = pairs[f, i, 2 * t] * gain
+                outputs[f, i, block, 1, lane] = pairs[f, i, 2 * t + 1] * gain
 
 
-@kernel
+def scratch(sources: int, channels: int) -> tuple[Array, ...]:
+    """The last arguments of `update`."""
+    rows = min(sources + 1, channels)
+    return room_for(rows + 4, channels, channels, 2), room_for(rows, TILE), np.empty(channels, "D")
+
+
+@lean_kernel
 def update(
-    planes: Array, weights: Array, steering: bool, demixing: Array, power: Array, steps: Array
+    outputs: Array,
+    demixing: Array,
+    power: Array,
+    votes: Array,
+    weights: Array,
+    steering: bool,
+    sizes: Array,
+    matrices: Array,
+    tile: Array,
+    column: Array,
 ) -> None:
-    """Update each bin once, in place, and write its new `power` and the size of its step.
+    """Update each bin in place, once for each of `sizes`, and add the size of its step to that.
 
-    planes (bins, 2, channels, frames); weights (bins or 1, rows, frames), whose last row also
-    serves the channels beyond it; demixing (bins, channels, channels); power (bins, channels,
-    frames); steps (bins,).
+    outputs (bins, channels, blocks, 2, WIDTH); demixing (bins, channels, channels); weights (bins
+    or 1, sources, frames), or with no frames for 1 / |y|. Then |y|^2 is written to power (bins,
+    sources, frames), or, if there are votes (bins,), added by those to power (1, sources, frames).
     """
-    bins, _, channels, frames = planes.shape
-    covariances = np.empty((weights.shape[1], channels, channels), np.complex128)
-    step = np.empty((channels, channels), np.complex128)
-    scratch = np.empty((3, channels, channels), np.complex128)
-    tile = np.empty((2, channels, min(TILE, frames)), np.float32)
-    for f in range(bins):
-        steps[f] = 0
-        if not _covariances(planes[f], power[f], weights[min(f, len(weights) - 1)], covariances):
-            continue
-        _set_identity(step)
-        if steering:
-            _steer_sources(covariances, step, scratch[0, 0])
-        else:
-            _project_iteratively(covariances, step, scratch[0], scratch[1], scratch[2, 0])
-        steps[f] = _off_diagonal_size(step)
-        _premultiply(step, demixing[f], scratch[0, 0])
-        for start in range(0, frames, TILE):
-            _demix(step, planes[f], start, min(start + TILE, frames), tile, power[f])
+    y, work, sums = as_complex(outputs), as_complex(matrices), matrices[4:]
+    step, v = work[0], work[4:]
+    for first in range(0, len(y), WIDTH):
+        count = min(WIDTH, len(y) - first)
+        for repeat in range(len(sizes)):
+            for n in range(len(v)):
+                _set_diagonal(v[n], 0)
+            for b in range(count):
+                own = weights[min(first + b, len(weights) - 1)]
+                for start in range(0, y.shape[2], TILE):
+                    blocks = min(TILE, y.shape[2] - start)
+                    _fill_weights(y[first + b], own, start, blocks, as_real(tile))
+                    _add_products(y[first + b], start, blocks, as_real(tile), sums, b)
+            _complete(v, power.shape[2])
+            _set_diagonal(step, 1)
+            if steering:
+                _steer_sources(v, step, work[1, 0])
+            else:
+                _project_iteratively(v, step, work[1], work[2], work[3, 0])
+            sizes[repeat] += total(_off_diagonal_size(step))
+            for b in range(count):
+                _premultiply(matrices[0], b, demixing[first + b], column)
+                _demix(matrices[0], b, y[first + b], work[1, 0])
+        for f in range(first, first + count):
+            for n in range(power.shape[1]):
+                row = power[0 if len(votes) else f, n]
+                for t in range(y.shape[2]):
+                    own_power = _square(y[f, n, t])
+                    store(row, t, load(row, t) + votes[f] * own_power if len(votes) else own_power)
 
 
 @subroutine
-def _covariances(y: Array, power: Array, weights: Array, out: Array) -> bool:
-    """out[n] = mean over frames of weights[n] y y^H. False if a channel is silent."""
-    rows, channels, _ = out.shape
-    frames = y.shape[2]
+def _fill_weights(y: Array, weights: Array, start: int, blocks: int, tile: Array) -> None:
+    """A row for each source, and one of ones for any channels beyond them."""
+    for n in range(len(tile)):
+        for t in range(np.uint64(blocks)):  # unsigned: no test for wrapping around
+            if n >= len(weights):
+                tile[n, t] = 1
+            elif weights.shape[1]:
+                tile[n, t] = load(weights[n], np.uint64(start) + t)
+            else:
+                tile[n, t] = 1 / np.sqrt(_square(y[n, np.uint64(start) + t]) + POWER_FLOOR)
+
+
+@subroutine
+def _add_products(y: Array, start: int, blocks: int, tile: Array, sums: Array, b: int) -> None:
+    """Add to lane `b` of sums[n] that of tile[n] y y^H over the frames, up to the diagonal.
+
+    Four rows of weights share each product. Two neighbours on the diagonal travel as one complex
+    number, which lands on the first.
+    """
+    channels = len(y)
+    for n in range(0, len(tile), 4):
+        rows = len(tile) - n
+        for i in range(channels):
+            for j in range(i + 1 - i % 2):
+                other = j if j < i else min(i + 1, channels - 1)
+                first = second = third = fourth = spread(0j)
+                for t in range(np.uint64(blocks)):
+                    p, q = y[i, np.uint64(start) + t], y[other, np.uint64(start) + t]
+                    product = p * np.conj(q) if j < i else complex(_square(p), _square(q))
+                    first += tile[n, t] * product
+                    if rows > 1:
+                        second += tile[n + 1, t] * product
+                    if rows > 2:
+                        third += tile[n + 2, t] * product
+                    if rows > 3:
+                        fourth += tile[n + 3, t] * product
+                for row, lanes in enumerate((first, second, third, fourth)):
+                    if row < rows:
+                        sums[n + row, i, j, 0, b] += total(lanes.real)
+                        sums[n + row, i, j, 1, b] += total(lanes.imag)
+
+
+@subroutine
+def _complete(v: Array, frames: int) -> None:
+    """From sums to whole, loaded means. A bin with a silent channel gets the identity."""
+    rows, channels, _ = v.shape
+    live = spread(1.0)
+    for n in range(rows):
+        for i in range(channels - 1, -1, -1):
+            v[n, i, i] = energy = v[n, i - 1, i - 1].imag if i % 2 else v[n, i, i].real
+            live *= energy > SILENT
+    scale = live / frames
     for n in range(rows):
         for i in range(channels):
-            for j in range(channels):
-                out[n, i, j] = 0
-    for start in range(0, frames, TILE):
-        span = range(np.uint64(start), np.uint64(min(start + TILE, frames)))  # no wrap-around test
-        for n in range(0, rows, 2):  # two rows at a time share each product
-            m = min(n + 1, rows - 1)
-            for i in range(channels):
-                for j in range(i):
-                    n_re = n_im = m_re = m_im = np.float32(0)
-                    for t in span:
-                        re = y[0, i, t] * y[0, j, t] + y[1, i, t] * y[1, j, t]
-                        im = y[1, i, t] * y[0, j, t] - y[0, i, t] * y[1, j, t]
-                        n_re += weights[n, t] * re
-                        n_im += weights[n, t] * im
-                        m_re += weights[m, t] * re
-                        m_im += weights[m, t] * im
-                    out[n, i, j] += complex(n_re, n_im)
-                    out[m, i, j] += complex(m_re, m_im) * (m != n)
-            for i in range(0, channels, 2):
-                j = min(i + 1, channels - 1)
-                n_i = n_j = m_i = m_j = np.float32(0)
-                for t in span:
-                    n_i += weights[n, t] * power[i, t]
-                    n_j += weights[n, t] * power[j, t]
-                    m_i += weights[m, t] * power[i, t]
-                    m_j += weights[m, t] * power[j, t]
-                out[n, i, i] += n_i
-                out[n, j, j] += n_j * (j != i)
-                out[m, i, i] += m_i * (m != n)
-                out[m, j, j] += m_j * (m != n and j != i)
-    for n in range(rows):
-        for i in range(channels):
-            if out[n, i, i].real < SILENT:
-                return False
-            out[n, i, i] = out[n, i, i].real * (1 + LOADING) / frames
+            v[n, i, i] = v[n, i, i] * scale * (1 + LOADING) + (1 - live)
             for j in range(i):
-                out[n, i, j] *= 1 / frames
-                out[n, j, i] = out[n, i, j].conjugate()
-    return True
+                v[n, i, j] *= scale
+                v[n, j, i] = np.conj(v[n, i, j])
 
 
 @subroutine
 def _project_iteratively(v: Array, u: Array, inverse: Array, lower: Array, w: Array) -> None:
     """IP (Ono 2011), row by row: w = (U V_n)^-1 e_n, scaled to w^H V_n w = 1; row n is w^H."""
     channels = len(u)
-    _set_identity(inverse)
+    _set_diagonal(inverse, 1)
     for n in range(channels):
         if n < len(v):
             _cholesky(v[n], lower)
-        norm = 0.0
+        norm = spread(0.0)
         for i in range(channels):  # solve L L^H w = column n of U^-1
-            total = inverse[i, n]
+            rest = inverse[i, n]
             for k in range(i):
-                total -= lower[i, k] * w[k]
-            w[i] = total * lower[i, i].real
+                rest -= lower[i, k] * w[k]
+            w[i] = rest * lower[i, i].real
             norm += _square(w[i])
         for i in range(channels - 1, -1, -1):
-            total = w[i]
+            rest = w[i]
             for k in range(i + 1, channels):
-                total -= lower[k, i].conjugate() * w[k]
-            w[i] = total * lower[i, i].real
+                rest -= np.conj(lower[k, i]) * w[k]
+            w[i] = rest * lower[i, i].real
         scale = 1 / np.sqrt(norm)
         for i in range(channels):
-            u[n, i] = w[i].conjugate() * scale
+            u[n, i] = np.conj(w[i]) * scale
         for j in range(n + 1, channels):  # Sherman-Morrison, on the columns still to be used
-            overlap = 0j
+            overlap = spread(0j)
             for i in range(channels):
                 overlap += u[n, i] * inverse[i, j]
             for i in range(channels):
@@ -151,54 +189,39 @@ def _steer_sources(v: Array, u: Array, along: Array) -> None:
     """ISS (Scheibler and Ono 2020): take from every row n its share of row k, for each k."""
     channels = len(u)
     for k in range(channels):
-        own = 0.0
+        own = spread(0.0)
         for n in range(channels):
             row = min(n, len(v) - 1)
-            shared, energy = 0j, 0.0
+            shared, energy = spread(0j), spread(0.0)
             for i in range(channels):
                 along[i] = 0  # V_n u_k^H
                 for j in range(channels):
-                    along[i] += v[row, i, j] * u[k, j].conjugate()
+                    along[i] += v[row, i, j] * np.conj(u[k, j])
                 shared += u[n, i] * along[i]
                 energy += (u[k, i] * along[i]).real
             if n == k:
                 own = energy
             else:
                 for i in range(channels):
-                    u[n, i] -= shared * (1 / energy) * u[k, i]
+                    u[n, i] -= shared / energy * u[k, i]
         for i in range(channels):
-            u[k, i] *= 1 / np.sqrt(own)
+            u[k, i] /= np.sqrt(own)
 
 
 @subroutine
-def _demix(u: Array, y: Array, start: int, stop: int, tile: Array, power: Array) -> None:
-    """y = U y and power = |y|^2, for the frames from `start` to `stop`."""
-    channels = len(u)
-    first, count = np.uint64(start), np.uint64(stop - start)  # unsigned: no wrap-around test
-    for i in range(channels):
-        odd = channels % 2  # inputs go two at a time, which halves the stores
-        a, b = np.complex64(u[i, 0]), np.complex64(0 if odd else u[i, 1])
-        for t in range(count):
-            tile[0, i, t], tile[1, i, t] = _mix(a, b, y, 0, 1 - odd, first + t)
-        for j in range(2 - odd, channels, 2):
-            a, b = np.complex64(u[i, j]), np.complex64(u[i, j + 1])
-            for t in range(count):
-                re, im = _mix(a, b, y, j, j + 1, first + t)
-                tile[0, i, t] += re
-                tile[1, i, t] += im
-    for i in range(channels):
-        for t in range(count):
-            re, im = tile[0, i, t], tile[1, i, t]
-            y[0, i, first + t], y[1, i, first + t], power[i, first + t] = re, im, re * re + im * im
-
-
-@subroutine
-def _mix(a: Any, b: Any, y: Array, i: int, j: int, t: Any) -> tuple[Any, Any]:
-    """The real and imaginary parts of a y_i + b y_j in frame t."""
-    return (
-        a.real * y[0, i, t] - a.imag * y[1, i, t] + b.real * y[0, j, t] - b.imag * y[1, j, t],
-        a.real * y[1, i, t] + a.imag * y[0, i, t] + b.real * y[1, j, t] + b.imag * y[0, j, t],
-    )
+def _demix(u: Array, b: int, y: Array, old: Array) -> None:
+    """y = U y for the U in lane `b`."""
+    channels, blocks = y.shape
+    for t in range(blocks):
+        for j in range(channels):
+            old[j] = y[j, t]
+        for i in range(0, channels, 2):  # two outputs at a time share each input
+            k = min(i + 1, channels - 1)
+            first, second = _entry(u, i, 0, b) * old[0], _entry(u, k, 0, b) * old[0]
+            for j in range(1, channels):
+                first += _entry(u, i, j, b) * old[j]
+                second += _entry(u, k, j, b) * old[j]
+            y[i, t], y[k, t] = first, second
 
 
 @subroutine
@@ -207,45 +230,50 @@ def _cholesky(matrix: Array, lower: Array) -> None:
     for i in range(len(matrix)):
         pivot = matrix[i, i].real
         for j in range(i):
-            total = matrix[i, j]
+            rest = matrix[i, j]
             for k in range(j):
-                total -= lower[i, k] * lower[j, k].conjugate()
-            lower[i, j] = total * lower[j, j].real
+                rest -= lower[i, k] * np.conj(lower[j, k])
+            lower[i, j] = rest * lower[j, j].real
             pivot -= _square(lower[i, j])
         lower[i, i] = 1 / np.sqrt(max(pivot, LOADING * matrix[i, i].real))
 
 
 @subroutine
-def _off_diagonal_size(u: Array) -> float:
+def _off_diagonal_size(u: Array) -> Any:
     """How much of the other outputs a step mixes into one, from 0 to 1, averaged over outputs."""
-    size = 0.0
+    size = spread(0.0)
     for i in range(len(u)):
-        total = 0.0
+        others = spread(0.0)
         for j in range(len(u)):
-            total += _square(u[i, j])
-        size += max(1 - _square(u[i, i]) / total, 0.0)
-    return float(np.sqrt(size / len(u)))
+            others += _square(u[i, j]) * np.float32(i != j)
+        size += others / (others + _square(u[i, i]))
+    return np.sqrt(size / len(u))
 
 
 @subroutine
-def _premultiply(left: Array, matrix: Array, column: Array) -> None:
+def _premultiply(left: Array, b: int, matrix: Array, column: Array) -> None:
     for j in range(len(left)):
         for i in range(len(left)):
-            total = 0j
+            entry = 0j
             for k in range(len(left)):
-                total += left[i, k] * matrix[k, j]
-            column[i] = total
+                entry += _entry(left, i, k, b) * matrix[k, j]
+            column[i] = entry
         for i in range(len(left)):
             matrix[i, j] = column[i]
 
 
 @subroutine
-def _set_identity(matrix: Array) -> None:
+def _set_diagonal(matrix: Array, value: int) -> None:
     for i in range(len(matrix)):
         for j in range(len(matrix)):
-            matrix[i, j] = i == j
+            matrix[i, j] = value * (i == j)
 
 
 @subroutine
-def _square(value: complex) -> float:
+def _square(value: Any) -> Any:
     return value.real * value.real + value.imag * value.imag
+
+
+@subroutine
+def _entry(matrices: Array, i: int, j: int, b: int) -> complex:
+    return complex(matrices[i, j, 0, b], matrices[i, j, 1, b])

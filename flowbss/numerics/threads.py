@@ -80,7 +80,10 @@ def map_chunks(work: Callable[[slice], T], count: int, elements_each: int) -> li
 
     `elements_each` is how many array elements one index stands for; it sets the slices' length.
     """
-    chunk_count = max(1, min(count, -(-count * elements_each // CHUNK_ELEMENTS)))
+    wanted = -(-count * elements_each // CHUNK_ELEMENTS)
+    if min(count, wanted) <= 1:
+        return [work(slice(0, count))]
+    chunk_count = min(count, wanted + wanted % 2)  # an odd one out would leave a core idle
     bounds = [count * index // chunk_count for index in range(chunk_count + 1)]
     waiting = iter(range(chunk_count))
     results: dict[int, T] = {}

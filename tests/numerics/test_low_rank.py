@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from flowbss.numerics.low_rank import LowRank
-from flowbss.numerics.low_rank_kernels import FLOOR
+from flowbss.numerics.low_rank_arrays import FLOOR
 
 GAINS = [None, np.array([[0.8, 0.1, 0.5], [0.2, 0.9, 0.5]])]
 
