@@ -23,7 +23,8 @@ class Block(BaseModel):
 
     Defining a subclass with a `run` makes it available to graphs, under its name in snake case
     or under `type_name`. A class whose name starts with an underscore, or that is abstract, is
-    only a base for others.
+    only a base for others. One that sets `takes_gpu_arrays` itself gets its inputs' data as CuPy
+    arrays when the run's device is `cuda`.
     """
 
     model_config = ConfigDict(
@@ -34,6 +35,7 @@ class Block(BaseModel):
     )
 
     type_name: ClassVar[str]
+    takes_gpu_arrays: ClassVar[bool] = False
     run: ClassVar[Callable[..., Any]]
 
     if not TYPE_CHECKING:  # type checkers should go on reading the signature from the fields
@@ -49,6 +51,8 @@ class Block(BaseModel):
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
         if "type_name" not in vars(cls):
             cls.type_name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", cls.__name__).lower()
+        if "takes_gpu_arrays" not in vars(cls):  # its own code may not
+            cls.takes_gpu_arrays = False
         if taken := RESERVED & cls.model_fields.keys():
             raise FlowError(
                 f"{cls.__name__} cannot have a parameter {listing(taken)}: it is reserved"
@@ -64,6 +68,10 @@ class Block(BaseModel):
     def summary(cls) -> str:
         """The first paragraph of the docstring."""
         return " ".join(inspect.cleandoc(cls.__doc__ or "").split("\n\n")[0].split())
+
+    def suits_gpu(self) -> bool:
+        """Whether it takes GPU arrays with its present parameters."""
+        return self.takes_gpu_arrays
 
     def output_paths(self) -> list[str]:
         """The values of its OutputFile parameters."""

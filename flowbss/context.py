@@ -4,15 +4,16 @@ import os
 import time
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from flowbss.devices import Device, check_device, to_gpu, to_host
 from flowbss.errors import FlowError, FlowWarning
-from flowbss.numerics.threads import using_threads
+from flowbss.numerics.threads import using_gpu, using_threads
 from flowbss.staging import Staging
 
 if TYPE_CHECKING:
@@ -26,14 +27,14 @@ class Observer:
         """`block` has started (`total` is None), or has done `done` steps of `total`."""
 
     def gave(self, block: str, outputs: Mapping[str, Any]) -> None:
-        """A block of a graph has run, and these are its outputs by port."""
+        """A block of a graph has run, and these are its outputs by port, perhaps on a GPU."""
 
     def warning(self, message: str) -> None:
         warnings.warn(message, FlowWarning, stacklevel=2)
 
 
 class Run:
-    """Owns the seed, the threads, the timing and the files of the blocks that run inside it.
+    """Owns the seed, the hardware, the timing and the files of the blocks that run inside it.
 
     It is a context manager: the files appear when the `with` ends without an error.
     """
@@ -44,13 +45,15 @@ class Run:
         seed: int = 0,
         output: str | Path = ".",
         threads: int | None = None,
+        device: Device = "cpu",
         observer: Observer | None = None,
     ) -> None:
         if not isinstance(seed, int | np.integer) or seed < 0:
             raise FlowError(f"the seed must be a whole number, 0 or more, not {seed!r}")
         if threads is not None and threads < 1:
             raise FlowError(f"the number of threads must be 1 or more, not {threads}")
-        self.seed = seed
+        check_device(device)
+        self.seed, self.device = seed, device
         self.staging = Staging(Path(output))
         self.observer = observer or Observer()
         self.seconds: dict[str, float] = {}
@@ -73,10 +76,19 @@ class Run:
         """The files that the run writes."""
         return list(self.staging.staged)
 
+    def placed(self, name: str, block: "Block", inputs: dict[str, Any]) -> dict[str, Any]:
+        """The inputs of `block`, moved to where it will run."""
+        if self.device == "cpu":
+            return inputs
+        move = to_gpu if block.suits_gpu() else to_host
+        with self.step(name):
+            return {port: move(value) for port, value in inputs.items()}
+
     def call(self, name: str, block: "Block", inputs: Mapping[str, Any]) -> dict[str, Any]:
         """Run one block under `name`, and return its outputs by port."""
         ports = block.ports()
-        with self.step(name) as context:
+        on_gpu = self.device == "cuda" and block.suits_gpu()
+        with self.step(name) as context, using_gpu() if on_gpu else nullcontext():
             extra = {ports.context: context} if ports.context else {}
             return ports.unpack(block.run(**inputs, **extra))
 

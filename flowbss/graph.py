@@ -11,6 +11,7 @@ from flowbss import graph_file, registry, swapping
 from flowbss.block import Block, checked_inputs
 from flowbss.context import Observer, Run
 from flowbss.definition import Definition, Node, escaped, name_problem, plain
+from flowbss.devices import Device
 from flowbss.errors import FlowError, FlowWarning, GraphError, Place
 from flowbss.plan import Plan
 from flowbss.scheduler import Result, execute
@@ -153,10 +154,13 @@ class Graph:
         keep: Iterable[str] = (),
         output: str | Path = ".",
         threads: int | None = None,
+        device: Device = "cpu",
         observer: Observer | None = None,
     ) -> Result:
         """Validate and run. `keep` adds wires to the result; files go to the folder `output`."""
-        with Run(seed=seed, output=output, threads=threads, observer=observer) as run:
+        with Run(
+            seed=seed, output=output, threads=threads, device=device, observer=observer
+        ) as run:
             return self.run_within(run, inputs or {}, keep)
 
     def run_within(self, run: Run, inputs: Mapping[str, Any], keep: Iterable[str] = ()) -> Result:

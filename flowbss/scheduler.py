@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from flowbss.context import Run
+from flowbss.devices import to_host
 from flowbss.errors import FlowError, suggest
 from flowbss.plan import Outlet, Plan, outlets_of
 
@@ -65,8 +66,12 @@ def execute(plan: Plan, run: Run, inputs: Mapping[str, Any], keep: Iterable[str]
         skipped = any(
             value is None and ports.inputs[port].required for port, value in given.items()
         )
-        outputs = dict.fromkeys(ports.outputs) if skipped else run.call(name, block, given)
+        if skipped:
+            outputs = dict.fromkeys(ports.outputs)
+        else:
+            given = run.placed(name, block, given)
+            outputs = run.call(name, block, given)
         run.observer.gave(name, outputs)
         values |= {(name, port): value for port, value in outputs.items() if readers[name, port]}
         del given, outputs  # or they would outlive the next block
-    return Result({name: take(outlet) for name, outlet in wanted.items()}, run)
+    return Result({name: to_host(take(outlet)) for name, outlet in wanted.items()}, run)

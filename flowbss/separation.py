@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from flowbss.context import Run
 from flowbss.definition import Definition
+from flowbss.devices import Device
 from flowbss.errors import FlowError
 from flowbss.graph import Graph
 from flowbss.numerics import Array
@@ -23,6 +24,7 @@ def separate(
     sources: int | None = None,
     seed: int = 0,
     threads: int | None = None,
+    device: Device = "cpu",
     **params: Any,
 ) -> Array:
     """Take a recording (channels, samples) apart, and return its sources (sources, samples).
@@ -35,7 +37,7 @@ def separate(
         graph = with_option(graph, "sources", sources, "sources")
     for key, value in params.items():
         graph = graph.set(key, value)
-    with Run(seed=seed, threads=threads) as run:
+    with Run(seed=seed, threads=threads, device=device) as run:
         return np.array(run_method(graph, mixture, run).data)
 
 

@@ -12,7 +12,10 @@ from flowbss.context import Context
 from flowbss.errors import FlowError, counted
 from flowbss.iteration import Iterations, Tolerance, iterate
 from flowbss.numerics import Array
+from flowbss.numerics.devices import is_on_host
 from flowbss.numerics.spatial import Demixer, Laplace, SourceModel, Update
+from flowbss.numerics.spatial_arrays import ArrayDemixer
+from flowbss.numerics.spatial_compiled import CompiledDemixer
 from flowbss.scores import History
 from flowbss.systems import LinearSystem
 from flowbss.values import Spectrogram
@@ -54,7 +57,7 @@ class Separator(Block):
         check_source_count(self.sources, spectrogram.channels)
         check_frames(spectrogram)
         model = self.source_model(spectrogram, context)
-        demixer = Demixer(spectrogram.data, self.sources, self.update, model.votes)
+        demixer = start_demixer(spectrogram.data, self.sources, self.update, model.votes)
         steps = self._steps(demixer, model)
         history = iterate(partial(next, steps), self.iterations, self.tolerance, context)
         sources = spectrogram.transform(demixer.matrices[:, : demixer.sources])
@@ -68,6 +71,14 @@ class Separator(Block):
                 yield from demixer.update_by_laplace(min(ahead, self.iterations - done))
         while True:
             yield demixer.update(_checked(model.weights(demixer.power), demixer.power.shape))
+
+
+def start_demixer(
+    spectra: Array, sources: int | None = None, update: Update = "ip", votes: Array | None = None
+) -> Demixer:
+    """The kind of Demixer that suits where `spectra` are."""
+    kind = CompiledDemixer if is_on_host(spectra) else ArrayDemixer
+    return kind(spectra, sources, update, votes)
 
 
 def _checked(weights: Array, shape: tuple[int, ...]) -> Array:

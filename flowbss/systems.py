@@ -3,11 +3,13 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from typing import cast
 
 import numpy as np
 
 from flowbss.numerics import Array
 from flowbss.numerics.convolution import convolve, frequency_response
+from flowbss.numerics.devices import beside
 from flowbss.numerics.linalg import invert, multiply
 from flowbss.numerics.stft import Framing
 
@@ -45,7 +47,7 @@ class Offset(LinearSystem):
     means: Array
 
     def apply(self, samples: Array) -> Array:
-        return np.asarray(samples - self.means[:, None])
+        return cast(Array, samples - beside(samples, self.means[:, None]))
 
     def response(self, size: int) -> Array:
         return np.eye(len(self.means))

@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
+from flowbss.numerics.devices import is_on_host, on_host
 from flowbss.numerics.linalg import covariance, multiply, power_of, regression
 from flowbss.numerics.stft import Framing
 from flowbss.numerics.threads import map_chunks
@@ -140,7 +141,7 @@ class Signal(Multichannel):
     def levels(self) -> Array:
         """Each source's RMS level in dB relative to 1, (sources,); digital silence is -300."""
         grouped = self.data.reshape(self.sources, -1)
-        power = np.einsum("st,st->s", grouped, grouped) / grouped.shape[1]
+        power = on_host(np.einsum("st,st->s", grouped, grouped)) / grouped.shape[1]
         return np.asarray(10 * np.log10(np.maximum(power, 1e-30)))
 
     def through(
@@ -172,14 +173,14 @@ class Spectrogram(Multichannel):
     length: int
 
     def __post_init__(self) -> None:
-        data = np.asarray(self.data)
+        data = np.atleast_1d(self.data)
         bins, frames = self.framing.bins, self.framing.frames(self.length)
         if data.ndim != 3 or data.shape[::2] != (bins, frames):
             raise FlowError(
                 f"a spectrogram is (bins, channels, frames), here ({bins}, channels, {frames}), "
                 f"not {data.shape}"
             )
-        self._settle(np.ascontiguousarray(data, np.result_type(data, np.complex64)))
+        self._settle(data.astype(np.result_type(data.dtype, np.complex64), order="C", copy=False))
         if (where := first_non_finite(self.data)) is not None:
             raise FlowError(
                 f"channel {where[1]} is not a finite number in bin {where[0]}, frame {where[2]}"
@@ -199,7 +200,7 @@ class Spectrogram(Multichannel):
     @property
     def audibility(self) -> Array:
         """For each bin, 1 where the origin holds sound, falling to 0 where it is all but empty."""
-        own = np.einsum("fct,fct->fc", *[self.data.view(self.data.real.dtype)] * 2)
+        own = on_host(np.einsum("fct,fct->fc", *[self.data.view(self.data.real.dtype)] * 2))
         level = np.sum(power_of(self.mixing).sum(axis=1) * own, axis=1)
         return np.asarray(level / (level + 1e-3 * level.mean() + 1e-300), np.float32) + 1e-6
 
@@ -256,7 +257,8 @@ SignalOrSpectrogram = TypeVar("SignalOrSpectrogram", Signal, Spectrogram)
 def read_only(array: Array) -> Array:
     """A view that cannot be written, leaving the caller's own array as it is."""
     view = array.view()
-    view.flags.writeable = False
+    if is_on_host(view):  # CuPy has no such flag
+        view.flags.writeable = False
     return view
 
 
@@ -275,4 +277,4 @@ def first_non_finite(array: Array) -> tuple[int, ...] | None:
     reals = array.view(array.real.dtype) if array.dtype.kind == "c" else array
     if all(map_chunks(lambda part: np.isfinite(reals[part]).all(), len(reals), reals[:1].size)):
         return None
-    return tuple(map(int, np.unravel_index(np.isfinite(array).argmin(), array.shape)))
+    return tuple(map(int, np.unravel_index(np.isfinite(on_host(array)).argmin(), array.shape)))

@@ -9,12 +9,15 @@ from flowbss.blocks.frequency.likelihood_ratio import align_by_likelihood
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
 from flowbss.numerics.alignment import align
+from flowbss.numerics.devices import beside
 from flowbss.numerics.linalg import power_of
 from flowbss.values import Spectrogram
 
 
 class AlignPermutations(Block):
     """Put each source on one output in every bin, by when it sounds, for any number of sources."""
+
+    takes_gpu_arrays = True
 
     criterion: Literal["power_ratio", "likelihood_ratio"] = Field(
         "power_ratio",
@@ -29,6 +32,9 @@ class AlignPermutations(Block):
         "on bins that were aligned before, so that a doubtful band stays where it is.",
     )
 
+    def suits_gpu(self) -> bool:
+        return super().suits_gpu() and self.criterion == "power_ratio"
+
     def run(self, spectrogram: Spectrogram) -> Spectrogram:
         if spectrogram.microphones > 1:
             raise FlowError("takes one channel a source: put it before `project_back`")
@@ -42,5 +48,5 @@ def heard_power(spectrogram: Spectrogram) -> Array:
     """Each output's power at the microphones, (bins, channels, frames), whatever its own scale."""
     power = power_of(spectrogram.data)
     if not spectrogram.microphones:
-        power *= power_of(spectrogram.mixing).sum(axis=1)[..., None].astype(power.dtype)
+        power *= beside(power, power_of(spectrogram.mixing).sum(axis=1)[..., None], power.dtype)
     return power

@@ -1,8 +1,7 @@
 """Independent vector analysis by an auxiliary function (Ono 2011)."""
 
-from typing import Literal
+from typing import Literal, cast
 
-import numpy as np
 from pydantic import Field
 
 from flowbss.context import Context
@@ -14,6 +13,8 @@ from flowbss.values import Spectrogram
 
 class Auxiva(Separator):
     """AuxIVA: separate all bins together, as a source's bins rise and fall as one."""
+
+    takes_gpu_arrays = True
 
     model: Literal["laplace", "gauss"] = Field(
         "laplace",
@@ -37,4 +38,4 @@ class Spherical(SourceModel):
     def weights(self, power: Array) -> Array:
         variance = power[0] + POWER_FLOOR
         # Kept at a mean of 1, or silent frames would make the outputs grow at every update.
-        return np.asarray((variance.mean(axis=1, keepdims=True) / variance) ** self.exponent)
+        return cast(Array, (variance.mean(axis=1, keepdims=True) / variance) ** self.exponent)

@@ -1,5 +1,7 @@
 """FastMNMF2 (Sekiguchi and others 2020), with its multichannel Wiener filter."""
 
+from typing import cast
+
 import numpy as np
 from pydantic import Field
 
@@ -9,10 +11,10 @@ from flowbss.blocks.frequency.project_back import Reference, at_reference
 from flowbss.context import Context
 from flowbss.iteration import Iterations, Tolerance, iterate
 from flowbss.numerics import Array
+from flowbss.numerics.devices import beside
 from flowbss.numerics.low_rank import LowRank
-from flowbss.numerics.spatial import Demixer
 from flowbss.numerics.threads import map_chunks
-from flowbss.separator import Separated, check_frames
+from flowbss.separator import Separated, check_frames, start_demixer
 from flowbss.values import Spectrogram
 
 LEAK = 0.02  # how much of a source every other output holds at the start
@@ -25,6 +27,8 @@ class Fastmnmf(Block):
     `demixing` is the linear step before the Wiener filter.
     """
 
+    takes_gpu_arrays = True
+
     sources: int | None = Field(None, ge=1, le=64, description="null gives one a channel.")
     bases: Bases = 8
     iterations: Iterations = 100
@@ -34,7 +38,7 @@ class Fastmnmf(Block):
 
     def run(self, spectrogram: Spectrogram, context: Context) -> Separated:
         check_frames(spectrogram)
-        demixer = Demixer(spectrogram.data)
+        demixer = start_demixer(spectrogram.data)
         gains = starting_gains(spectrogram.channels, self.sources or spectrogram.channels)
         shape, audibility = spectrogram.data.shape, spectrogram.audibility
         model = LowRank(shape, self.bases, context.rng, gains, self.warm_up, audibility)
@@ -66,6 +70,9 @@ def wiener(outputs: Array, model: LowRank, heard: Array) -> Array:
     def share_out(part: slice) -> Array:
         parts = model.gains.T[:, :, None] * model.source_power(part)[:, :, None] + 1e-30
         shares = parts / parts.sum(axis=1, keepdims=True)
-        return np.asarray(heard[part, None].astype(outputs.dtype) @ (shares * outputs[part, None]))
+        return cast(
+            Array,
+            beside(outputs, heard[part, None], outputs.dtype) @ (shares * outputs[part, None]),
+        )
 
     return np.concatenate(map_chunks(share_out, len(outputs), outputs[0].size))

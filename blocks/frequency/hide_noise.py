@@ -1,5 +1,7 @@
 """A last, gentle Wiener filter that loses nothing."""
 
+from typing import cast
+
 import numpy as np
 from pydantic import Field
 
@@ -22,6 +24,8 @@ class HideNoise(Block):
     The sources keep their sum. Separating amplifies noise with opposite signs in the outputs, so
     most of what is moved cancels. Put it after `project_back` and `istft`.
     """
+
+    takes_gpu_arrays = True
 
     strength: float = Field(3, ge=0, le=100, description="A factor on the noise that it finds.")
     frame_ms: float = Field(64, gt=0, le=1000, description="The frame length.")
@@ -51,4 +55,4 @@ def moved(images: Array, power: Array, strength: float) -> Array:
     gains = np.maximum(1 - strength * noise / power, LEAST_GAIN)
     kept, sounding = images * gains[:, :, None], power * gains**2
     shares = sounding / sounding.sum(axis=1, keepdims=True)
-    return np.asarray(kept + (images - kept).sum(axis=1, keepdims=True) * shares[:, :, None])
+    return cast(Array, kept + (images - kept).sum(axis=1, keepdims=True) * shares[:, :, None])

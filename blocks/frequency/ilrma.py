@@ -25,6 +25,8 @@ WarmUp = Annotated[
 class Ilrma(Separator):
     """ILRMA: separate all bins together, as a source is made of a few spectra that come and go."""
 
+    takes_gpu_arrays = True
+
     bases: Bases = 2
     warm_up: WarmUp = 0
 

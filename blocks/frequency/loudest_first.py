@@ -12,6 +12,8 @@ from flowbss.values import LOWEST_AUDIO_RATE, Signal
 class LoudestFirst(Block):
     """Order the sources by level, loudest first. Put it after `project_back`."""
 
+    takes_gpu_arrays = True
+
     count: int | None = Field(None, ge=1, description="How many to keep; null keeps all.")
 
     def run(self, sources: Signal, context: Context) -> Signal:

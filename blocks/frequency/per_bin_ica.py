@@ -43,6 +43,8 @@ class PerBinIca(Separator):
     `sources` than channels, every rule but the auxiliary one keeps the principal components.
     """
 
+    takes_gpu_arrays = True
+
     rule: Literal["auxiliary", "natural_gradient", "fastica", "davies"] = Field(
         "auxiliary",
         description="The auxiliary function of Ono and Miyabe; Smaragdis's natural gradient, frame "
@@ -93,6 +95,9 @@ class PerBinIca(Separator):
                 "time: leave one of them out"
             )
         return self
+
+    def suits_gpu(self) -> bool:
+        return super().suits_gpu() and self.rule == "auxiliary"
 
     def source_model(self, spectrogram: Spectrogram, context: Context) -> SourceModel:
         return Laplace()

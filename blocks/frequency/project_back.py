@@ -31,6 +31,8 @@ class ProjectBack(Block):
     already at a microphone.
     """
 
+    takes_gpu_arrays = True
+
     reference: Reference = None
 
     def run(self, sources: SignalOrSpectrogram, context: Context) -> SignalOrSpectrogram:

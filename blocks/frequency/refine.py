@@ -19,6 +19,8 @@ class Refine(Block):
     Put it after `project_back` and `istft`.
     """
 
+    takes_gpu_arrays = True
+
     iterations: int = Field(4, ge=0, le=1000, description="How often the variances are renewed.")
     filter_ms: float = Field(
         1024,

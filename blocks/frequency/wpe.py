@@ -7,6 +7,7 @@ from flowbss.block import Block
 from flowbss.context import Context
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
+from flowbss.numerics.devices import is_on_host
 from flowbss.numerics.prediction import Prediction, QuickPrediction
 from flowbss.numerics.threads import map_chunks
 from flowbss.values import Spectrogram
@@ -20,6 +21,8 @@ class Wpe(Block):
 
     It wants short frames, such as 32 ms with an overlap of 0.75. Every channel stays a microphone.
     """
+
+    takes_gpu_arrays = True
 
     taps: int = Field(10, ge=1, le=256, description="How many earlier frames predict each one.")
     delay: int = Field(
@@ -38,12 +41,13 @@ class Wpe(Block):
                 f"need {needed} frames, and it has {frames}; use fewer `taps`"
             )
         dry = np.empty_like(spectrogram.data)
+        kind, copies = (QuickPrediction, 4) if is_on_host(dry) else (Prediction, self.taps)
 
         def dereverberate_bins(part: slice) -> None:
-            prediction = QuickPrediction(spectrogram.data[part], self.taps, self.delay)
+            prediction = kind(spectrogram.data[part], self.taps, self.delay)
             dry[part] = dereverberate(prediction, self.iterations)
 
-        map_chunks(dereverberate_bins, bins, 4 * channels * frames)
+        map_chunks(dereverberate_bins, bins, copies * channels * frames)
         return spectrogram.with_same_channels(dry)
 
 

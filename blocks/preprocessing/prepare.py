@@ -6,6 +6,7 @@ from flowbss.block import Block
 from flowbss.context import Context
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
+from flowbss.numerics.devices import beside, on_host
 from flowbss.numerics.linalg import covariance, power_of
 from flowbss.numerics.stft import Framing
 from flowbss.systems import Matrix, Offset
@@ -24,15 +25,17 @@ class Prepare(Block):
     channels that are dead or that only repeat others. `project_back` undoes all but the mean.
     """
 
+    takes_gpu_arrays = True
+
     def run(self, signal: Signal, context: Context) -> Signal:
         check_shape(signal)
-        centred = signal.through(Offset(signal.data.mean(axis=1)), names=signal.names)
-        peaks = np.ptp(signal.data, axis=1)
+        centred = signal.through(Offset(on_host(signal.data.mean(axis=1))), names=signal.names)
+        peaks = on_host(np.ptp(signal.data, axis=1))
         if not peaks.any():
             raise FlowError("the recording is silent: check that it is the right file")
         # Scaled by their peaks first, channels of any level have squares that fit a float.
         gains = np.divide(1, peaks, out=np.zeros_like(peaks), where=peaks > 0)
-        scaled = centred.data * gains[:, None]
+        scaled = centred.data * beside(signal.data, gains[:, None])
         covariances = covariance(scaled)
         dead = (peaks == 0) | only_hiss(scaled, covariances.diagonal() * (peaks / peaks.max()) ** 2)
         noise = np.array([rounding_power(c * g) for c, g in zip(signal.data, gains, strict=True)])
@@ -97,7 +100,7 @@ def only_hiss(samples: Array, powers: Array) -> Array:
 
 def rounding_power(channel: Array) -> float:
     """The power of the error that storing `channel` added, in integer steps or in floats."""
-    some = channel[:: max(len(channel) // 20_000, 1)]
+    some = on_host(channel[:: max(len(channel) // 20_000, 1)])
     levels = np.unique(some)
     step = np.diff(levels).min() if len(levels) > 16 else 0  # few levels: a square wave, say
     return float(step**2 / 12 + FLOAT_ROUNDING * np.mean(some**2))

@@ -14,6 +14,8 @@ from flowbss.values import Signal, SignalOrSpectrogram
 class Whiten(Block):
     """Make the channels uncorrelated and of unit variance; in a spectrogram, bin by bin."""
 
+    takes_gpu_arrays = True
+
     form: Literal["pca", "zca"] = Field(
         "pca",
         description="pca gives the principal components, strongest first; zca turns them back to "

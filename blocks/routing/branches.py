@@ -16,6 +16,8 @@ class Switched(NamedTuple):
 class Switch(Block):
     """Send a signal down one of two branches, as a parameter says. The other does not run."""
 
+    takes_gpu_arrays = True
+
     enabled: bool = Field(description="Which of the two outputs gets the signal.")
 
     def run(self, signal: Signal) -> Switched:
@@ -24,6 +26,8 @@ class Switch(Block):
 
 class Merge(Block):
     """Join branches again: give the first input whose branch ran."""
+
+    takes_gpu_arrays = True
 
     def run(self, branches: list[Signal]) -> Signal:
         return branches[0]

@@ -9,6 +9,7 @@ from flowbss.block import Block
 from flowbss.blocks.frequency.project_back import Reference
 from flowbss.context import Context
 from flowbss.numerics import Array
+from flowbss.numerics.devices import on_host
 from flowbss.numerics.linalg import adjoint, covariance, power_of, whitening_matrix
 from flowbss.numerics.stft import Framing, fast_size
 from flowbss.values import LOWEST_AUDIO_RATE, Signal
@@ -35,6 +36,8 @@ class RouteMixture(Block):
     is; `close` if each microphone has a source of its own that is far louder there, as in an
     interview; and `convolutive` otherwise, as in a room.
     """
+
+    takes_gpu_arrays = True
 
     sources: int | None = Field(None, ge=1, description="How many; null is one a channel.")
     reference: Reference = Field(
@@ -67,7 +70,7 @@ class RouteMixture(Block):
 def are_close(spectra: Array, rate: float) -> bool:
     """Whether each microphone has a source far louder there, which the others hear later."""
     low, high = (np.array(VOICE_BAND) * 2 * len(spectra) / rate).astype(int)
-    levels = 10 * np.log10(power_of(spectra[low : high + 1]).sum(axis=0) + 1e-30)
+    levels = 10 * np.log10(on_host(power_of(spectra[low : high + 1]).sum(axis=0)) + 1e-30)
     if len(levels) < 2 or contrast_db(levels) < CLOSE_DB:
         return False
     # Over all frames, faint bleed would pass for none. One talker's frames show its delay.

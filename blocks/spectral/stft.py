@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from flowbss.block import Block
 from flowbss.errors import FlowError
 from flowbss.memory import require_memory
+from flowbss.numerics.devices import on_host
 from flowbss.numerics.stft import MAX_SIZE, Framing, Window, fast_size
 from flowbss.values import Signal, Spectrogram
 
@@ -20,6 +21,8 @@ class Stft(Block):
     With neither `size` nor `ms`, the frame suits separation in a room: about half a second, and
     shorter where the recording would leave too few frames for its number of sources.
     """
+
+    takes_gpu_arrays = True
 
     size: int | None = Field(None, ge=2, le=MAX_SIZE, description="The frame length in samples.")
     ms: float | None = Field(
@@ -79,6 +82,8 @@ class Stft(Block):
 class Istft(Block):
     """The inverse of `stft`: a signal of exactly the original length, with no delay."""
 
+    takes_gpu_arrays = True
+
     def run(self, spectrogram: Spectrogram) -> Signal:
         return Signal(
             spectrogram.framing.synthesise(spectrogram.data, spectrogram.length),
@@ -91,7 +96,7 @@ class Istft(Block):
 
 def separating_size(signal: Signal, sources: int) -> int:
     """A frame long enough to hold a room's echoes, yet leaving frames enough to learn from."""
-    stretches = np.array_split(signal.data[0], min(signal.length // 2, 200) or 1)
+    stretches = np.array_split(on_host(signal.data[0]), min(signal.length // 2, 200) or 1)
     sounding = np.mean([np.ptp(stretch) > 0 for stretch in stretches]) or 1  # not digital silence
     seconds = min(0.512, sounding * signal.duration / (6 * max(sources, 2)))
     return fast_size(float(seconds * signal.rate))

@@ -164,6 +164,7 @@ class Hardware:
     threads: Annotated[
         int | None, option("N", "How many threads; by default one a core. Results are the same.")
     ] = None
+    device: Annotated[str, option("cpu|cuda", "cuda uses an NVIDIA GPU, through CuPy.")] = "cpu"
 
     @contextmanager
     def running(self, output: Path, seed: int = 0) -> Iterator["Run"]:

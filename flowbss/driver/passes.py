@@ -18,6 +18,7 @@ from flowbss.errors import FlowError
 from flowbss.graph import Graph
 from flowbss.numerics import Array
 from flowbss.numerics.assignment import best_orders
+from flowbss.numerics.devices import on_host
 from flowbss.numerics.linalg import adjoint, covariance, multiply
 from flowbss.numerics.stft import Framing
 from flowbss.separation import run_method
@@ -49,7 +50,7 @@ class FirstPass(Run):
     """Runs a method on `mixture` as a part of `run`, and keeps its `sources`."""
 
     def __init__(self, graph: Graph, mixture: Signal, run: Run) -> None:
-        super().__init__(seed=run.seed, observer=run.observer)
+        super().__init__(seed=run.seed, device=run.device, observer=run.observer)
         self.staging, self.seconds, self.warnings = run.staging, run.seconds, run.warnings
         self.graph, self.mixture = graph, mixture
         self.routes: dict[str, dict[str, str | None]] = {}  # of a block: output port to input port
@@ -118,7 +119,7 @@ class LaterPass(Run):
     """Takes the branches that `first` took, starts from what it learned, and writes no file."""
 
     def __init__(self, first: FirstPass) -> None:
-        super().__init__(seed=first.seed, observer=_Once(first))
+        super().__init__(seed=first.seed, device=first.device, observer=_Once(first))
         self.staging, self._first = first.staging, first
 
     def call(self, name: str, block: Block, inputs: Mapping[str, Any]) -> dict[str, Any]:
@@ -189,4 +190,4 @@ def fitted(mixture: Signal, sources: Signal) -> tuple[Chain, float]:
 
 
 def _probes(samples: Array) -> Array:
-    return samples[:, :: max(samples.shape[1] // PROBES, 1)].copy()
+    return on_host(samples[:, :: max(samples.shape[1] // PROBES, 1)].copy())

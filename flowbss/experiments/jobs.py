@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from flowbss.context import Observer, Run
+from flowbss.devices import Device, check_device
 from flowbss.errors import FlowError
 from flowbss.experiments.digests import file_digest
 from flowbss.experiments.rows import Row
@@ -33,9 +34,9 @@ class Job:
     seed: int
     output: Path | None = None
 
-    def do(self, threads: int | None) -> Row:
+    def do(self, threads: int | None, device: Device) -> Row:
         with nullcontext(self.output) if self.output else TemporaryDirectory() as folder:
-            run = Run(seed=self.seed, threads=threads, observer=_Quiet())
+            run = Run(seed=self.seed, threads=threads, device=device, observer=_Quiet())
             run.staging = staging = _Noting(Path(folder))
             try:
                 with run:
@@ -45,13 +46,14 @@ class Job:
         written = {str(path): file_digest(path) for path in run.files if self.output}
         return Row({}, figures, seconds, run.warnings, files=staging.read | written)
 
-    def do_in_worker(self, threads: int | None, working_directory: str) -> Row:
+    def do_in_worker(self, threads: int | None, device: Device, working_directory: str) -> Row:
         try:
             os.chdir(working_directory)  # a worker outlives a sweep, and paths may be relative
             self.code.load()
+            check_device(device)
         except Exception as error:
             return Row(error=cause(error))
-        return self.do(threads)
+        return self.do(threads, device)
 
 
 def cause(error: BaseException) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from flowbss.context import Observer
+from flowbss.devices import Device
 from flowbss.experiments.design import Design
 from flowbss.experiments.recordings import Recording, find_recordings
 from flowbss.experiments.results import Results, check_folder
@@ -22,6 +23,7 @@ def sweep(
     jobs: int = 1,
     cluster: str | None = None,
     threads: int | None = None,
+    device: Device = "cpu",
     observer: Observer | None = None,
     **section: Any,
 ) -> Results:
@@ -31,7 +33,7 @@ def sweep(
     `baseline`) add to the graph's own. Rows and tables are saved in the folder `output`, and rows
     found there are reused. A run that fails raises nothing: see `Results.failed`.
     """
-    workers = Workers(jobs, cluster, threads)
+    workers = Workers(jobs, cluster, threads, device)
     graph = graph if isinstance(graph, Graph) else Graph.load(graph)
     design = Design(graph, {"axes": axes or {}, **section})
     given = [recordings] if isinstance(recordings, str | os.PathLike) else list(recordings)

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from flowbss.context import Observer
+from flowbss.devices import Device, check_device
 from flowbss.errors import FlowError
 from flowbss.experiments.jobs import Job, cause
 from flowbss.experiments.rows import Row, SavedRows
@@ -25,11 +26,12 @@ Calls = Mapping[str, Callable[[], Row]]
 
 @dataclass(frozen=True)
 class Workers:
-    """`jobs` processes here, or the `cluster` at an address, with `threads` for each run."""
+    """`jobs` processes here, or the `cluster` at an address, and each run's `threads` and `device`."""
 
     jobs: int = 1
     cluster: str | None = None
     threads: int | None = None
+    device: Device = "cpu"
 
     def __post_init__(self) -> None:
         for name, count in (("jobs", self.jobs), ("threads", self.threads)):
@@ -37,6 +39,8 @@ class Workers:
                 raise FlowError(f"the number of {name} must be 1 or more, not {count}")
         if self.cluster and self.jobs > 1:
             raise FlowError("give --jobs or --cluster, not both: a cluster has its own workers")
+        if not self.cluster:  # a cluster's GPUs are not here
+            check_device(self.device)
         if script := importing.get():
             raise FlowError(
                 f"workers import {script} for its blocks, and that starts another sweep: put the "
@@ -62,7 +66,7 @@ class Workers:
     def _finished(self, jobs: Mapping[str, Job]) -> Finished:
         processes = min(self.jobs, len(jobs))
         if processes == 1 and not self.cluster:
-            return ((key, job.do(self.threads)) for key, job in jobs.items())
+            return ((key, job.do(self.threads, self.device)) for key, job in jobs.items())
         for plugin in {plugin for job in jobs.values() for plugin in job.code.plugins}:
             if plugin.path is None:
                 raise FlowError(
@@ -71,7 +75,10 @@ class Workers:
                 )
         # A cluster has a slot for each core already. Here, the processes share the cores out.
         threads = self.threads or (1 if self.cluster else max(1, available_cores() // processes))
-        calls = {key: partial(job.do_in_worker, threads, os.getcwd()) for key, job in jobs.items()}
+        calls = {
+            key: partial(job.do_in_worker, threads, self.device, os.getcwd())
+            for key, job in jobs.items()
+        }
         return _on_cluster(calls, self.cluster) if self.cluster else _in_processes(calls, processes)
 
 

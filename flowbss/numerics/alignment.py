@@ -8,12 +8,14 @@ in time and in level: a held bass note keeps time with nothing, but only music h
 """
 
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 
 from flowbss.numerics import Array
 from flowbss.numerics.assignment import agreeing_orders, best_orders
 from flowbss.numerics.convolution import moving_average
+from flowbss.numerics.devices import beside, on_host
 from flowbss.numerics.threads import map_chunks
 
 PASSES = 2
@@ -31,31 +33,35 @@ def align(power: Array, by_level: bool = True, inertia: float = 0) -> Array:
     bins, sources, frames = *power.shape[:2], int(whole.sum())
     # 128 bands, or up to 512 where they would be wider than 32 bins.
     width = 2 ** max(round(np.log2(max(min(bins / 128, 32), bins / 512))), 0)
-    profiles = np.zeros((-(-bins // width) * width, sources, frames), np.float32)
+    profiles = np.zeros((-(-bins // width) * width, sources, frames), np.float32, like=power)
     levels = np.empty((bins, sources))
 
     def fill(part: slice) -> None:
-        kept = np.compress(whole, power[part], axis=2)
-        profiles[part], levels[part] = _profiles(kept), kept.mean(axis=2)
+        kept = np.compress(beside(power, whole), power[part], axis=2)
+        profiles[part], levels[part] = _profiles(kept), on_host(kept.mean(axis=2))
 
     map_chunks(fill, bins, sources * frames)
     bands = profiles.reshape(-1, width, sources, frames)
-    own = _by_band(lambda part: part @ part.swapaxes(2, 3), bands)
+    own = _by_band(lambda part: on_host(part @ part.swapaxes(2, 3)), bands)
     order = _by_band(_within, bands, own)
 
     position = np.arange(len(bands), dtype=np.float32)
     nearness = 1 / (1 + np.abs(position[:, None] - position))
     as_given = np.eye(sources, dtype=np.float32)[order].mean(axis=1) * inertia**0.5
-    traits = np.concatenate([_standardised(_by_band(_totals, bands, order)), as_given], axis=2)
+    traits = np.concatenate(
+        [_standardised(_by_band(_totals, bands, order)), beside(bands, as_given)], axis=2
+    )
     joined = _join(traits, nearness)
     order = _compose(order, joined[:, None])
     for _ in range(PASSES):
         totals = _by_band(_totals, bands, order)
-        surroundings = (nearness @ totals.reshape(len(bands), -1)).reshape(totals.shape)
+        surroundings = (beside(bands, nearness) @ totals.reshape(len(bands), -1)).reshape(
+            totals.shape
+        )
         scores = _by_band(_scores, bands, own, order, surroundings)
         order = best_orders(scores)
 
-    size = np.sqrt(np.mean(np.sum(surroundings**2, axis=2), axis=1)) + 1e-6
+    size = np.sqrt(np.mean(on_host(np.sum(surroundings**2, axis=2)), axis=1)) + 1e-6
     correlations = (scores / size[:, None, None, None]).reshape(-1, sources, sources)[:bins]
     order = order.reshape(-1, sources)[:bins]
     for _ in range(LEVEL_PASSES if by_level else 0):
@@ -74,7 +80,8 @@ def _whole_frames(power: Array) -> Array:
 
     Sound that is cut off follows no mixing model, and in a bin with one source it would decide.
     """
-    total = power[min(3, len(power) - 1) :: 4].sum(axis=(0, 1))  # the lowest bins hold any offset
+    some = power[min(3, len(power) - 1) :: 4]  # the lowest bins hold any offset
+    total = on_host(some.sum(axis=0).sum(axis=0))
     silent = np.pad(total < 1e-9 * total.mean(), 1, constant_values=True)
     whole = moving_average(silent.astype(float), 2)[1:-1] == 0
     return np.asarray(whole if whole.sum() >= 8 else np.ones_like(whole))
@@ -92,7 +99,7 @@ def _standardised(series: Array) -> Array:
     """Zero mean and unit norm over time, so that inner products are correlations."""
     centred = series - series.mean(axis=-1, keepdims=True)
     centred /= np.sqrt(np.einsum("...t,...t->...", centred, centred))[..., None] + 1e-3
-    return np.asarray(centred)
+    return cast(Array, centred)
 
 
 def _within(bands: Array, own: Array) -> Array:
@@ -102,7 +109,7 @@ def _within(bands: Array, own: Array) -> Array:
     groups = bands.reshape(-1, sources, frames)
     while len(groups) > count:
         lower, upper = groups[::2], groups[1::2]
-        turn = best_orders(lower @ upper.swapaxes(1, 2))
+        turn = best_orders(on_host(lower @ upper.swapaxes(1, 2)))
         groups = lower + upper[np.arange(len(turn))[:, None], turn]
         halves = order.reshape(len(turn), 2, -1, sources)
         halves[:, 1] = _compose(halves[:, 1], turn[:, None])
@@ -114,7 +121,7 @@ def _join(profiles: Array, nearness: Array) -> Array:
     """Orders (bands, sources) that agree across bands."""
     count, sources, frames = profiles.shape
     flat = profiles.reshape(-1, frames)
-    likeness = (flat @ flat.T).reshape(count, sources, count, sources).swapaxes(1, 2)
+    likeness = on_host(flat @ flat.T).reshape(count, sources, count, sources).swapaxes(1, 2)
     return agreeing_orders(likeness, nearness)
 
 
@@ -122,13 +129,13 @@ def _totals(bands: Array, order: Array) -> Array:
     """Each source's profiles added up over each band, (bands, sources, frames)."""
     count, width, sources, frames = bands.shape
     picks = np.eye(sources, dtype=np.float32)[order].swapaxes(1, 2).reshape(count, sources, -1)
-    return np.asarray(picks @ bands.reshape(count, width * sources, frames))
+    return cast(Array, beside(bands, picks) @ bands.reshape(count, width * sources, frames))
 
 
 def _scores(bands: Array, own: Array, order: Array, targets: Array) -> Array:
     """[band, bin, n, j]: how well output j fits target n, less the bin's `own` part in that."""
     count, width, sources, frames = bands.shape
-    scores = bands.reshape(count, -1, frames) @ targets.swapaxes(1, 2)
+    scores = on_host(bands.reshape(count, -1, frames) @ targets.swapaxes(1, 2))
     scores = scores.reshape(count, width, sources, sources).swapaxes(2, 3)
     return np.asarray(scores - np.take_along_axis(own, order[..., None], axis=2))
 

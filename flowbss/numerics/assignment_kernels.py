@@ -23,7 +23,13 @@ def assign(scores: Array, orders: Array, reals: Array, indices: Array) -> None:
 
 @lean_kernel
 def join(
-    likeness: Array, weight: Array, orders: Array, cluster: Array, sureness: Array, reals: Array, indices: Array
+    likeness: Array,
+    weight: Array,
+    orders: Array,
+    cluster: Array,
+    sureness: Array,
+    reals: Array,
+    indices: Array,
 ) -> None:
     """The work of `assignment.agreeing_orders`, which overwrites every argument.
 

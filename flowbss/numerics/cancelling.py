@@ -12,11 +12,13 @@ What n loses goes to m, so the sources keep their sum.
 """
 
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 
 from flowbss.numerics import Array
 from flowbss.numerics.convolution import moving_average
+from flowbss.numerics.devices import beside, on_host
 from flowbss.numerics.linalg import power_of
 from flowbss.numerics.stft import Framing
 from flowbss.numerics.threads import map_each
@@ -48,9 +50,9 @@ class Canceller:
             lambda n: self._reframed(self.spectra[n], self.long, self.short), self.count
         )
         power = [power_of(rows) for rows in moments]
-        energy = np.array([power_of(rows).sum(axis=0) for rows in self.spectra]) + 1e-12
-        ridge = _ridge(energy) * len(self.spectra[0])
-        loudest = max(rows.mean(axis=0).max() for rows in power)
+        energy = np.stack([power_of(rows).sum(axis=0) for rows in self.spectra]) + 1e-12
+        ridge = beside(energy, _ridge(on_host(energy))) * len(self.spectra[0])
+        loudest = max(float(rows.mean(axis=0).max()) for rows in power)
 
         def leaks_into(n: int) -> Array:
             others = [m for m in range(self.count) if m != n]
@@ -58,13 +60,13 @@ class Canceller:
 
             def gradient(moment: Array) -> Array:
                 weighted = self._reframed(moment * weights, self.short, self.long).conj()
-                return np.array([(weighted * rows).sum(axis=0) for rows in spectra]).conj()
+                return np.stack([(weighted * rows).sum(axis=0) for rows in spectra]).conj()
 
             def curvature(leaks: Array) -> Array:
                 leaked = self._reframed(_mixed(leaks, spectra), self.long, self.short)
-                return np.asarray(gradient(leaked) + ridge[n] * leaks)
+                return cast(Array, gradient(leaked) + ridge[n] * leaks)
 
-            mean_weights = np.array(
+            mean_weights = np.stack(
                 [
                     np.einsum("tf,tf->f", weights, power[m]) / (power[m].sum(axis=0) + 1e-12)
                     for m in others
@@ -72,12 +74,12 @@ class Canceller:
             )
             diagonal = mean_weights[:, self._short_bin] * energy[others] + ridge[n]
             leaks = conjugate_gradients(curvature, gradient(moments[n]), diagonal, GRADIENT_STEPS)
-            return np.insert(leaks, n, 0, axis=0)
+            return np.insert(on_host(leaks), n, 0, axis=0)
 
         leaks = np.array(map_each(leaks_into, self.count), np.complex128)  # [n, m, bin]
         change = np.eye(self.count)[..., None] * (1 + leaks.sum(axis=0)) - leaks
         self.matrices = change.transpose(2, 0, 1) @ self.matrices
-        single = change.astype(np.complex64)
+        single = beside(energy, change, np.complex64)
         self.spectra = map_each(lambda n: _mixed(single[n], self.spectra), self.count)
 
     def _reframed(self, rows: Array, old: Framing, new: Framing) -> Array:
@@ -89,7 +91,7 @@ def _mixed(filters: Array, spectra: list[Array]) -> Array:
     total = filters[0] * spectra[0]
     for response, rows in zip(filters[1:], spectra[1:], strict=True):
         total += response * rows
-    return np.asarray(total)
+    return cast(Array, total)
 
 
 def _weights(power: Array, loudest: float) -> Array:
@@ -97,7 +99,7 @@ def _weights(power: Array, loudest: float) -> Array:
     variance = moving_average(moving_average(power, 1).T, 1).T
     variance += VARIANCE_FLOOR * variance.mean(axis=0) + 1e-20
     variance *= np.mean(power / variance, axis=0)
-    return np.asarray(1 / (variance + (EMPTY * loudest + 1e-20)))
+    return cast(Array, 1 / (variance + (EMPTY * loudest + 1e-20)))
 
 
 def _ridge(energy: Array) -> Array:

@@ -175,7 +175,10 @@ def _access(
 ) -> None:
     """Reach a block of a row by `whole(address)`, or by `masked(...)` if the row ends inside it."""
     assert (kind.dtype, kind.ndim, kind.layout) == (types.float32, 1, "C")
-    row, start = context.make_array(kind)(context, builder, row), builder.mul(block, block.type(WIDTH))
+    row, start = (
+        context.make_array(kind)(context, builder, row),
+        builder.mul(block, block.type(WIDTH)),
+    )
     address = builder.bitcast(builder.gep(row.data, [start]), _VECTOR.as_pointer())
     left = builder.sub(builder.extract_value(row.shape, 0), start)
     with builder.if_else(builder.icmp_signed(">=", left, left.type(WIDTH)), True) as (then, orelse):
@@ -194,9 +197,14 @@ def load(_: Any, row: Any, block: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: list[Any]) -> Any:
         found, name = cgutils.alloca_once(builder, _VECTOR), f"masked.load.v{WIDTH}f32.p0"
         _access(
-            context, builder, row, *values,
+            context,
+            builder,
+            row,
+            *values,
             lambda address: builder.store(builder.load(address, align=4), found),
-            lambda *where: builder.store(_call(builder, name, _VECTOR, *where, _VECTOR(None)), found),
+            lambda *where: builder.store(
+                _call(builder, name, _VECTOR, *where, _VECTOR(None)), found
+            ),
         )
         return cgutils.pack_array(builder, [builder.load(found)])
 
@@ -210,7 +218,10 @@ def store(_: Any, row: Any, block: Any, lanes: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: list[Any]) -> Any:
         vector, name = builder.extract_value(values[2], 0), f"masked.store.v{WIDTH}f32.p0"
         _access(
-            context, builder, row, *values[:2],
+            context,
+            builder,
+            row,
+            *values[:2],
             lambda address: builder.store(vector, address, align=4),
             lambda *where: _call(builder, name, ir.VoidType(), vector, *where),
         )
@@ -228,7 +239,10 @@ def _viewer(dtype: _Lanes) -> Callable[..., Any]:
         def lower(context: Any, builder: Any, signature: Any, values: list[Any]) -> Any:
             old = context.make_array(numbers)(context, builder, values[0])
             new = context.make_array(kind)(context, builder)
-            shape, strides = (cgutils.unpack_tuple(builder, axes)[: kind.ndim] for axes in (old.shape, old.strides))
+            shape, strides = (
+                cgutils.unpack_tuple(builder, axes)[: kind.ndim]
+                for axes in (old.shape, old.strides)
+            )
             data = builder.bitcast(old.data, new.data.type)
             context.populate_array(
                 new, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None

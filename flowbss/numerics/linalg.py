@@ -3,6 +3,7 @@
 import numpy as np
 
 from flowbss.numerics import Array
+from flowbss.numerics.devices import beside, on_host
 from flowbss.numerics.threads import map_chunks
 
 EIGENVALUE_FLOOR = 1e-14  # of the largest: below this, an eigenvalue is rounding error
@@ -15,7 +16,7 @@ def adjoint(matrices: Array) -> Array:
 
 def power_of(spectra: Array) -> Array:
     """|x|^2, element by element."""
-    power = np.empty(spectra.shape, spectra.real.dtype)
+    power = np.empty(spectra.shape, spectra.real.dtype, like=spectra)
 
     def square(part: slice) -> None:
         np.square(np.abs(spectra[part], out=power[part]), out=power[part])
@@ -27,24 +28,25 @@ def power_of(spectra: Array) -> Array:
 def multiply(matrices: Array, data: Array) -> Array:
     """`matrices @ data` in the precision of `data`, with one matrix for all bins or one each."""
     if data.ndim == 2:
-        mixed = np.empty((len(matrices), data.shape[1]), np.result_type(matrices, data))
+        matrices = beside(data, matrices, np.result_type(matrices.dtype, data.dtype))
+        mixed = np.empty((len(matrices), data.shape[1]), matrices.dtype, like=data)
         map_chunks(lambda t: np.matmul(matrices, data[:, t], out=mixed[:, t]), *data.shape[::-1])
         return mixed
-    per_bin = np.broadcast_to(matrices.astype(data.dtype), (len(data), *matrices.shape[-2:]))
-    out = np.empty((*per_bin.shape[:2], data.shape[-1]), data.dtype)
+    per_bin = np.broadcast_to(beside(data, matrices, data.dtype), (len(data), *matrices.shape[-2:]))
+    out = np.empty((*per_bin.shape[:2], data.shape[-1]), data.dtype, like=data)
     map_chunks(lambda f: np.matmul(per_bin[f], data[f], out=out[f]), len(data), data[0].size)
     return out
 
 
 def covariance(data: Array) -> Array:
-    """E[x x^H] in double precision, (..., channels, channels). No mean is removed."""
+    """E[x x^H] in double precision and on the host, (..., channels, channels). No mean is removed."""
     if data.ndim == 2:
         sums = map_chunks(lambda t: data[:, t] @ adjoint(data[:, t]), *data.shape[::-1])
-        return np.asarray(sum(sums) / data.shape[-1])
+        return on_host(sum(sums) / data.shape[-1])
 
     def of_bins(part: slice) -> Array:
         double = data[part].astype(np.complex128, copy=False)
-        return np.asarray(double @ adjoint(double) / data.shape[-1])
+        return on_host(double @ adjoint(double) / data.shape[-1])
 
     return np.concatenate(map_chunks(of_bins, len(data), data[0].size))
 

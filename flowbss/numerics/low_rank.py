@@ -1,8 +1,12 @@
 """Source models in which each source's power is a non-negative matrix of low rank."""
 
+from types import ModuleType
+from typing import cast
+
 import numpy as np
 
-from flowbss.numerics import Array
+from flowbss.numerics import Array, low_rank_arrays
+from flowbss.numerics.devices import beside, is_on_host
 from flowbss.numerics.low_rank_arrays import TINY
 from flowbss.numerics.spatial import SourceModel
 from flowbss.numerics.threads import CHUNK_ELEMENTS, map_chunks
@@ -39,12 +43,13 @@ class LowRank(SourceModel):
             self.activations[:] = rng.uniform(0.1, 1, self.activations.shape) / (0.3 * rank)
         self._votes = np.ones(bins, np.float32) if audibility is None else audibility
         self._warm_up = warm_up
-        self._weights = np.empty(shape, np.float32)
-        self._bin_cost = min(outputs * frames * (rank + 2) // 8, CHUNK_ELEMENTS // 64)  # each chunk has its own sums
+        self._weights = np.empty(0, np.float32)
+        self._bin_cost = min(
+            outputs * frames * (rank + 2) // 8, CHUNK_ELEMENTS // 64
+        )  # each chunk has its own sums
 
     def weights(self, power: Array) -> Array:
-        from flowbss.numerics.low_rank_kernels import invert_model
-
+        invert_model = self._settled_beside(power).invert_model
         while self._warm_up:
             self.fit(power, learn_gains=False)
             self._warm_up -= 1
@@ -61,11 +66,11 @@ class LowRank(SourceModel):
 
     def source_power(self, part: slice) -> Array:
         """(bins of `part`, sources, frames)."""
-        return np.asarray(self.bases[part].swapaxes(0, 1) @ self.activations).swapaxes(0, 1)
+        return cast(Array, self.bases[part].swapaxes(0, 1) @ self.activations).swapaxes(0, 1)
 
     def fit(self, power: Array, learn_gains: bool = True) -> None:
         """One multiplicative update of each factor. It leaves every activation at a mean of 1."""
-        from flowbss.numerics.low_rank_kernels import fit_bases
+        fit_bases = self._settled_beside(power).fit_bases
 
         def fit_bins(f: slice) -> tuple[Array, Array]:
             return fit_bases(power[f], self._votes[f], self.bases[f], self.activations, self.gains)
@@ -86,3 +91,17 @@ class LowRank(SourceModel):
         scale = self.activations.mean(axis=2)
         self.activations /= scale[..., None]
         self.bases *= scale
+
+    def _settled_beside(self, power: Array) -> ModuleType:
+        """Bring the factors to where `power` is, and return the module that computes there."""
+        if not self._weights.size:
+            self._weights = np.empty_like(power, np.float32, order="C")
+            self.bases, self.activations, self.gains, self._votes = (
+                beside(power, own)
+                for own in (self.bases, self.activations, self.gains, self._votes)
+            )
+        if not is_on_host(power):
+            return low_rank_arrays
+        from flowbss.numerics import low_rank_kernels
+
+        return low_rank_kernels

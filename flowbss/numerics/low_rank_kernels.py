@@ -1,9 +1,6 @@
-"""The compiled Itakura-Saito NMF of `low_rank.py`, a bin at a time while it is in the cache.
+"""The functions of `low_rank_arrays.py`, compiled to take a bin at a time while it is in the cache.
 
-Everything is float32: power (bins, outputs, frames), bases (bins, sources, rank), activations
-(sources, rank, frames) and gains (outputs, sources). Gains of size 0 make source n output n.
-A "pull" is a pair: the parts of the cost's gradient that raise and that lower a factor. It
-travels as one complex number, and frames go sixteen to a block of lanes.
+A pull travels as one complex number, and frames go sixteen to a block of lanes.
 """
 
 import numpy as np
@@ -26,7 +23,6 @@ from flowbss.numerics.low_rank_arrays import FLOOR, TINY
 def fit_bases(
     power: Array, votes: Array, bases: Array, activations: Array, gains: Array
 ) -> tuple[Array, Array]:
-    """Update `bases`, and return the pulls on the other two factors, (2, ...), summed by votes."""
     pulls = np.empty((2, *activations.shape), np.float32), np.zeros((2, *gains.shape), np.float32)
     sources, rank, frames = activations.shape
     rows, blocks = sources * (rank + 1) + power.shape[1], blocks_of(frames)
@@ -36,7 +32,6 @@ def fit_bases(
 
 
 def invert_model(bases: Array, activations: Array, gains: Array, weights: Array) -> None:
-    """Fill `weights` (bins, outputs, frames) with 1 / each output's expected power."""
     sources, rank, frames = activations.shape
     scratch = room_for(sources * (rank + 1) + weights.shape[1], blocks_of(frames))
     _invert_model(bases, activations, gains, weights, scratch)

@@ -5,6 +5,7 @@ Both work in double precision: WPE's weights span ten orders of magnitude.
 """
 
 from functools import cache
+from typing import cast
 
 import numpy as np
 
@@ -31,7 +32,7 @@ class Prediction:
         """Find the G with the least sum of weights |x - G^H past|^2; weights is (bins, frames)."""
         weighted = self._past * weights[:, None]
         auto, cross = weighted @ adjoint(self._past), weighted @ adjoint(self._present)
-        np.einsum("fii->fi", auto)[:] += _loading(auto)[:, None]
+        auto += _loading(auto)[:, None, None] * np.eye(auto.shape[1], like=auto)
         self._error = self._present - adjoint(np.linalg.solve(auto, cross)) @ self._past
 
     def error(self) -> Array:
@@ -40,7 +41,7 @@ class Prediction:
 
     def power(self) -> Array:
         """The error's, summed over the channels: (bins, frames)."""
-        return np.asarray(np.sum(np.abs(self._error) ** 2, axis=1))
+        return cast(Array, np.sum(np.abs(self._error) ** 2, axis=1))
 
 
 class QuickPrediction(Prediction):
@@ -84,7 +85,7 @@ class QuickPrediction(Prediction):
 
 
 def _loading(auto: Array) -> Array:
-    return np.asarray(LOADING * np.einsum("fii->f", auto).real / auto.shape[1] + 1e-30)
+    return cast(Array, LOADING * np.einsum("fii->f", auto).real / auto.shape[1] + 1e-30)
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The compiled spatial update. `spatial.py` explains it and is the only caller.
+"""The compiled spatial update. `spatial.py` explains it, and `spatial_compiled.py` calls it.
 
 A bin's outputs are (channels, blocks) of complex lanes, sixteen frames to a block. The small
 matrices are lanes too, but of sixteen bins, so that those are solved side by side.

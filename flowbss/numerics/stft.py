@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import DTypeLike
 
 from flowbss.numerics import Array
+from flowbss.numerics.devices import beside
 from flowbss.numerics.threads import map_chunks
 
 MAX_SIZE = 1 << 20  # of a frame
@@ -64,7 +65,9 @@ class Framing:
     def analyse(self, samples: Array, precision: DTypeLike = np.float64) -> Array:
         """(channels, samples) to (bins, channels, frames), in the given real precision."""
         channels, frames = len(samples), self.frames(samples.shape[1])
-        spectra = np.empty((self.bins, channels, frames), np.result_type(precision, np.complex64))
+        spectra = np.empty(
+            (self.bins, channels, frames), np.result_type(precision, np.complex64), like=samples
+        )
 
         def transform(part: slice) -> None:
             for channel in range(channels):
@@ -76,16 +79,16 @@ class Framing:
     def synthesise(self, spectra: Array, length: int) -> Array:
         """(bins, channels, frames) to (channels, length): the least-squares inverse."""
         _, channels, frames = spectra.shape
-        padded = np.empty((channels, frames * self.hop))
+        padded = np.empty((channels, frames * self.hop), like=spectra)
 
         def overlap_add(part: slice) -> tuple[int, Array]:
             """Adds up the frames of `part`, and returns the tail that reaches into later parts."""
             start, stop, tails = part.start * self.hop, part.stop * self.hop, []
             for channel in range(channels):
-                total = self._added_up(np.ascontiguousarray(spectra[:, channel, part].T))
+                total = self._added_up(spectra[:, channel, part].T.copy(order="C"))
                 padded[channel, start:stop] = total[: stop - start]
                 tails.append(total[stop - start :])
-            return stop, np.array(tails)[:, : padded.shape[1] - stop]
+            return stop, np.stack(tails)[:, : padded.shape[1] - stop]
 
         for start, tail in map_chunks(overlap_add, frames, self._frame_cost(channels)):
             padded[:, start : start + tail.shape[1]] += tail
@@ -95,10 +98,13 @@ class Framing:
         """One channel's spectra as (frames, bins), for the frames of `part`."""
         first, last, _ = part.indices(self.frames(len(samples)))
         start, stop = first * self.hop - self.padding, last * self.hop
-        padded, inside = np.zeros(stop - start, precision), samples[max(start, 0) : stop]
+        padded, inside = (
+            np.zeros(stop - start, precision, like=samples),
+            samples[max(start, 0) : stop],
+        )
         padded[max(-start, 0) :][: len(inside)] = inside
         framed = sliding_window_view(padded, self.size)[:: self.hop]
-        return np.fft.rfft(framed * self.analysis_window.astype(precision), norm="ortho")
+        return np.fft.rfft(framed * beside(samples, self.analysis_window, precision), norm="ortho")
 
     def waveform(self, rows: Array, length: int) -> Array:
         """The inverse of `rows`, in their precision."""
@@ -106,9 +112,9 @@ class Framing:
 
     def _added_up(self, rows: Array) -> Array:
         windowed = np.fft.irfft(rows, self.size, norm="ortho")
-        windowed *= self._synthesis_window.astype(windowed.dtype)
+        windowed *= beside(rows, self._synthesis_window, windowed.dtype)
         overlap = -(-self.size // self.hop)
-        hops = np.zeros((len(rows) + overlap - 1, self.hop), windowed.dtype)
+        hops = np.zeros((len(rows) + overlap - 1, self.hop), windowed.dtype, like=rows)
         for shift in range(overlap):
             piece = windowed[:, shift * self.hop : (shift + 1) * self.hop]
             hops[shift : shift + len(rows), : piece.shape[1]] += piece

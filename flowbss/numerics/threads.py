@@ -18,8 +18,10 @@ from threadpoolctl import ThreadpoolController
 T = TypeVar("T")
 
 CHUNK_ELEMENTS = 1 << 17  # enough work to hide a call's overhead, and still within the cache
+GPU_CHUNK_ELEMENTS = 1 << 26  # enough to fill a GPU, with temporaries that fit its memory
 
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
+_chunk_elements = ContextVar("chunk_elements", default=CHUNK_ELEMENTS)
 
 
 def available_cores() -> int:
@@ -75,12 +77,23 @@ def using_threads(count: int | None = None) -> Iterator[None]:
         _threads.reset(token)
 
 
+@contextmanager
+def using_gpu() -> Iterator[None]:
+    """Run the body's chunks one after another, and make them large."""
+    token = _chunk_elements.set(GPU_CHUNK_ELEMENTS)
+    try:
+        with using_threads(1):
+            yield
+    finally:
+        _chunk_elements.reset(token)
+
+
 def map_chunks(work: Callable[[slice], T], count: int, elements_each: int) -> list[T]:
     """Call `work` on consecutive slices of `range(count)`, in parallel, and list the results.
 
     `elements_each` is how many array elements one index stands for; it sets the slices' length.
     """
-    wanted = -(-count * elements_each // CHUNK_ELEMENTS)
+    wanted = -(-count * elements_each // _chunk_elements.get())
     if min(count, wanted) <= 1:
         return [work(slice(0, count))]
     chunk_count = min(count, wanted + wanted % 2)  # an odd one out would leave a core idle
@@ -109,4 +122,4 @@ def map_chunks(work: Callable[[slice], T], count: int, elements_each: int) -> li
 
 def map_each(work: Callable[[int], T], count: int) -> list[T]:
     """`work(0)`, `work(1)` and so on, in parallel: for a few large tasks."""
-    return map_chunks(lambda part: work(part.start), count, CHUNK_ELEMENTS)
+    return map_chunks(lambda part: work(part.start), count, _chunk_elements.get())

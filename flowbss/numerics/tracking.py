@@ -13,7 +13,8 @@ from flowbss.numerics import Array
 from flowbss.numerics.alignment import align
 from flowbss.numerics.assignment import best_orders
 from flowbss.numerics.linalg import adjoint, covariance, invert, multiply, power_of
-from flowbss.numerics.spatial import Demixer, SourceModel
+from flowbss.numerics.spatial import SourceModel
+from flowbss.numerics.spatial_compiled import CompiledDemixer
 from flowbss.numerics.stft import Framing
 
 BAND = 16  # bins that share part of their variance
@@ -141,7 +142,7 @@ class Tracker:
         if not self.rounds and sources == channels:
             self.demixing = self.demixing @ _without_copies(frames)
         start = _within_strongest(self.demixing, frames) if sources < channels else self.demixing
-        demixer, model = Demixer(multiply(start, frames)), BandedVariance()
+        demixer, model = CompiledDemixer(multiply(start, frames)), BandedVariance()
         for _ in range(iterations):
             demixer.update(model.weights(demixer.power))
         self.demixing = demixer.matrices @ start

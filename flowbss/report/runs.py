@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from flowbss.context import Observer, Run
+from flowbss.devices import to_host
 from flowbss.drawing import diagram_of, to_svg
 from flowbss.graph import Graph
 from flowbss.piecewise import Piecewise
@@ -74,7 +75,7 @@ class RunReport(Observer):
             elif isinstance(value, Piecewise):
                 self._recording = value
             elif isinstance(value, Signal) and (block, port) in (self._mixture, *self._saved):
-                self._kept[block, port] = Sound.of(value)
+                self._kept[block, port] = Sound.of(to_host(value))
 
     def write(self, outputs: Mapping[str, Any]) -> None:
         """Add the page to the run's files, given the values of the graph's `outputs`."""
@@ -109,7 +110,7 @@ class RunReport(Observer):
         """The mixture, then the outputs that are signals, or without any, those that were saved."""
         sounds = {key: (_wire(key), v) for key, v in self._kept.items() if isinstance(v, Sound)}
         given = {
-            self._plan.outputs[name][:2]: (name, Sound.of(value))
+            self._plan.outputs[name][:2]: (name, Sound.of(to_host(value)))
             for name, value in outputs.items()
             if isinstance(value, Signal | Piecewise)
         }

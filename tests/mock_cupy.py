@@ -1,0 +1,91 @@
+"""Stands in for CuPy where there is no GPU, so that the GPU's array code runs under NumPy.
+
+Its arrays are as strict as CuPy's: they neither mix with NumPy's nor turn into them unasked. So
+data that is left on the wrong side fails here as it would there.
+"""
+
+from types import SimpleNamespace
+
+import numpy as np
+
+copies = []  # ("up" or "down", shape) of each array that crossed over
+
+
+class CUDARuntimeError(RuntimeError):
+    pass
+
+
+cuda = SimpleNamespace(
+    runtime=SimpleNamespace(getDeviceCount=lambda: 1, CUDARuntimeError=CUDARuntimeError)
+)
+
+
+def asarray(array, dtype=None):
+    if not isinstance(array, DeviceArray):
+        copies.append(("up", np.shape(array)))
+        return DeviceArray(np.array(array, dtype))
+    return DeviceArray(np.asarray(array._numbers, dtype))
+
+
+class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
+    __cuda_array_interface__ = None
+
+    def __init__(self, numbers):
+        self._numbers = numbers
+
+    def get(self):
+        copies.append(("down", self.shape))
+        return self._numbers.copy()
+
+    def __array__(self, *_, **__):
+        raise TypeError("an array on the GPU was taken for one on the host")
+
+    def __array_ufunc__(self, ufunc, method, *arguments, **options):
+        return _called(getattr(ufunc, method), *arguments, **options)
+
+    def __array_function__(self, function, types, arguments, options):
+        if function is np.asarray:
+            return asarray(*arguments, **options)
+        return _called(function, *arguments, **options)
+
+    def __getattr__(self, name):
+        if name.startswith("_") or name in ("flags", "ctypes"):
+            raise AttributeError(name)
+        found = getattr(self._numbers, name)
+        return (lambda *a, **k: _called(found, *a, **k)) if callable(found) else _wrapped(found)
+
+    def __getitem__(self, index):
+        return _wrapped(self._numbers[_bare(index, strict=False)])
+
+    def __setitem__(self, index, value):
+        self._numbers[_bare(index, strict=False)] = _bare(value)
+
+    def __len__(self):
+        return len(self._numbers)
+
+    def __iter__(self):
+        return map(_wrapped, self._numbers)
+
+    def __bool__(self):
+        return bool(self._numbers)
+
+    def __float__(self):
+        return float(self._numbers)
+
+
+def _called(function, *arguments, **options):
+    return _wrapped(function(*_bare(arguments), **{k: _bare(v) for k, v in options.items()}))
+
+
+def _bare(value, strict=True):
+    if type(value) in (list, tuple):
+        return type(value)(_bare(item, strict) for item in value)
+    if strict and isinstance(value, np.ndarray):
+        raise TypeError("an array on the host met one on the GPU")
+    return value._numbers if isinstance(value, DeviceArray) else value
+
+
+def _wrapped(value):
+    if type(value) in (list, tuple):
+        return type(value)(map(_wrapped, value))
+    return DeviceArray(np.asarray(value)) if isinstance(value, np.ndarray | np.generic) else value
