@@ -51,13 +51,15 @@ def ssspy_ilrma(spectra, iterations):
 
 
 def torchiva_auxiva(spectra, iterations):
+    """`spectra` may be CuPy's, and then it runs on that GPU."""
     import torch
     import torchiva
 
     separator = torchiva.AuxIVA_IP(n_iter=iterations, n_src=spectra.shape[1], proj_back_mic=0)
     with torch.no_grad():
-        found = separator(torch.tensor(spectra.swapaxes(0, 1), dtype=torch.complex64).contiguous())
-    return found.numpy().swapaxes(0, 1)
+        given = torch.from_dlpack(spectra.swapaxes(0, 1).astype(np.complex64, order="C"))
+        found = separator(given)
+    return np.asarray(found, like=spectra).swapaxes(0, 1)
 
 
 SEPARATORS = {

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable
 from typing import Any, Literal, TypeVar, cast, get_args
 
-from flowbss.errors import FlowError, suggest
+from flowbss.errors import FlowError
 from flowbss.numerics import Array
 from flowbss.numerics.devices import is_on_host, on_host
 from flowbss.values import Multichannel, read_only
@@ -17,7 +17,7 @@ Device = Literal["cpu", "cuda"]
 def check_device(device: str) -> None:
     """Raise, naming what is missing, unless `device` can be used here."""
     if device not in get_args(Device):
-        raise FlowError(f"there is no device `{device}`: {suggest(str(device), get_args(Device))}")
+        raise FlowError(f"there is no device `{device}`: use `cpu`, or `cuda` for an NVIDIA GPU")
     if device == "cpu":
         return
     try:

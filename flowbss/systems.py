@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from typing import cast
 
 import numpy as np
 
@@ -47,7 +46,7 @@ class Offset(LinearSystem):
     means: Array
 
     def apply(self, samples: Array) -> Array:
-        return cast(Array, samples - beside(samples, self.means[:, None]))
+        return samples - beside(samples, self.means[:, None])
 
     def response(self, size: int) -> Array:
         return np.eye(len(self.means))

@@ -26,7 +26,7 @@ Calls = Mapping[str, Callable[[], Row]]
 
 @dataclass(frozen=True)
 class Workers:
-    """`jobs` processes here, or the `cluster` at an address, and each run's `threads` and `device`."""
+    """`jobs` processes here, or the `cluster` at an address, and the hardware of each run."""
 
     jobs: int = 1
     cluster: str | None = None

@@ -129,7 +129,7 @@ def _totals(bands: Array, order: Array) -> Array:
     """Each source's profiles added up over each band, (bands, sources, frames)."""
     count, width, sources, frames = bands.shape
     picks = np.eye(sources, dtype=np.float32)[order].swapaxes(1, 2).reshape(count, sources, -1)
-    return cast(Array, beside(bands, picks) @ bands.reshape(count, width * sources, frames))
+    return beside(bands, picks) @ bands.reshape(count, width * sources, frames)
 
 
 def _scores(bands: Array, own: Array, order: Array, targets: Array) -> Array:

@@ -72,7 +72,7 @@ def _parts(context: Any, builder: Any, value: Any, kind: Any) -> list[Any]:
     return [_spread(builder, number) for number in numbers]
 
 
-@extending.lower_cast(types.Any, _Lanes)
+@extending.lower_cast(types.Any, _Lanes)  # type: ignore[untyped-decorator]
 def _convert(context: Any, builder: Any, old: Any, new: _Lanes, value: Any) -> Any:
     parts = [*_parts(context, builder, value, old), _VECTOR(None)]
     return cgutils.pack_array(builder, parts[: new.parts])
@@ -92,7 +92,9 @@ def _define(function: Any, rule: Callable[..., list[Any]], parts: Callable[..., 
             return _KINDS[parts(counts) - 1](*kinds)
 
     def lower(context: Any, builder: Any, signature: Any, values: list[Any]) -> Any:
-        given = [_parts(context, builder, *pair) for pair in zip(values, signature.args)]
+        given = [
+            _parts(context, builder, *pair) for pair in zip(values, signature.args, strict=True)
+        ]
         return cgutils.pack_array(builder, rule(builder, *given))
 
     others = [(_Lanes, _Lanes), (_Lanes, types.Number), (types.Number, _Lanes)]
@@ -126,7 +128,7 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     return builder.call(function, arguments, fastmath=("reassoc",) if "reduce" in name else ())
 
 
-for _name, _rule in dict(add=_add, sub=_subtract, mul=_multiply, truediv=_divide).items():
+for _name, _rule in ("add", _add), ("sub", _subtract), ("mul", _multiply), ("truediv", _divide):
     _define(getattr(operator, _name), _rule)
     _define(getattr(operator, f"i{_name}"), _rule)
 _define(operator.gt, lambda ll, a, b: [ll.uitofp(ll.fcmp_ordered(">", *a, *b), _VECTOR)])
@@ -144,7 +146,7 @@ class _Attributes(templates.AttributeTemplate):  # type: ignore[misc]
         return _REAL if name in ("real", "imag") else None
 
 
-@extending.lower_getattr_generic(_COMPLEX)
+@extending.lower_getattr_generic(_COMPLEX)  # type: ignore[untyped-decorator]
 def _attribute(context: Any, builder: Any, kind: _Lanes, value: Any, name: str) -> Any:
     return cgutils.pack_array(builder, [builder.extract_value(value, int(name == "imag"))])
 
@@ -170,15 +172,11 @@ def spread(_: Any, number: Any) -> Any:
     return kind(kind), lambda context, builder, signature, values: values[0]
 
 
-def _access(
-    context: Any, builder: Any, kind: Any, row: Any, block: Any, whole: Any, masked: Any
-) -> None:
+def _access(context: Any, builder: Any, kind: Any, values: Any, whole: Any, masked: Any) -> None:
     """Reach a block of a row by `whole(address)`, or by `masked(...)` if the row ends inside it."""
     assert (kind.dtype, kind.ndim, kind.layout) == (types.float32, 1, "C")
-    row, start = (
-        context.make_array(kind)(context, builder, row),
-        builder.mul(block, block.type(WIDTH)),
-    )
+    row = context.make_array(kind)(context, builder, values[0])
+    start = builder.mul(values[1], values[1].type(WIDTH))
     address = builder.bitcast(builder.gep(row.data, [start]), _VECTOR.as_pointer())
     left = builder.sub(builder.extract_value(row.shape, 0), start)
     with builder.if_else(builder.icmp_signed(">=", left, left.type(WIDTH)), True) as (then, orelse):
@@ -200,7 +198,7 @@ def load(_: Any, row: Any, block: Any) -> Any:
             context,
             builder,
             row,
-            *values,
+            values,
             lambda address: builder.store(builder.load(address, align=4), found),
             lambda *where: builder.store(
                 _call(builder, name, _VECTOR, *where, _VECTOR(None)), found
@@ -221,7 +219,7 @@ def store(_: Any, row: Any, block: Any, lanes: Any) -> Any:
             context,
             builder,
             row,
-            *values[:2],
+            values,
             lambda address: builder.store(vector, address, align=4),
             lambda *where: _call(builder, name, ir.VoidType(), vector, *where),
         )

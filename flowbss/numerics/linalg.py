@@ -39,7 +39,7 @@ def multiply(matrices: Array, data: Array) -> Array:
 
 
 def covariance(data: Array) -> Array:
-    """E[x x^H] in double precision and on the host, (..., channels, channels). No mean is removed."""
+    """E[x x^H] (..., channels, channels), in double precision, on the host. No mean is removed."""
     if data.ndim == 2:
         sums = map_chunks(lambda t: data[:, t] @ adjoint(data[:, t]), *data.shape[::-1])
         return on_host(sum(sums) / data.shape[-1])

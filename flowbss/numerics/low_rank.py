@@ -1,7 +1,7 @@
 """Source models in which each source's power is a non-negative matrix of low rank."""
 
 from types import ModuleType
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -72,7 +72,7 @@ class LowRank(SourceModel):
         """One multiplicative update of each factor. It leaves every activation at a mean of 1."""
         fit_bases = self._settled_beside(power).fit_bases
 
-        def fit_bins(f: slice) -> tuple[Array, Array]:
+        def fit_bins(f: slice) -> Any:
             return fit_bases(power[f], self._votes[f], self.bases[f], self.activations, self.gains)
 
         def step(factor: Array, pulls: tuple[Array, ...]) -> None:

@@ -6,8 +6,6 @@ frames) and gains (outputs, sources). Gains of size 0 make source n output n. A 
 the parts of the cost's gradient that raise and that lower a factor.
 """
 
-from typing import cast
-
 import numpy as np
 
 from flowbss.numerics import Array
@@ -46,4 +44,4 @@ def invert_model(bases: Array, activations: Array, gains: Array, weights: Array)
 
 
 def _through(gains: Array, power: Array) -> Array:
-    return cast(Array, np.tensordot(gains, power, 1) if gains.size else power)
+    return np.tensordot(gains, power, 1) if gains.size else power

@@ -44,7 +44,7 @@ class ArrayDemixer(Demixer):
 
     @property
     def matrices(self) -> Array:
-        return cast(Array, on_host(self._from_white) @ self._whitening)
+        return on_host(self._from_white) @ self._whitening
 
     def update(self, weights: Array) -> float:
         bins, channels, frames = self._white.shape

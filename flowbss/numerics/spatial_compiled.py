@@ -49,7 +49,7 @@ class CompiledDemixer(Demixer):
         shape = (1 if weights.ndim < 3 or len(weights) == 1 else bins, self.sources, frames)
         if weights.size != math.prod(shape):
             weights = np.broadcast_to(weights, shape)
-        return float(self._update(np.require(weights, np.float32, "CW").reshape(shape), 1)[0])
+        return float(self._update(np.require(weights, np.float32, ["C", "W"]).reshape(shape), 1)[0])
 
     def update_by_laplace(self, steps: int) -> Array:
         """No bin needs another, so each takes all its steps while it is in the cache."""

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from flowbss.numerics import low_rank_arrays, low_rank_kernels
 from flowbss.numerics.low_rank import LowRank
 from flowbss.numerics.low_rank_arrays import FLOOR
 
@@ -51,3 +52,18 @@ def test_fitting_lowers_the_itakura_saito_divergence(gains):
         divergences.append(np.mean(ratio - np.log(ratio) - 1))
     assert np.all(np.diff(divergences) < 1e-5)
     assert divergences[-1] < 0.01
+
+
+@pytest.mark.parametrize("gains", GAINS)
+@pytest.mark.parametrize("frames", [5, 32, 41])
+def test_the_kernels_follow_the_array_form(gains, frames):
+    rng = np.random.default_rng(0)
+    power, votes = rng.exponential(size=(9, 2, frames)).astype("f"), rng.random(9, "f")
+    model, results = LowRank(power.shape, 3, rng, gains), []
+    for form in (low_rank_kernels, low_rank_arrays):
+        bases, weights = model.bases.copy(), np.empty_like(power)
+        pulls = form.fit_bases(power, votes, bases, model.activations, model.gains)
+        form.invert_model(bases, model.activations, model.gains, weights)
+        results.append((bases, *pulls, weights))
+    for compiled, plain in zip(*results, strict=True):
+        np.testing.assert_allclose(compiled, plain, rtol=1e-4)

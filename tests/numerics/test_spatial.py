@@ -1,10 +1,17 @@
-"""The compiled spatial update against the equations, written out in plain NumPy."""
+"""Both forms of the spatial update against the equations for one bin, and against each other."""
 
 import numpy as np
 import pytest
 
-from flowbss.numerics.spatial import Demixer
+from flowbss.numerics.spatial import Laplace
+from flowbss.numerics.spatial_arrays import ArrayDemixer
+from flowbss.numerics.spatial_compiled import CompiledDemixer
 from helpers import complex_noise
+
+
+@pytest.fixture(params=[CompiledDemixer, ArrayDemixer])
+def form(request):
+    return request.param
 
 
 def covariance(x, weights):
@@ -35,11 +42,11 @@ def source_steering(w, x, weights):
 @pytest.mark.parametrize(
     ("channels", "sources", "frames"), [(1, 1, 9), (2, 2, 37), (3, 3, 1100), (5, 5, 64), (6, 2, 80)]
 )
-def test_an_update_is_the_equation(rule, plain, channels, sources, frames):
+def test_an_update_is_the_equation(form, rule, plain, channels, sources, frames):
     x = complex_noise(3, channels, channels, seed=1) @ complex_noise(3, channels, frames)
     weights = np.random.default_rng(2).uniform(0.1, 2, (3, sources, frames))
     with_background = np.concatenate([weights, np.ones((3, channels - sources, frames))], axis=1)
-    demixer = Demixer(x, sources, rule)
+    demixer = form(x, sources, rule)
     for _ in range(2):
         expected = [
             plain(*bin) for bin in zip(demixer.matrices.copy(), x, with_background, strict=True)
@@ -50,18 +57,18 @@ def test_an_update_is_the_equation(rule, plain, channels, sources, frames):
     np.testing.assert_allclose(demixer.power, power, atol=1e-4 * power.max())
 
 
-def test_weights_may_be_shared_by_all_bins():
+def test_weights_may_be_shared_by_all_bins(form):
     x, weights = complex_noise(4, 2, 50), np.random.default_rng(0).uniform(1, 2, (2, 50))
-    shared, each = Demixer(x), Demixer(x)
+    shared, each = form(x), form(x)
     shared.update(weights)
     each.update(np.tile(weights, (4, 1, 1)))
     np.testing.assert_array_equal(shared.matrices, each.matrices)
 
 
 @pytest.mark.parametrize("rule", ["ip", "iss"])
-def test_the_laplace_objective_never_rises(rule):
+def test_the_laplace_objective_never_rises(form, rule):
     x = complex_noise(5, 3, 3, seed=1) @ complex_noise(5, 3, 400) ** 3
-    demixer, objectives = Demixer(x, update=rule), []
+    demixer, objectives = form(x, update=rule), []
     for _ in range(15):
         log_det = np.linalg.slogdet(demixer.matrices)[1].sum()
         objectives.append(np.sqrt(demixer.power).mean(axis=2).sum() - log_det)
@@ -70,19 +77,47 @@ def test_the_laplace_objective_never_rises(rule):
     assert objectives[-1] < objectives[0] - 1
 
 
-def test_single_precision_separates_a_nearly_singular_mixture():
+def test_single_precision_separates_a_nearly_singular_mixture(form):
     mixing = np.array([[[1, 1], [1, 1 + 1e-4j]]])
-    demixer = Demixer(mixing @ complex_noise(1, 2, 5000) ** 3)
+    demixer = form(mixing @ complex_noise(1, 2, 5000) ** 3)
     for _ in range(30):
         demixer.update(1 / np.sqrt(demixer.power + 1e-8))
     gains = np.sort(abs(demixer.matrices @ mixing)[0], axis=1)
     assert np.all(gains[:, 0] < 0.02 * gains[:, 1])
 
 
-def test_an_empty_bin_is_left_alone():
+def test_an_empty_bin_is_left_alone(form):
     x = complex_noise(3, 2, 40) * np.array([1, 0, 1e-25])[:, None, None]
-    demixer = Demixer(x)
+    demixer = form(x)
     for _ in range(50):
         demixer.update(np.ones((2, 40)))
     assert np.isfinite(demixer.matrices).all()
     np.testing.assert_allclose(demixer.power.mean(axis=2)[:, 0], [1, 0, 1], atol=1e-3)
+
+
+@pytest.mark.parametrize("rule", ["ip", "iss"])
+@pytest.mark.parametrize(
+    ("bins", "channels", "sources", "frames"), [(37, 2, 2, 16), (17, 9, 9, 530), (16, 7, 4, 65)]
+)
+def test_the_kernels_follow_the_array_form(rule, bins, channels, sources, frames):
+    x = complex_noise(bins, channels, channels, seed=1) @ complex_noise(bins, channels, frames) ** 3
+    x[1] = 0
+    compiled, plain = (form(x, sources, rule) for form in (CompiledDemixer, ArrayDemixer))
+    np.testing.assert_allclose(compiled.update_by_laplace(3), plain.update_by_laplace(3), atol=1e-3)
+    np.testing.assert_allclose(compiled.power, plain.power, atol=1e-2 * plain.power.max())
+
+
+def test_laplace_steps_taken_together_are_those_taken_one_by_one():
+    x = complex_noise(20, 3, 3, seed=1) @ complex_noise(20, 3, 70) ** 3
+    together, apart = CompiledDemixer(x), CompiledDemixer(x)
+    sizes = [apart.update(Laplace().weights(apart.power)) for _ in range(5)]
+    np.testing.assert_allclose(together.update_by_laplace(5), sizes, rtol=1e-3)
+    np.testing.assert_allclose(together.matrices, apart.matrices, atol=1e-3)
+
+
+def test_votes_pool_the_power_over_the_bins(form):
+    x, votes = complex_noise(700, 3, 500), np.random.default_rng(0).uniform(size=700)
+    pooled, each = form(x, 2, votes=votes), form(x, 2)
+    for demixer in (pooled, each):
+        demixer.update(np.ones((2, 500)))
+    np.testing.assert_allclose(pooled.power[0], np.tensordot(votes, each.power, 1), rtol=1e-5)
