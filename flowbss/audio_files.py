@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import soundfile as sf
 
+from flowbss import signatures
 from flowbss.context import Context
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
@@ -168,23 +169,9 @@ def write(path: Path, signal: Piecewise, gain: float, form: Format, name: str) -
     rate, channels = int(signal.shape.rate), signal.shape.channels
     try:
         with sf.SoundFile(path, "w", rate, channels, form.subtype, format=form.container) as file:
-            file.comment, file.software = _signature(name), "flowbss"
+            file.comment, file.software = signatures.comment(name), "flowbss"
             for piece in signal.pieces():
                 file.write(piece.T * gain)
     except (sf.LibsndfileError, AssertionError) as error:  # soundfile asserts on a short write
         raise FlowError(f"could not write {name}; is the disk full? {error}") from None
-
-
-def written_by_us(path: Path) -> bool:
-    """Whether flowbss wrote this file, under this name."""
-    try:
-        with opened(path) as file:
-            # An editor may keep the comment, but it names itself. MP3 has no such tag.
-            unedited = file.format == "MP3" or file.software.startswith("flowbss")
-            return bool(unedited and file.comment == _signature(path.name))
-    except FlowError:
-        return False
-
-
-def _signature(name: str) -> str:
-    return f"Written by flowbss as {name!a}"
+    signatures.seal(path, name)

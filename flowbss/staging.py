@@ -96,7 +96,10 @@ class Staging:
 
 
 def somebody_elses(path: Path) -> FlowError:
-    return FlowError(f"{path} exists and flowbss did not write it: move it, or write elsewhere")
+    return FlowError(
+        f"{path} exists and flowbss did not write it, or it has been edited: move it, or write "
+        "elsewhere"
+    )
 
 
 def _ends(path: Path, size: int = 1 << 16) -> bytes:

@@ -17,6 +17,7 @@ from flowbss.context import Context
 from flowbss.errors import FlowError
 from flowbss.paths import OutputFile, suffix_among
 from flowbss.piecewise import Held, Picked, Piecewise, Shape
+from flowbss.signatures import is_sealed
 from flowbss.staging import somebody_elses
 from flowbss.values import Signal
 
@@ -97,7 +98,7 @@ class WriteAudio(Block):
 
 
 def _retire(path: Path, replaceable: bool, context: Context) -> None:
-    if replaceable and audio_files.written_by_us(path) and context.remove_file(path):
+    if replaceable and is_sealed(path) and context.remove_file(path):
         context.warn(f"removed {path}, which an earlier run left")
     else:
         context.warn(f"{path} is not from this run; it was left as it is")
@@ -121,7 +122,7 @@ def writable(targets: Sequence[Target], shape: Shape, context: Context) -> list[
     """`targets` in formats that hold `shape`. Raises if one would replace somebody else's file."""
     for target in targets:
         destination = context.destination(target.path)
-        if destination.is_file() and not audio_files.written_by_us(destination):
+        if destination.is_file() and not is_sealed(destination):
             raise somebody_elses(destination)
     return [
         Target(path, rows, form.holding(len(rows), shape.length, shape.rate))

@@ -69,12 +69,19 @@ def test_refusals_leave_nothing(call, message):
     assert not os.listdir()
 
 
-def test_our_file_is_the_users_once_an_editor_has_saved_it():
-    WriteAudio(path="a.wav")(LOUD)
-    with sf.SoundFile("a.wav") as ours:
-        comment = ours.comment
-    with sf.SoundFile("a.wav", "w", 8000, 1) as edited:
-        edited.comment, edited.software = comment, "an editor"
-        edited.write(np.zeros(5))
-    with pytest.raises(FlowError, match="flowbss did not write it"):
-        WriteAudio(path="a.wav")(LOUD)
+@pytest.mark.parametrize("suffix", ["wav", "flac", "aiff", "ogg", "mp3"])
+def test_our_file_is_the_users_once_edited_even_if_its_tags_were_kept(suffix):
+    quiet, write = LOUD.with_data(LOUD.data / 10), WriteAudio(path=f"s{{n}}.{suffix}")
+    write(quiet)
+    with sf.SoundFile(path := Path(f"s3.{suffix}")) as ours:
+        tags, samples = ours.copy_metadata(), ours.read()
+    assert len(samples) == 4000
+    with sf.SoundFile(path, "w", 8000, 1, ours.subtype) as edited:
+        edited.comment, edited.software = tags["comment"], tags.get("software", "flowbss")
+        edited.write(samples * (np.arange(4000) // 100 != 20))
+    saved = path.read_bytes()
+    with pytest.raises(FlowError, match="has been edited"):
+        write(quiet)
+    with pytest.warns(FlowWarning, match="left as it is"):
+        write(quiet.with_data(quiet.data[:2]))
+    assert path.read_bytes() == saved
