@@ -38,6 +38,7 @@ from flowbss.blocks.preprocessing.channels import Stack as Stack
 from flowbss.blocks.preprocessing.filter import Filter as Filter
 from flowbss.blocks.preprocessing.gain import Gain as Gain
 from flowbss.blocks.preprocessing.prepare import Prepare as Prepare
+from flowbss.blocks.preprocessing.prepare_close import PrepareClose as PrepareClose
 from flowbss.blocks.preprocessing.resample import Resample as Resample
 from flowbss.blocks.preprocessing.synchronise import Synchronise as Synchronise
 from flowbss.blocks.preprocessing.trim import Trim as Trim

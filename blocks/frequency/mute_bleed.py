@@ -7,13 +7,13 @@ from pydantic import Field
 from flowbss.block import Block
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
+from flowbss.numerics.closeness import FRAME_SECONDS, muted_samples
 from flowbss.numerics.convolution import moving_average
 from flowbss.numerics.linalg import power_of
 from flowbss.numerics.stft import Framing, fast_size
 from flowbss.numerics.threads import map_chunks
 from flowbss.values import Signal
 
-FRAME_SECONDS = 0.064
 LEAST_GAIN = 0.1
 NEGLIGIBLE = 3e-3  # of a track's power: bleed fainter than this is left, as it may be the voice
 HOLD = 16  # frames after a talker's speech in which it still echoes: a quarter of a second
@@ -23,7 +23,8 @@ class MuteBleed(Block):
     """Turn down the bleed that a linear separator left in each close microphone's track.
 
     What the separator took out of a microphone shows where the rest lies. While nobody else is
-    talking there is nothing to take out, so the microphone's own samples are given back.
+    talking there is nothing to take out, so the microphone's own samples are given back. So they
+    are where it is muted.
     """
 
     leftover: float = Field(
@@ -52,6 +53,7 @@ class MuteBleed(Block):
         )
         bleed *= others_talking(kept, removed)
         cleaned = microphones.data - framing.synthesise(bleed, tracks.length) * levels
+        np.copyto(cleaned, microphones.data, where=muted_samples(microphones.data, tracks.rate))
         return tracks.with_data(cleaned)
 
 

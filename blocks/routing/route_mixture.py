@@ -9,16 +9,13 @@ from flowbss.block import Block
 from flowbss.blocks.frequency.project_back import Reference
 from flowbss.context import Context
 from flowbss.numerics import Array
-from flowbss.numerics.devices import on_host
-from flowbss.numerics.linalg import adjoint, covariance, power_of, whitening_matrix
+from flowbss.numerics.closeness import FRAME_SECONDS, MUTED_DB, own_frames, talkers_of, voice_levels
+from flowbss.numerics.linalg import adjoint, covariance, whitening_matrix
 from flowbss.numerics.stft import Framing, fast_size
 from flowbss.values import LOWEST_AUDIO_RATE, Signal
 
 DELAYED = 0.02  # rooms measure 0.05 and more, and mixtures without delay under 0.005
-FRAME_SECONDS = 0.064
 MOST_FRAMES = 512
-CLOSE_DB = 20  # of contrast: see `contrast_db`
-VOICE_BAND = (150, 1500)  # Hz: where voices are strong, and a head casts little shadow
 
 
 class Routed(NamedTuple):
@@ -33,7 +30,7 @@ class RouteMixture(Block):
 
     It is `underdetermined` if more sources are wanted than it has channels; `instantaneous` if its
     channels differ only in gains, as in a panned mix, or if its rate is under 4 kHz, as a sensor's
-    is; `close` if each microphone has a source of its own that is far louder there, as in an
+    is; `close` if most microphones have a source of their own that is far louder there, as in an
     interview; and `convolutive` otherwise, as in a room.
     """
 
@@ -63,38 +60,22 @@ class RouteMixture(Block):
         if are_close(framing.analyse(mixture.data, np.float32), mixture.rate):
             one_each = self.sources in (None, mixture.record.inputs) and self.reference is None
             return "close" if one_each else "convolutive"
-        spectra = framing.analyse(_excerpts(mixture.data, size))
+        spectra = _unmuted(framing.analyse(_excerpts(mixture.data, size)), mixture.rate)
         return "instantaneous" if delay_evidence(spectra) < DELAYED else "convolutive"
 
 
 def are_close(spectra: Array, rate: float) -> bool:
-    """Whether each microphone has a source far louder there, which the others hear later."""
-    low, high = (np.array(VOICE_BAND) * 2 * len(spectra) / rate).astype(int)
-    levels = 10 * np.log10(on_host(power_of(spectra[low : high + 1]).sum(axis=0)) + 1e-30)
-    if len(levels) < 2 or contrast_db(levels) < CLOSE_DB:
+    """Whether most microphones have a source far louder there, which the others hear later or,
+    behind a gate, not at all."""
+    levels = voice_levels(spectra, rate)
+    talkers = talkers_of(levels)
+    if len(talkers) <= max(len(levels) / 2, 1):
         return False
     # Over all frames, faint bleed would pass for none. One talker's frames show its delay.
-    loud = np.flatnonzero(_loud(levels)[0])
-    lead = levels[0, loud] - levels[1:, loud].max(axis=0)
-    own = loud[lead > np.quantile(lead, 0.9) - CLOSE_DB / 2][:MOST_FRAMES]
-    return len(own) >= 16 and delay_evidence(spectra[..., own]) >= DELAYED
-
-
-def contrast_db(levels: Array) -> float:
-    """For levels (channels, frames) in dB: the least, over pairs of channels, of how far the first
-    rises over the second plus how far the second rises over the first. Gains cancel in that sum.
-    """
-    leads = np.array(
-        [
-            np.quantile(level[loud] - levels[:, loud], 0.9, axis=1)
-            for level, loud in zip(levels, _loud(levels), strict=True)
-        ]
+    solos = [own_frames(levels, talker)[:MOST_FRAMES] for talker in talkers]
+    return not any(map(len, solos)) or any(
+        len(solo) >= 16 and delay_evidence(spectra[..., solo]) >= DELAYED for solo in solos
     )
-    return float((leads + leads.T)[np.triu_indices(len(levels), 1)].min())
-
-
-def _loud(levels: Array) -> Array:
-    return np.asarray(levels >= np.quantile(levels, 0.98, axis=1, keepdims=True) - 12)
 
 
 def delay_evidence(spectra: Array) -> float:
@@ -114,6 +95,12 @@ def delay_evidence(spectra: Array) -> float:
     evidence = np.sum(first * second, axis=(1, 2)) / 2
     amplitude = np.sqrt(np.einsum("fcc->f", total).real)
     return float(np.quantile(evidence, 0.5, weights=amplitude + 1e-30, method="inverted_cdf"))
+
+
+def _unmuted(spectra: Array, rate: float) -> Array:
+    """Less the frames that some channel misses, which would hide a delay, if enough are left."""
+    muted = np.ptp(voice_levels(spectra, rate), axis=0) > MUTED_DB
+    return spectra[..., ~muted] if muted.mean() < 2 / 3 else spectra
 
 
 def _excerpts(samples: Array, size: int) -> Array:

@@ -3,7 +3,8 @@ description: Each close microphone without the others' voices, as debleed and au
 params: {sources: null, fft_size: null, iterations: 30}
 inputs: {ready: Signal, microphones: Signal}  # the recording after `prepare`, and before it
 blocks:
-  stft:  {type: stft, in: ready, size: $fft_size, sources: $sources, precision: single}
+  open:  {type: prepare_close, in: ready, sources: $sources}
+  stft:  {type: stft, in: open, size: $fft_size, sources: $sources, precision: single}
   white: {type: whiten, in: stft, components: $sources}
   ica:   {type: per_bin_ica, in: white, iterations: $iterations, tolerance: 0}
   align: {type: align_permutations, in: ica}

@@ -8,7 +8,7 @@ import soundfile as sf
 import flowbss
 from flowbss import Graph, Signal
 from flowbss.blocks import Istft, OwnMicrophones, RouteMixture
-from helpers import close_microphones, conversation, read_files, snr
+from helpers import close_microphones, conversation, read_files, room_scene, snr
 
 DRY = conversation([[(0, 5), (11.5, 14)], [(5, 8.5)], [(8, 12)]], 14)
 OWN = np.arange(3)
@@ -19,6 +19,14 @@ def interview(gains=(1, 0.05, 2)):
     """What the microphones hear, and each one's own voice in it."""
     heard = close_microphones(DRY, gains)
     return heard.sum(axis=0), heard[OWN, OWN]
+
+
+def muted(spans):
+    """The interview, with some microphones at zero from one second to another."""
+    mixture = interview()[0].copy()
+    for microphone, (start, stop) in spans.items():
+        mixture[microphone, int(start * 8000) : int(stop * 8000)] = 0
+    return mixture
 
 
 @pytest.mark.parametrize(
@@ -63,6 +71,23 @@ def test_the_gains_change_nothing_else():
     assert snr(uneven, even * gains).min() > 40
 
 
+@pytest.mark.parametrize("spans", [{1: (0, 3)}, {1: (0, 4.9), 2: (12.2, 14)}])
+def test_a_muted_stretch_stays_silent_and_the_rest_is_cleaned(spans):
+    mixture, own = muted(spans), interview()[1]
+    cleaned = flowbss.separate(mixture, 8000, method="debleed")
+    assert not cleaned[1, : int(spans[1][1] * 8000)].any()
+    assert np.all(snr(cleaned, own) > snr(mixture, own) + 10)
+
+
+def test_sources_may_not_leave_out_a_talker_but_may_give_one_two_microphones():
+    with pytest.raises(flowbss.FlowError, match="3 microphones have a talker of their own"):
+        flowbss.separate(interview()[0], 8000, method="debleed", sources=2)
+    heard = close_microphones(DRY)[:2]
+    heard[:, 2] = np.roll(heard[:, 1], 2, axis=-1)
+    cleaned = flowbss.separate(heard.sum(axis=0), 8000, method="debleed", sources=2)
+    assert snr(cleaned, heard[[0, 1, 1], OWN]).min() > 20
+
+
 def test_a_band_that_alignment_misplaced_returns_to_its_microphone():
     result = Graph.load("debleed").run(
         {"mixture": Signal(interview()[0], 8000)}, keep="clean.align"
@@ -96,7 +121,12 @@ def test_auto_gives_each_voice_at_its_own_microphone_and_says_so():
         (interview()[0], {"sources": 2}, "convolutive"),
         (interview()[0][:, :40_000], {}, "convolutive"),  # one talker
         ((np.eye(3) + 0.05) @ DRY, {}, "instantaneous"),
-        (DRY, {}, "instantaneous"),
+        (np.array([[1, 0.7], [0, 0.7]]) @ DRY[:2], {}, "instantaneous"),  # left, and centre
+        (DRY, {}, "close"),  # gates that no bleed opens
+        (muted({1: (0, 2)}), {}, "close"),
+        (muted({1: (0, 4.9), 2: (0, 7.9)}), {}, "close"),
+        (close_microphones(DRY * [[1], [1], [0]]).sum(axis=0), {}, "close"),  # one never speaks
+        (room_scene()["mixture"].data * (np.arange(48_000) > [[-1], [16_000]]), {}, "convolutive"),
     ],
 )
 def test_only_close_microphones_are_taken_for_them(mixture, parameters, kind):

@@ -1,0 +1,72 @@
+"""What levels tell of close microphones: which have a talker of their own, and when one is muted.
+
+`levels` are (channels, frames) in dB. Nothing here depends on the microphones' gains.
+"""
+
+import numpy as np
+
+from flowbss.numerics import Array
+from flowbss.numerics.devices import on_host
+from flowbss.numerics.linalg import power_of
+
+FRAME_SECONDS = 0.064
+VOICE_BAND = (150, 1500)  # Hz: where voices are strong, and a head casts little shadow
+CLOSE_DB = 20  # of contrast: see `talkers_of`
+LOUD_DB = 12  # a frame this near its channel's top is loud
+MUTED_DB = 55  # this far under its top, a channel is muted or gated, or there is nothing to hear
+
+
+def voice_levels(spectra: Array, rate: float) -> Array:
+    """Each frame's level, under the top of its channel."""
+    low, high = (np.array(VOICE_BAND) * 2 * len(spectra) / rate).astype(int)
+    levels = 10 * np.log10(on_host(power_of(spectra[low : high + 1]).sum(axis=0)) + 1e-30)
+    return np.asarray(levels - np.quantile(levels, 0.98, axis=1, keepdims=True))
+
+
+def talkers_of(levels: Array) -> list[int]:
+    """Channels that each have a talker who is far louder there than at any of the others.
+
+    The contrast of two is how far the first rises over the second, plus how far the second rises
+    over the first.
+    """
+    each = range(len(levels))
+    leads = np.array([[_lead(levels[m], levels[n]) for n in each] for m in each])
+    contrasts, talkers = leads + leads.T, list[int]()
+    for m in np.argsort(-contrasts.sum(axis=1), kind="stable").tolist():
+        if np.all(contrasts[m, talkers] >= CLOSE_DB):
+            talkers.append(m)
+    return talkers
+
+
+def own_frames(levels: Array, channel: int) -> Array:
+    """The frames in which a channel's talker is alone, and heard by some other channel."""
+    rest = np.delete(levels, channel, axis=0).max(axis=0)
+    frames = _telling(levels[channel], rest)
+    lead = levels[channel, frames] - rest[frames]
+    alone = frames[lead > np.quantile(lead, 0.9) - CLOSE_DB / 2]
+    return np.asarray(alone[rest[alone] > -MUTED_DB])
+
+
+def _lead(level: Array, other: Array) -> float:
+    return float(np.quantile((level - other)[_telling(level, other)], 0.9))
+
+
+def _telling(level: Array, other: Array) -> Array:
+    """One channel's loud frames, less those in which the other is muted now and then. Muted for
+    most of them, it has a gate that this talker does not open."""
+    loud = np.flatnonzero(level >= -LOUD_DB)
+    heard = loud[other[loud] > -MUTED_DB]
+    return heard if 3 * len(heard) > len(loud) else loud
+
+
+def muted_samples(samples: Array, rate: float) -> Array:
+    """Where each channel all but stands still for a frame or longer, (channels, samples)."""
+    from scipy.ndimage import maximum_filter1d, minimum_filter1d
+
+    size = int(FRAME_SECONDS * rate / 2) * 2 + 1
+    muted = np.empty(samples.shape, bool)
+    for channel, row in zip(samples, muted, strict=True):
+        swing = maximum_filter1d(channel, size) - minimum_filter1d(channel, size)
+        top = np.quantile(swing[:: size // 4 + 1], 0.98)
+        row[:] = maximum_filter1d(swing <= top * 10 ** (-MUTED_DB / 20), size)
+    return muted
