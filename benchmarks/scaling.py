@@ -157,7 +157,8 @@ def main() -> None:
         for name in names:
             calls = [partial(size.call, name, Path(folder, "output")) for size in sizes]
             calls[0]()  # pays for imports and kernels
-            times, peaks = least_times(*calls), map(peak_memory, calls)
+            peaks = [peak_memory(call) for call in calls]  # and for the first touch of the memory
+            times = least_times(*calls)
             print(f"| {name} | {cells(*times, 1e-3)} | {cells(*peaks, 1e6)} |", flush=True)
 
 
