@@ -43,7 +43,7 @@ def test_a_method_gives_the_quality_of_the_cpu(gpu, method, voices, microphones)
     graph = Graph.load(method).set("sources", voices).set("iterations", 20)
     found, expected = (sdr_gain(each, scene) for each in on_both(graph, scene["mixture"]))
     assert found == pytest.approx(expected, abs=0.2)
-    assert found > 1
+    assert found > 3
 
 
 def test_wpe_gives_the_samples_of_the_cpu(gpu):

@@ -24,6 +24,7 @@ class Whiten(Block):
     components: int | None = Field(
         None, ge=1, description="Keep only this many of the strongest; null keeps all."
     )
+    at_most: bool = Field(False, description="Accept fewer channels than `components`.")
 
     @model_validator(mode="after")
     def _reduces_by_pca(self) -> Self:
@@ -32,7 +33,8 @@ class Whiten(Block):
         return self
 
     def run(self, data: SignalOrSpectrogram) -> SignalOrSpectrogram:
-        check_source_count(self.components, data.channels)
+        if not self.at_most:
+            check_source_count(self.components, data.channels)
         # A signal's variance is about its mean; a spectrogram's bins have none to speak of.
         mean = data.data.mean(axis=1, keepdims=True) if isinstance(data, Signal) else None
         covariances = covariance(data.data if mean is None else data.data - mean)

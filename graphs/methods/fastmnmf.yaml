@@ -4,8 +4,9 @@ params: {sources: null, fft_size: null, iterations: 100, reference: null}
 inputs: {mixture: Signal}
 blocks:
   ready: {type: prepare, in: mixture}
-  stft:  {type: stft, in: ready, size: $fft_size, precision: single}
-  white: {type: whiten, in: stft}
+  stft:  {type: stft, in: ready, size: $fft_size, sources: $sources, precision: single}
+  # Left in, spare microphones would split a voice over outputs, which the aligner then mixes up.
+  white: {type: whiten, in: stft, components: $sources, at_most: true}
   # From a random start, whole bands often land on the wrong output.
   start: {type: per_bin_ica, in: white, iterations: 10, tolerance: 0}
   align: {type: align_permutations, in: start}
