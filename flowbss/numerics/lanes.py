@@ -81,7 +81,7 @@ def _convert(context: Any, builder: Any, old: Any, new: _Lanes, value: Any) -> A
 def _define(function: Any, rule: Callable[..., list[Any]], parts: Callable[..., int] = max) -> None:
     """Give `function` to lanes: `rule` turns its arguments' vectors into the result's."""
 
-    @templates.infer_global(function)
+    @templates.infer
     class Typing(templates.AbstractTemplate):  # type: ignore[misc]
         key = function
 
@@ -97,6 +97,7 @@ def _define(function: Any, rule: Callable[..., list[Any]], parts: Callable[..., 
         ]
         return cgutils.pack_array(builder, rule(builder, *given))
 
+    templates.infer_global(function, types.Function(Typing))
     others = [(_Lanes, _Lanes), (_Lanes, types.Number), (types.Number, _Lanes)]
     for kinds in [(_Lanes,), *others]:
         extending.lower_builtin(function, *kinds)(lower)
