@@ -12,6 +12,7 @@ import numpy as np
 import soundfile as sf
 
 from flowbss import signatures
+from flowbss.broadcast_wav import copy_stamp
 from flowbss.context import Context
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
@@ -91,23 +92,23 @@ class AudioFile(Piecewise):
     def __init__(self, path: Path, start: float = 0, duration: float | None = None) -> None:
         self.path = path
         with opened(path) as file:
-            rate = file.samplerate
-            self._first = round(min(start * rate, file.frames))
+            rate, self.tags = file.samplerate, file.copy_metadata()
+            self.first = round(min(start * rate, file.frames))
             count = round(min(np.inf if duration is None else duration * rate, file.frames))
-            stop = min(self._first + count, file.frames)
+            stop = min(self.first + count, file.frames)
             # In these, neither the stated length nor a seek is exact.
             self._seeks = file.format != "MP3" and file.frames < UNKNOWN_LENGTH
             if not self._seeks:
                 stop = _skip(file, stop)
-            if stop <= self._first:
+            if stop <= self.first:
                 from_start = f" from {start:g} s on, as it is {stop / rate:g} s long"
                 raise FlowError(f"it has no samples{from_start if stop else ''}")
-            self.shape = Shape(file.channels, stop - self._first, rate)
+            self.shape = Shape(file.channels, stop - self.first, rate)
             self.broken_end = stop / rate if stop == file.frames and _is_cut_off(file) else None
 
     def pieces(self) -> Iterator[Array]:
         with opened(self.path) as file:
-            position = file.seek(self._first) if self._seeks else _skip(file, self._first)
+            position = file.seek(self.first) if self._seeks else _skip(file, self.first)
             for piece in _pieces(file, self.shape.length):
                 check_finite(piece, self.shape.rate, position)
                 position += piece.shape[1]
@@ -128,9 +129,17 @@ def _is_cut_off(file: Any) -> bool:
 
 def _pieces(file: Any, count: int) -> Iterator[Array]:
     """Up to `count` more samples, in pieces of (channels, samples)."""
-    while count > 0 and len(piece := file.read(min(count, PIECE), always_2d=True)):
-        count -= len(piece)
-        yield np.ascontiguousarray(piece.T)
+    done = 0
+    try:
+        while done < count and len(piece := file.read(min(count - done, PIECE), always_2d=True)):
+            done += len(piece)
+            yield np.ascontiguousarray(piece.T)
+    except sf.LibsndfileError as error:
+        raise FlowError(
+            f"it is damaged or cut off after {done / file.samplerate:.1f} s of reading "
+            f"({error.error_string.removeprefix('Error : ').rstrip('.')}): copy it again, or "
+            "read only that much with --duration"
+        ) from None
 
 
 def _skip(file: Any, count: int) -> int:
@@ -164,14 +173,20 @@ class Format(NamedTuple):
         return self._replace(container="RF64") if size > RIFF_LIMIT and "WAV" in self[0] else self
 
 
-def write(path: Path, signal: Piecewise, gain: float, form: Format, name: str) -> None:
+def write(
+    path: Path, signal: Piecewise, gain: float, form: Format, name: str, like: AudioFile | None
+) -> None:
     """Write `signal` times `gain`, signed as ours under the file's `name`."""
     rate, channels = int(signal.shape.rate), signal.shape.channels
+    tags = {"comment": signatures.comment(name), "software": "flowbss"}
     try:
         with sf.SoundFile(path, "w", rate, channels, form.subtype, format=form.container) as file:
-            file.comment, file.software = signatures.comment(name), "flowbss"
+            for tag, text in (tags | (like.tags if like else {}) | tags).items():
+                setattr(file, tag, text)
             for piece in signal.pieces():
                 file.write(piece.T * gain)
     except (sf.LibsndfileError, AssertionError) as error:  # soundfile asserts on a short write
         raise FlowError(f"could not write {name}; is the disk full? {error}") from None
+    if like:
+        copy_stamp(like.path, path, like.first)
     signatures.seal(path, name)

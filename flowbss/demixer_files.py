@@ -29,12 +29,14 @@ class LinearDemixer:
     """The `system` that gives the sources of a recording at `rate` whose means are removed.
 
     `microphones` is as a Signal's. With `tracks`, output n is microphone n's own voice.
+    `files` names those that it was learned from, in their order and without suffixes.
     """
 
     system: Chain
     rate: float
     microphones: int = 0
     tracks: bool = False
+    files: tuple[str, ...] = ()
 
     def save(self, path: Path) -> None:
         entries: dict[str, Any] = {
@@ -44,6 +46,7 @@ class LinearDemixer:
             "channels": self.system.inputs,
             "microphones": self.microphones,
             "tracks": self.tracks,
+            "files": np.array(self.files, str),
             "steps": len(self.system.steps),
         }
         for number, step in enumerate(self.system.steps):
@@ -110,7 +113,8 @@ def _demixer(entries: Mapping[str, Array], path: Path) -> LinearDemixer:
     _require(0 < rate < np.inf and bool(steps), "it has no rate or no steps")
     fits = microphones >= 0 and channels % max(microphones, 1) == 0
     _require(fits and (not tracks or channels == inputs), "its outputs do not fit its microphones")
-    return LinearDemixer(Chain(inputs, steps=steps), rate, microphones, tracks)
+    files = tuple(map(str, entries.get("files", ())))
+    return LinearDemixer(Chain(inputs, steps=steps), rate, microphones, tracks, files)
 
 
 def _step(entries: Mapping[str, Array], prefix: str) -> LinearSystem:

@@ -1,8 +1,8 @@
 """Recorders that were started by hand, each with a clock of its own."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
-from typing import NamedTuple
+from itertools import chain, repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,10 +44,23 @@ class Synchronise(Block):
 
 
 class Clocks(Scores):
-    """A table whose rows have no mean worth showing."""
+    """A table whose rows have no mean worth showing, and whose times are good to a sample."""
+
+    @classmethod
+    def of(cls, clocks: Sequence[Clock], labels: Sequence[str], **more: Array) -> "Clocks":
+        offsets, drifts = np.transpose(clocks)
+        figures = {"offset_ms": 1e3 * offsets, "drift_ppm": 1e6 * drifts, **more}
+        return cls(figures, {"recording": labels})
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: column for name, column in super().to_json().items() if name != "mean"}
 
     def cells(self) -> list[list[str]]:
-        return super().cells()[: 1 + len(self["recording"])]
+        columns = [["recording", *map(str, self["recording"])]]
+        for name, column in self.figures.items():
+            digits = 5 if name.endswith("_s") else 2
+            columns.append([name, *(f"{value:z.{digits}f}" for value in column)])
+        return [list(row) for row in zip(*columns, strict=True)]
 
 
 def synchronised(
@@ -77,13 +90,7 @@ def synchronised(
         context.warn(f"left out what not every recording covers: {', '.join(cuts)}")
 
     parts = [Retimed(r, c, begin, length, rate) for r, c in zip(recordings, clocks, strict=True)]
-    figures = {
-        "offset_ms": 1e3 * offsets,
-        "drift_ppm": [1e6 * clock.drift for clock in clocks],
-        "cut_start_s": before,
-        "cut_end_s": after,
-    }
-    return Stacked(parts), Clocks(figures, {"recording": labels})
+    return Stacked(parts), Clocks.of(clocks, labels, cut_start_s=before, cut_end_s=after)
 
 
 def find_clocks(
@@ -131,27 +138,47 @@ def _listening_copy(recording: Piecewise, label: str, rate: int) -> Array:
     return np.concatenate([piece[0].astype(np.float32) for piece in resampled])
 
 
-class Retimed(Piecewise):
+class Shifted(Piecewise):
+    """Another from its sample `first` on, resampled by `rates`, and silent where it is missing."""
+
+    def __init__(
+        self, origin: Piecewise, first: int, rates: tuple[float, float], length: int, rate: float
+    ) -> None:
+        self.shape = Shape(origin.shape.channels, length, rate)
+        self._origin, self._first, self._rates = origin, first, rates
+
+    def pieces(self) -> Iterator[Array]:
+        channels, left, stop = self.shape.channels, self.shape.length, self._origin.shape.length
+        silence = np.zeros((channels, PIECE))
+        starts = range(max(self._first, 0), stop, PIECE)
+        pieces: Iterable[Array] = chain(
+            (silence[:, :-start] for start in range(self._first, 0, PIECE)),
+            self._origin.stretches((start, min(start + PIECE, stop)) for start in starts),
+        )
+        if self._rates[0] != self._rates[1]:
+            pieces = _resampled(pieces, channels, *self._rates)
+        for piece in chain(pieces, repeat(silence)):
+            if kept := min(piece.shape[1], left):
+                yield piece[:, :kept]
+            if not (left := left - kept):
+                return
+
+
+class Retimed(Shifted):
     """`length` samples of a recording at the first's `rate`, from the first's moment `begin`."""
 
     def __init__(
         self, origin: Piecewise, clock: Clock, begin: float, length: int, rate: float
     ) -> None:
-        self.shape = Shape(origin.shape.channels, length, rate)
-        self._origin, self._true_rate = origin, origin.shape.rate * (1 + clock.drift)
-        self._first = max(round(clock.own_time(begin) * origin.shape.rate), 0)
+        own = origin.shape.rate
+        first = round(clock.own_time(begin) * own)
+        super().__init__(origin, first, (own * (1 + clock.drift), rate), length, rate)
 
-    def pieces(self) -> Iterator[Array]:
-        channels, left, stop = self.shape.channels, self.shape.length, self._origin.shape.length
-        spans = ((start, min(start + PIECE, stop)) for start in range(self._first, stop, PIECE))
-        pieces = self._origin.stretches(spans)
-        if self._true_rate != self.shape.rate:
-            pieces = _resampled(pieces, channels, self._true_rate, self.shape.rate)
-        for piece in chain(pieces, [np.zeros((channels, PIECE))]):  # rounding may lose a sample
-            if kept := min(piece.shape[1], left):
-                yield piece[:, :kept]
-            if not (left := left - kept):
-                return
+    def back(self, signal: Piecewise) -> Piecewise:
+        """A signal on this clock, at the moments of the recording's own samples."""
+        (true_rate, rate), own = self._rates, self._origin.shape
+        resampled = Shifted(signal, 0, (rate, true_rate), own.length - self._first, own.rate)
+        return Shifted(resampled, -self._first, (1, 1), own.length, own.rate)
 
 
 def _resampled(pieces: Iterable[Array], channels: int, rate: float, to: float) -> Iterator[Array]:

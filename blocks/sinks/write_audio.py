@@ -11,7 +11,7 @@ import soundfile as sf
 from pydantic import Field, model_validator
 
 from flowbss import audio_files
-from flowbss.audio_files import SAMPLE_BYTES, Format
+from flowbss.audio_files import SAMPLE_BYTES, AudioFile, Format
 from flowbss.block import Block
 from flowbss.context import Context
 from flowbss.errors import FlowError
@@ -29,11 +29,12 @@ LOSSY_HEADROOM = 0.9  # a lossy codec's peaks overshoot
 
 
 class Target(NamedTuple):
-    """A file to write, and which channels go into it."""
+    """A file to write, which channels go into it, and the file whose tags it takes."""
 
     path: str
     rows: Sequence[int]
     format: Format
+    like: AudioFile | None = None
 
 
 class WriteAudio(Block):
@@ -112,10 +113,10 @@ def write_files(signal: Piecewise, targets: Sequence[Target], context: Context) 
         (target.format for target in targets),
         key=lambda form: (form.subtype in FLOATS, SAMPLE_BYTES.get(form.subtype, 0)),
     )
-    gain = fitting_gain(peak, narrowest, context)
-    for path, rows, form in targets:
+    gain = fitting_gain(peak, narrowest, "everything" if targets[1:] else targets[0].path, context)
+    for path, rows, form, like in targets:
         file = context.output_file(path)
-        audio_files.write(file, Picked(signal, rows), gain, form, PurePath(path).name)
+        audio_files.write(file, Picked(signal, rows), gain, form, PurePath(path).name, like)
 
 
 def writable(targets: Sequence[Target], shape: Shape, context: Context) -> list[Target]:
@@ -125,12 +126,12 @@ def writable(targets: Sequence[Target], shape: Shape, context: Context) -> list[
         if destination.is_file() and not is_sealed(destination):
             raise somebody_elses(destination)
     return [
-        Target(path, rows, form.holding(len(rows), shape.length, shape.rate))
-        for path, rows, form in targets
+        target._replace(format=target.format.holding(len(target.rows), shape.length, shape.rate))
+        for target in targets
     ]
 
 
-def fitting_gain(peak: float, form: Format, context: Context) -> float:
+def fitting_gain(peak: float, form: Format, what: str, context: Context) -> float:
     """The one gain for all channels that lets the encoding hold `peak`, with a warning if not 1."""
     if form.subtype in FLOATS:
         return 1
@@ -142,5 +143,5 @@ def fitting_gain(peak: float, form: Format, context: Context) -> float:
             )
         return 1
     gain = (HEADROOM if lossless else LOSSY_HEADROOM) / peak
-    context.warn(f"turned everything down by {-20 * np.log10(gain):.1f} dB, or it would clip")
+    context.warn(f"turned {what} down by {-20 * np.log10(gain):.1f} dB, or it would clip")
     return gain

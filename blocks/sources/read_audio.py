@@ -42,14 +42,15 @@ class ReadAudio(Block):
             if other.rate != first.rate:
                 raise FlowError(
                     f"{paths[0]} is at {first.rate} Hz but {path} is at {other.rate} Hz: "
-                    "resample them to one rate"
+                    "resample them to one rate, or if they are from separate recorders, use "
+                    "`separate --sync` or `synchronise`"
                 )
             if other.length != first.length:
                 shortest = min(shape.duration for shape in (first, *others))
                 raise FlowError(
                     f"{paths[0]} has {first.length} samples ({first.duration:.3f} s) but {path} "
                     f"has {other.length} ({other.duration:.3f} s): if they start together, read "
-                    f"what they share with a duration of {np.floor(shortest * 1000) / 1000:g}; if "
+                    f"what they share with --duration {np.floor(shortest * 1000) / 1000:g}; if "
                     "they are from separate recorders, use `separate --sync` or `synchronise`"
                 )
         return Stacked(files) if others else files[0]

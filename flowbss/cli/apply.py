@@ -21,8 +21,7 @@ def apply(
 ) -> None:
     """Separate another recording from the same set-up with a saved demixer, learning nothing."""
     began = time.perf_counter()
-    from flowbss.cli.outputs import Outputs
-    from flowbss.cli.recording import open_recording
+    from flowbss.cli.recording import names_of, open_recording
     from flowbss.cli.summary import print_summary
     from flowbss.demixer_files import LinearDemixer
     from flowbss.driver.separating import apply_demixer, demixed_shape
@@ -30,8 +29,10 @@ def apply(
     with hardware.running(output) as run:
         with run.step("read") as context:
             demixer = LinearDemixer.load(context.input_file(saved))
-        outputs = Outputs(files, handling, demixer.tracks, run)
-        recording = open_recording(files, handling, run)
+        named = dict(zip(names_of(files), files, strict=True))
+        if len(named) == len(files) and sorted(named) == sorted(demixer.files):
+            files = [named[name] for name in demixer.files]
+        recording, outputs, _ = open_recording(files, handling, run, demixer.tracks)
         outputs.check(demixed_shape(demixer, recording.shape))
         outputs.write(found := apply_demixer(demixer, recording, run))
     print_summary({"sources": found}, run, time.perf_counter() - began, as_json)

@@ -87,5 +87,5 @@ def _jobs(
 def _separate(graph: "Graph", file: str, handling: options.Handling, run: "Run") -> "Measured":
     from flowbss.cli.recording import separate_recording
 
-    found = separate_recording(graph, [file], handling, run)
+    found, _ = separate_recording(graph, [file], handling, run)
     return {"sources": found.shape.sources}, sum(run.seconds.values())

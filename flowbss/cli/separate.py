@@ -34,7 +34,6 @@ def separate(
 ) -> None:
     """Separate one recording into DIR/source_1.wav, source_2.wav and so on."""
     began = time.perf_counter()
-    from flowbss.cli.recorders import open_recorders
     from flowbss.cli.recording import separate_recording
     from flowbss.cli.summary import print_summary, start_report
 
@@ -42,9 +41,7 @@ def separate(
     with hardware.running(output, seed) as run:
         title = ", ".join(Path(file).name for file in files[:3]) + ", …" * (len(files) > 3)
         page = start_report(context, graph, run, title) if report else None
-        graph.validate()
-        joined, clocks = open_recorders(files, handling, run) if sync else (None, None)
-        found = separate_recording(graph, files, handling, run, save_demixer, joined)
+        found, clocks = separate_recording(graph, files, handling, run, save_demixer, sync)
         results = {"sources": found} | ({"clocks": clocks} if clocks else {})
         if page:
             page.write(results)

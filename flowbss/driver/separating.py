@@ -20,6 +20,7 @@ from flowbss.driver.passes import FirstPass, LaterPass, matching_rows, rows_of
 from flowbss.errors import FlowError, counted
 from flowbss.graph import Graph
 from flowbss.numerics import Array
+from flowbss.numerics.closeness import muted_samples
 from flowbss.piecewise import PIECE, Held, Picked, Piecewise, Shape, Spool
 from flowbss.separation import run_method
 from flowbss.streaming import Stream
@@ -109,7 +110,10 @@ def _separate_segment(first: FirstPass, gap: int, context: Context, segment: Arr
 
 
 def _demixed(demixer: LinearDemixer, means: Array, samples: Array) -> Array:
-    return demixer.system.apply(samples - means[:, None])
+    sources = demixer.system.apply(samples - means[:, None])
+    if demixer.tracks:  # a muted microphone has no bleed to cancel
+        return np.where(muted_samples(samples, demixer.rate), samples, sources)
+    return sources
 
 
 def _reordered(demixer: LinearDemixer, rows: Array) -> LinearDemixer:

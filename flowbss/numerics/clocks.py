@@ -17,6 +17,7 @@ from flowbss.numerics.stft import Framing
 MAX_OFFSET = 31.0  # seconds
 MAX_DRIFT = 250e-6
 TRAVEL = 0.025  # seconds by which talkers' delays may differ: 8 m
+NEAR = 0.1  # seconds of offset that a separator takes for the travel of sound
 PROBES = 48  # seconds of the first recording that are looked for in the other
 SEGMENTS = 512
 
@@ -133,3 +134,12 @@ def _peak(grid: Array, values: Array) -> float:
     before, at, after = values[top - 1 : top + 2]
     shift = (after - before) / (2 * max(2 * at - before - after, abs(after - before), 1e-300))
     return float(grid[top] + shift * (grid[1] - grid[0]))
+
+
+def plain_offset(first: Array, other: Array, rate: int) -> float:
+    """How many seconds later `other` began, if that is plainly more than `NEAR`, or else 0."""
+    size = 1 << (len(first) + len(other)).bit_length()
+    one, two = (np.fft.rfft(_whitened(samples), size) for samples in (first, other))
+    match, lags = np.abs(np.fft.irfft(one * two.conj())), np.fft.fftfreq(size) * size / rate
+    near = match[np.abs(lags) <= NEAR].max()
+    return float(lags[match.argmax()]) if match.max() > 3 * near else 0

@@ -1,9 +1,12 @@
+import json
+import struct
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile as sf
+import soxr
 
 import flowbss
 from flowbss import Graph, Signal
@@ -62,6 +65,68 @@ def test_inputs_are_kept_namesakes_told_apart_and_a_saved_demixer_names_tracks_t
     for folder in ("out", "again"):
         cleaned = read_files(f"{folder}/take_1.wav", f"{folder}/take_2.wav")
         assert np.all(snr(cleaned, own) > snr(mixture, own) + 8)
+
+
+def write_tracks(*tracks, subtype="PCM_24"):
+    for n, track in enumerate(tracks):
+        sf.write(f"m{n}.wav", track, 8000, subtype)
+    return [f"m{n}.wav" for n in range(len(tracks))]
+
+
+def test_tracks_of_separate_recorders_come_back_whole_and_on_their_own_clocks(cli):
+    mixture, own = interview()
+    files = write_tracks(mixture[0], mixture[1, 16_000:], mixture[2, :100_000])
+    fast, truth = (soxr.resample(x[1, 16_000:], 8000, 11_025.5) for x in (mixture, own))
+    sf.write(files[1], fast, 11_025, "PCM_24")
+    command = ["separate", *files, "--method", "debleed", "-o", "out"]
+    assert "m1.wav starts 2.00 s after m0.wav" in cli(*command).err
+    assert "leave out --save-demixer" in cli(*command, "--sync", "--save-demixer", "d.npz").err
+    outcome = cli(*command, "--sync", "--json")
+    assert set(json.loads(outcome.out)["outputs"]["clocks"]) == {
+        "recording",
+        "offset_ms",
+        "drift_ppm",
+    }
+    for file, voice in zip(files, [own[0], truth, own[2, :100_000]], strict=True):
+        (raw, rate), (cleaned, same) = sf.read(file), sf.read(f"out/{file}")
+        assert (len(cleaned), same) == (len(raw), rate)
+        assert snr(cleaned, voice) > snr(raw, voice) + 8
+    np.testing.assert_array_equal(*read_files("m0.wav", "out/m0.wav")[:, :36_000])
+
+
+def test_tracks_may_differ_in_length_and_one_that_clips_turns_nothing_down(cli):
+    mixture, own = interview()
+    gain = 2 / np.abs(mixture[0]).max()
+    files = write_tracks(np.clip(gain * mixture[0], -1, 1), mixture[1, :-800], mixture[2])
+    outcome = cli("separate", *files, "--method", "debleed", "-o", "out")
+    assert (outcome.status, outcome.err) == (0, "")
+    np.testing.assert_array_equal(*read_files("m0.wav", "out/m0.wav")[:, :36_000])
+    assert snr(sf.read("out/m1.wav")[0], own[1, :-800]) > 18
+
+
+def test_a_track_keeps_its_tags_and_its_place_in_time(cli):
+    files = write_tracks(*interview()[0])
+    with sf.SoundFile(files[0], "w", 8000, 1) as file:
+        file.title = "Episode 1"
+        file.write(interview()[0][0])
+    wave, chunk = Path(files[0]).read_bytes(), b"bext" + struct.pack("<I338xQ256x", 602, 10**10)
+    size = struct.pack("<I", len(wave) + len(chunk) - 8)
+    Path(files[0]).write_bytes(b"RIFF" + size + b"WAVE" + chunk + wave[12:])
+    for _ in range(2):  # it is still ours to replace
+        assert cli("separate", *files, "--method", "debleed", "--start", 1, "-o", "out").status == 0
+    with sf.SoundFile("out/m0.wav") as file:
+        assert (file.title, file.frames, "bext" in file.extra_info) == ("Episode 1", 104_000, True)
+    assert struct.pack("<I338xQ", 602, 10**10 + 8000) in Path("out/m0.wav").read_bytes()
+
+
+def test_a_saved_demixer_takes_its_files_in_any_order_and_leaves_a_mute_silent(cli):
+    files = write_tracks(*interview()[0])
+    cli("separate", *files, "--method", "debleed", "-o", "out", "--save-demixer", "d.npz")
+    write_tracks(*muted({1: (0, 1)}))
+    assert cli("apply", "d.npz", *files[::-1], "-o", "again").status == 0
+    cleaned = read_files(*(f"again/{file}" for file in files))
+    assert not cleaned[1, :8000].any()
+    assert snr(cleaned, interview()[1]).min() > 20
 
 
 def test_the_gains_change_nothing_else():
