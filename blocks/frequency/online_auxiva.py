@@ -19,7 +19,7 @@ from flowbss.numerics import Array
 from flowbss.numerics.live_filter import LiveFilter
 from flowbss.numerics.stft import Framing, fast_size
 from flowbss.numerics.threads import using_threads
-from flowbss.numerics.tracking import Tracker
+from flowbss.numerics.tracking import FRAMES_A_SOURCE, Tracker
 from flowbss.separator import check_source_count
 from flowbss.streaming import StreamState
 from flowbss.values import Signal
@@ -27,7 +27,6 @@ from flowbss.values import Signal
 FRAME_SECONDS = 0.384
 HOPS_A_FRAME = 3
 HOPS_A_ROUND = 5
-FRAMES_A_CHANNEL = 3  # the fewest to learn from
 HEADROOM = 2  # an output's peak over the input's, at most
 MAX_CHANNELS = 32
 
@@ -59,7 +58,12 @@ class OnlineAuxiva(Block):
     fft_size: int | None = Field(
         None, ge=64, le=1 << 18, description="The frame and the filters' length; null is 384 ms."
     )
-    iterations: int = Field(3, ge=1, le=100, description="Updates in each round of learning.")
+    iterations: int = Field(
+        3,
+        ge=1,
+        le=100,
+        description="Updates in each round of learning; twice as many while its memory fills.",
+    )
     reference: Reference = None
 
     def run(self, mixture: Signal, context: Context) -> Signal:
@@ -102,7 +106,7 @@ class OnlineState(StreamState):
             )
         check_source_count(self._settings.sources, channels)
         sources = self._settings.sources or channels
-        capacity = max(self._capacity, 2 * FRAMES_A_CHANNEL * channels)
+        capacity = max(self._capacity, 2 * FRAMES_A_SOURCE * channels)
         require_memory(64 * self.framing.bins * channels * capacity, "its memory of the sound")
         self._tracker = Tracker(self.framing, channels, sources, capacity)
         heard = at_reference(np.eye(channels), self._settings.reference)
@@ -147,17 +151,18 @@ class OnlineState(StreamState):
             return None
         tracker.hear(self._unheard[:, :size])
         self._unheard = self._unheard[:, self.framing.hop :]
-        fewest = FRAMES_A_CHANNEL * len(block)
-        if tracker.fresh < HOPS_A_ROUND or len(tracker.memory.slots) < fewest:
+        if tracker.fresh < HOPS_A_ROUND:
             return None
         with using_threads(1):
-            tracker.learn(self._settings.iterations)
+            if not tracker.learn(self._settings.iterations):
+                return None
         self.has_learned = True
         reference = self._settings.reference
         if reference is None:
             reference = int(tracker.memory.live.argmax())
         heard = at_reference(tracker.mixing, reference)
-        return self._taps(image_matrix(heard) @ tracker.demixing)
+        taps = self._taps(image_matrix(heard) @ tracker.demixing)
+        return np.pad(taps, ((0, len(self._nothing) - len(taps)), (0, 0), (0, 0)))
 
     def _taps(self, response: Array) -> Array:
         return causal_taps(response, self.framing.size, self._ahead)

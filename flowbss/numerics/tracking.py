@@ -21,7 +21,9 @@ BAND = 16  # bins that share part of their variance
 VARIANCE_FLOOR = 1e-3  # outputs have a power near 1
 DITHER = 1e-5  # of a frame's peak: keeps dead channels, copies and empty bins invertible
 RESERVE = 0.15  # the share of the memory that each source holds on to while it is silent
-MOVE_MISFIT = 0.25  # talkers who keep still mostly give 0.05 to 0.2
+FRAMES_A_SOURCE = 3  # the fewest to learn from
+MOVE_EVIDENCE = 0.04  # talkers who keep still mostly give under 0.02
+SHORTEST_STAY = 6  # frames on either side of a move
 SIGNATURE_RATE = 0.05  # each time that the bins are aligned
 
 
@@ -54,8 +56,8 @@ class FrameMemory:
 
     @property
     def slots(self) -> Array:
-        """Those that hold a frame."""
-        return np.flatnonzero(np.isfinite(self.ages))
+        """Those that hold a frame, the latest first."""
+        return np.argsort(self.ages)[: np.isfinite(self.ages).sum()]
 
     @property
     def is_full(self) -> bool:
@@ -111,39 +113,40 @@ class FrameMemory:
 class Tracker:
     """Learns from the frames that it hears, `capacity` of them at most.
 
-    `demixing` is (bins, sources, channels) and `mixing` is the way back, (bins, channels, sources).
-    Neither depends on the input's level.
+    `demixing` is (bins, outputs, channels) and `mixing` is the way back, (bins, channels, outputs).
+    Neither depends on the input's level. There are `sources` outputs, or fewer for as long as
+    fewer channels than that have been heard to differ.
     """
 
     def __init__(self, framing: Framing, channels: int, sources: int, capacity: int) -> None:
         self.sources = sources
         self.memory = FrameMemory(framing, channels, capacity)
-        self.demixing = np.tile(np.eye(sources, channels, dtype=complex), (framing.bins, 1, 1))
+        self.demixing = np.empty((framing.bins, 0, channels), complex)
         self.mixing = adjoint(self.demixing)
         self.fresh = 0  # frames kept since the last round
         self.rounds = 0
-        self._misfits: deque[float] = deque(maxlen=10)
-        self._proposed = np.tile(np.arange(sources), (framing.bins, 1))
+        self._opened: list[int] = []  # the channel that each output started from
+        self._proposed = np.empty((framing.bins, 0), int)
         self._signatures = np.zeros((sources, framing.bins * channels**2), np.complex128)
 
     def hear(self, frame: Array) -> None:
         """Take the next frame, (channels, size)."""
         self.fresh += self.memory.add(frame)
 
-    def learn(self, iterations: int) -> None:
-        """One round. Each source stays on the row that it was on."""
-        memory, (_, sources, channels) = self.memory, self.demixing.shape
-        if self._someone_moved():
-            memory.keep_latest(max(self.fresh, 2 * channels))
+    def learn(self, iterations: int) -> bool:
+        """One round, or False if it has heard too little. Each source stays on its row."""
+        memory = self.memory
         peaks = memory.peaks[slots := memory.slots].max(axis=1)
         levels = peaks / peaks.max()
         # A frame counts by the root of its level, so that a thump cannot take over.
         frames = memory.spectra.take(slots, axis=2) * np.sqrt(levels).astype(np.float32)
-        if not self.rounds and sources == channels:
-            self.demixing = self.demixing @ _without_copies(frames)
-        start = _within_strongest(self.demixing, frames) if sources < channels else self.demixing
+        if len(self._opened) < self.sources:
+            self._open_outputs(frames)
+        if len(slots) < FRAMES_A_SOURCE * len(self._opened):
+            return False
+        start = _within_strongest(self.demixing, frames)
         demixer, model = CompiledDemixer(multiply(start, frames)), BandedVariance()
-        for _ in range(iterations):
+        for _ in range(iterations if memory.is_full else 2 * iterations):
             demixer.update(model.weights(demixer.power))
         self.demixing = demixer.matrices @ start
         self.mixing = _way_back(self.demixing)
@@ -153,21 +156,38 @@ class Tracker:
         if not memory.is_full or self.rounds % 2:
             heard = self._reorder(heard)
         memory.reserve(heard.sum(axis=0) * levels)
+        self._forget_before_move(frames, memory.ages[slots])
         self.fresh, self.rounds = 0, self.rounds + 1
+        return True
 
-    def _someone_moved(self) -> bool:
-        """Whether the fresh frames fit the demixer far worse than is usual.
+    def _open_outputs(self, frames: Array) -> None:
+        """Start an output from each channel that holds something new.
 
-        Sources that are apart are uncorrelated, so their powers add up to the mixture's.
+        One for a dead channel or a copy would hold only dither, and take bins from the talkers.
         """
-        frames = self.memory.spectra.compress(self.memory.ages < self.fresh, axis=2)
-        whole = power_of(frames).sum(axis=2) @ self.memory.gains + 1e-30
-        parts = self._at_microphones(power_of(multiply(self.demixing, frames)))
-        errors = np.abs(np.log((parts.sum(axis=(1, 2)) + 1e-30) / whole))
-        past, misfit = list(self._misfits), float(np.average(errors, weights=np.sqrt(whole)))
-        self._misfits.append(misfit)
-        # Relearning misfits too, so only a new high counts as a further move.
-        return len(past) > 4 and misfit > max(MOVE_MISFIT, 2 * float(np.median(past)), *past[-3:])
+        bins, channels, _ = frames.shape
+        order = self._opened + [n for n in range(channels) if n not in self._opened]
+        spread = covariance(frames).sum(axis=0).real[np.ix_(order, order)]
+        lower = np.linalg.cholesky(spread)  # the dither keeps it positive definite
+        rounding = 1e-5 * spread.diagonal() + 1e-8 * spread.max()
+        is_new = (lower.diagonal() ** 2 > rounding) & (np.arange(channels) >= len(self._opened))
+        new = np.flatnonzero(is_new)[: self.sources - len(self._opened)]
+        if len(new):
+            rows = np.linalg.inv(lower / lower.diagonal())[new][:, np.argsort(order)]
+            self.demixing = np.hstack([self.demixing, np.tile(rows, (bins, 1, 1))])
+            self._opened += [order[n] for n in new]
+            self._proposed = np.tile(np.arange(len(self._opened)), (bins, 1))
+
+    def _forget_before_move(self, frames: Array, ages: Array) -> None:
+        """Ask after learning, as a talker who only joins in has been fitted by then."""
+        outputs = len(self._opened)
+        if outputs < 2 or len(ages) <= 2 * SHORTEST_STAY:
+            return
+        some = slice(None, None, outputs + 1)  # so that the cost does not grow with the pairs
+        separated = multiply(self.demixing[some], frames[some])
+        evidence, age = change_point(leaks(separated, frames[some]), ages)
+        if evidence > MOVE_EVIDENCE:
+            self.memory.keep_latest(max(age, 2 * outputs))
 
     def _reorder(self, heard: Array) -> Array:
         """Align the bins, give each source its own output, and return `heard` in that order."""
@@ -181,7 +201,7 @@ class Tracker:
 
     def _confirmed(self, order: Array) -> Array:
         """Reorder only the bins that asked for it last time too: one poor stretch can mislead."""
-        unchanged = np.arange(self.sources)
+        unchanged = np.arange(order.shape[1])
         again = (order == self._proposed).all(axis=1, keepdims=True)
         self._proposed = np.where(again, unchanged, order)
         return np.where(again, order, unchanged)
@@ -194,9 +214,10 @@ class Tracker:
         """
         unit = columns / np.sqrt(power_of(columns).sum(axis=2, keepdims=True))
         unit *= np.sqrt(weights / weights.sum())[:, None, None]
-        directions = np.einsum("fna,fnb->nfab", unit, unit.conj()).reshape(self.sources, -1)
-        turn = best_orders((self._signatures @ directions.conj().T).real)
-        self._signatures += SIGNATURE_RATE * (directions[turn] - self._signatures)
+        directions = np.einsum("fna,fnb->nfab", unit, unit.conj()).reshape(unit.shape[1], -1)
+        signatures = self._signatures[: len(directions)]
+        turn = best_orders((signatures @ directions.conj().T).real)
+        signatures += SIGNATURE_RATE * (directions[turn] - signatures)
         return turn
 
     def _at_microphones(self, power: Array) -> Array:
@@ -205,19 +226,43 @@ class Tracker:
         return np.asarray(power * loudness.astype(np.float32)[..., None])
 
 
-def _without_copies(frames: Array) -> Array:
-    """The identity, except that a channel that repeats earlier ones has them taken out of it.
+def leaks(outputs: Array, frames: Array) -> Array:
+    """What each pair of `outputs` has in common, (bins * pairs, frames), more so in loud bins.
 
-    Its output then starts empty, as a dead channel's does, and cannot take a share of a talker.
+    Both are (bins, rows, frames). Between sources that are apart, it averages to zero.
     """
-    spread = covariance(frames).sum(axis=0).real
-    lower = np.linalg.cholesky(spread)  # the dither keeps it positive definite
-    copies = lower.diagonal() ** 2 < 1e-5 * spread.diagonal()
-    return np.where(copies[:, None], np.linalg.inv(lower / lower.diagonal()), np.eye(len(lower)))
+    first, second = np.triu_indices(outputs.shape[1], 1)
+    outputs = outputs / np.sqrt(power_of(outputs).mean(axis=2, keepdims=True))
+    power = power_of(outputs) + np.float32(0.015)  # a faint moment says little
+    shared = outputs[:, first] * outputs[:, second].conj()
+    say = power_of(frames).mean(axis=(1, 2), keepdims=True) ** 0.125
+    shared *= say / np.sqrt(np.mean(say**2)) / (power[:, first] + power[:, second])
+    return np.asarray(shared.reshape(-1, outputs.shape[2]))
+
+
+def change_point(traits: Array, ages: Array) -> tuple[float, int]:
+    """How surely `traits` (traits, frames) have changed, and the age of the last frame before.
+
+    No demixer fits two places at once, so each leaves a leak of its own: frames since a move agree
+    with each other, and not with those before it. `ages` must rise.
+    """
+    count = len(ages)
+    apart = np.abs(ages[:, None] - ages) > 1  # neighbours overlap, and agree for that reason
+    agreement = (traits.T @ traits.conj()).real / len(traits) * apart
+    splits = np.arange(SHORTEST_STAY, count - SHORTEST_STAY + 1)
+    late = (np.arange(count) < splits[:, None]).astype(float)
+    within, across = (
+        (late @ agreement * side).sum(axis=1) / (late @ apart * side).sum(axis=1)
+        for side in (late, 1 - late)
+    )
+    evidence = (within - across) * splits * (count - splits) / count
+    return float(evidence.max()), int(ages[splits[evidence.argmax()]])
 
 
 def _within_strongest(demixing: Array, frames: Array) -> Array:
     """`demixing`, kept to the principal components of each bin, one a source."""
+    if demixing.shape[1] == demixing.shape[2]:
+        return demixing
     axes = np.linalg.eigh(covariance(frames))[1][..., -demixing.shape[1] :]
     return np.asarray(demixing @ axes @ adjoint(axes))
 

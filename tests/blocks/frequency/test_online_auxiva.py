@@ -7,6 +7,7 @@ import pytest
 from flowbss import FlowError, FlowWarning, Signal
 from flowbss.blocks import DemoSpeech, DiffuseRoom, OnlineAuxiva
 from flowbss.numerics.live_filter import LiveFilter
+from flowbss.numerics.tracking import MOVE_EVIDENCE, change_point
 
 RATE = 4000
 VOICES = DemoSpeech(rate=RATE)().data[:, : 9 * RATE]
@@ -57,16 +58,34 @@ def test_the_level_changes_only_the_level(gain):
 
 @pytest.mark.parametrize(
     "mixture",
-    [
-        MIX + np.array([[0.1], [-0.05]]),
-        MIX * [[1], [-0.01]],
-        np.vstack([0 * MIX[:1], MIX]),
-        MIX[[0, 1, 1]],
-    ],
-    ids=["offset", "quiet microphone", "dead first", "duplicate"],
+    [MIX + np.array([[0.1], [-0.05]]), MIX * [[1], [-0.01]]],
+    ids=["offset", "quiet microphone"],
 )
 def test_awkward_channels_separate_as_clean_ones_do(mixture):
     assert snr(streamed(mixture), TRUTH, 5) > snr(clean(), TRUTH, 5) - 2
+
+
+@pytest.mark.parametrize(
+    ("mixture", "sources"),
+    [
+        (np.vstack([0 * MIX[:1], MIX]), None),
+        (MIX[[0, 1, 1]], None),
+        (MIX[[0, 0, 1]], 2),
+        (np.vstack([MIX, MIX.mean(axis=0)]), None),
+    ],
+    ids=["dead first", "duplicate", "duplicate first", "mix of the others"],
+)
+def test_a_channel_with_nothing_new_changes_nothing_and_its_output_is_silent(mixture, sources):
+    found = streamed(mixture, sources=sources)
+    assert len(found) == (sources or 3)
+    assert snr(found, TRUTH, 5) > snr(clean(), TRUTH, 5) - 0.5
+    assert not found[2:, 2 * RATE :].any()
+
+
+def test_a_stream_that_is_mono_in_effect_comes_out_on_the_first_output():
+    found = streamed(MIX[[0, 0]])[:, 2 * RATE :]
+    assert np.std(found[0] - MIX[0, 2 * RATE :]) < 0.01 * MIX[0].std()
+    assert not found[1].any()
 
 
 @pytest.mark.parametrize("noise", [0, 1e-4], ids=["digital silence", "room noise"])
@@ -91,10 +110,27 @@ def test_it_follows_a_talker_who_moves_and_keeps_both_on_their_outputs():
     assert snr(found, truth, 13) > snr(streamed(there), their_truth, 13) - 2
 
 
-def test_a_muted_microphone_comes_back_without_a_blast():
-    mixture = MIX.copy()
+def test_talkers_who_take_turns_are_not_taken_to_have_moved():
+    mixture, truth = scene(20, lambda t: (first := (t < 6) | (t % 6 < 3), (t < 6) | ~first, 0))
+    assert snr(streamed(mixture), truth, 8) > 14
+
+
+@pytest.mark.parametrize("since", [6, 15, 30])
+def test_a_change_is_found_at_its_frame_and_not_in_noise(since):
+    rng, ages = np.random.default_rng(0), np.arange(40)
+    noise, leak = 0.3 * rng.standard_normal((2000, 40)), 0.1 * rng.standard_normal((2000, 1))
+    assert change_point(noise + leak, ages)[0] < MOVE_EVIDENCE / 4
+    evidence, age = change_point(noise + np.where(ages < since, leak, -leak), ages)
+    assert age == since
+    assert evidence == pytest.approx(2 * 0.1**2 * since * (40 - since) / 40, rel=0.2)
+
+
+def test_a_muted_microphone_comes_back_without_a_blast_and_is_used():
+    mixture, truth = scene(14)
     mixture[1, : 4 * RATE] = 0
-    assert np.abs(streamed(mixture)).max() <= 2.001 * np.abs(MIX).max()
+    found = streamed(mixture)
+    assert np.abs(found).max() <= 2.001 * np.abs(mixture).max()
+    assert snr(found[:, 6 * RATE :], truth[:, 6 * RATE :], 4) > 14
 
 
 def test_memory_stays_flat():
