@@ -1,20 +1,25 @@
 """What the method `online` and the block `synchronise` achieve, and what they cost.
 
     python benchmarks/live.py [speed] [memory] [move] [sync] [--scenes FOLDER]
+    python benchmarks/live.py --speech FOLDER --rooms FILE.npz...
 
 With no name, all four run, on the shipped voices in a simulated room. `--scenes` scores `online`
 from 5 s on, in each folder with a mix.wav, a refs.wav and a scene.json of the group "2x2".
+`--speech` runs `move` on a folder of FLAC files, in rooms whose `ir` is (places, microphones,
+taps). All are at 16 kHz.
 """
 
 import argparse
 import json
 import time
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import psutil
 import soxr
+from scipy.signal import fftconvolve
 
 import flowbss
 from flowbss import Graph, Signal
@@ -23,6 +28,7 @@ from flowbss.numerics import Array
 
 RATE = 16_000
 CHUNK = 256
+MOVE_AT, MOVE_END = 12, 20  # seconds
 
 
 def voices(count: int, seconds: int) -> Signal:
@@ -73,20 +79,66 @@ def memory() -> None:
 
 
 def move() -> None:
-    """At 12 s one of two talkers jumps to another place, with other echoes."""
-    dry, rows = voices(2, 20).data, []
-    moved = np.arange(dry.shape[1]) >= 12 * RATE
-    for seed, angle in enumerate((-10, 10, 25, 45, 60, 80)):
-        room = {"seed": seed, "angles": [-45, 35, angle], "microphones": 2}
-        pairs = []
-        for there in (moved, np.ones_like(moved)):
-            parts = images(np.array([dry[0], dry[1] * ~there, dry[1] * there]), **room)
-            mixture, truth = parts.sum(axis=0), np.array([parts[0, 0], parts[1:, 0].sum(axis=0)])
-            pairs.append((online(mixture), truth, mixture))
-        rows.append([[sdr_gain(*pair, t, t + 3) for t in (9, 14, 17)] for pair in pairs])
-    print("SDR gain, dB      before  2 to 5 s after  5 to 8 s after")
-    for name, gains in zip(("a talker moves", "always there"), np.mean(rows, axis=0), strict=True):
-        print(f"{name:16}{gains[0]:8.1f}{gains[1]:16.1f}{gains[2]:16.1f}")
+    dry = before_and_after(voices(2, MOVE_END).data)
+    angles = (-10, 10, 25, 45, 60, 80)
+    follow(
+        [images(part, seed, angles=[-45, 35, angle], microphones=2) for part in dry]
+        for seed, angle in enumerate(angles)
+    )
+
+
+def real_moves(speech: Path, rooms: list[Path]) -> None:
+    """Twelve moves in each room, among places at least a sixth of its list apart."""
+    rng, clips = np.random.default_rng(0), sorted(speech.glob("*.flac"))
+
+    def trial(responses: Array) -> list[Array]:
+        count, microphones, _ = responses.shape
+        places = rng.choice(np.arange(0, count, max(count // 6, 1)), 3, replace=False)
+        paths = responses[places][:, [0, min(3, microphones - 1)]]
+        paths /= np.linalg.norm(paths[:, :1], axis=2, keepdims=True)
+        pair = [ReadAudio(path=clip)().data[0] for clip in rng.choice(clips, 2, replace=False)]
+        dry = np.array([np.resize(without_pauses(clip), MOVE_END * RATE) for clip in pair])
+        return [
+            fftconvolve(part[:, None], paths, axes=2)[..., : MOVE_END * RATE]
+            for part in before_and_after(dry)
+        ]
+
+    follow(trial(np.load(room)["ir"]) for room in rooms for _ in range(12))
+
+
+def without_pauses(clip: Array) -> Array:
+    """At unit level, less its silent half seconds: the SDR of a silent talker means nothing."""
+    halves = clip[: len(clip) // (RATE // 2) * (RATE // 2)].reshape(-1, RATE // 2) / clip.std()
+    return np.asarray(halves[halves.std(axis=1) > 0.1].ravel())
+
+
+def before_and_after(dry: Array) -> list[Array]:
+    """What three places send if talker 1 jumps from the second to the third, or starts there."""
+    moved = np.arange(dry.shape[1]) >= MOVE_AT * RATE
+    return [np.array([dry[0], dry[1] * ~there, dry[1] * there]) for there in (moved, moved | True)]
+
+
+def follow(trials: Iterable[list[Array]]) -> None:
+    """Score the images (places, microphones, samples) of each trial's `before_and_after`."""
+    rows, swaps = [], 0
+    for trial in trials:
+        moves, stays = ((np.array([a[0], b[0] + c[0]]), a + b + c) for a, b, c in trial)
+        late = np.pad(online(stays[1][:, MOVE_AT * RATE :]), ((0, 0), (MOVE_AT * RATE, 0)))
+        runs = [(online(moves[1]), *moves), (online(stays[1]), *stays), (late, *stays)]
+        rows.append(
+            [[sdr_gain(*run, MOVE_AT + t, MOVE_AT + t + 3) for t in (2, 5)] for run in runs]
+        )
+        spans = (slice(t * RATE, (t + 3) * RATE) for t in (MOVE_AT - 3, MOVE_AT + 5))
+        swaps += len({np.argmax(runs[0][0][:, span] @ moves[0][0, span]) for span in spans}) - 1
+    gains = np.array(rows)
+    print("SDR gain, dB    2 to 5 s after  5 to 8 s after")
+    for name, row in zip(
+        ("a talker moves", "always there", "started then"), gains.mean(axis=0), strict=True
+    ):
+        print(f"{name:16}{row[0]:14.1f}{row[1]:16.1f}")
+    short = gains[:, 1, 1] - gains[:, 0, 1]
+    print(f"of {len(rows)} moves, {np.sum(short < 2)} are within 2 dB from 5 s on", end="; ")
+    print(f"the worst is {short.max():.1f} dB short; {swaps} swapped outputs")
 
 
 def sync() -> None:
@@ -124,12 +176,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(known))
     parser.add_argument("--scenes", type=Path)
+    parser.add_argument("--speech", type=Path)
+    parser.add_argument("--rooms", type=Path, nargs="+")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(known):
         parser.error(f"there is no part {unknown.pop()}")
+    if bool(arguments.speech) != bool(arguments.rooms):
+        parser.error("--speech and --rooms go together")
+    if arguments.speech:
+        real_moves(arguments.speech, arguments.rooms)
     if arguments.scenes:
         scenes(arguments.scenes)
-    for name in arguments.parts or ([] if arguments.scenes else known):
+    for name in arguments.parts or ([] if arguments.scenes or arguments.speech else known):
         known[name]()
 
 

@@ -179,7 +179,7 @@ class Tracker:
             self._proposed = np.tile(np.arange(len(self._opened)), (bins, 1))
 
     def _forget_before_move(self, frames: Array, ages: Array) -> None:
-        """Ask after learning, as a talker who only joins in has been fitted by then."""
+        """This comes after learning, so that only what one demixer cannot fit counts as a move."""
         outputs = len(self._opened)
         if outputs < 2 or len(ages) <= 2 * SHORTEST_STAY:
             return
