@@ -1,5 +1,6 @@
 """Raw interleaved PCM, as arecord, sox and ffmpeg pipe it."""
 
+import re
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -9,6 +10,11 @@ from flowbss.numerics import Array
 
 WIDTHS = {"s16le": 2, "s24le": 3, "s32le": 4, "f32le": 4}  # bytes a sample, by ffmpeg's names
 READ_SIZE = 1 << 16
+# Whole enough that no sound starts so: WAV, AIFF, FLAC, Ogg, MP3, AU, CAF and MP4.
+HEADER = re.compile(
+    rb"(RIFF|RF64)....WAVE|FORM....AIF|fLaC|OggS|ID3[\2-\4]\0|\.snd|caff|....ftyp", re.DOTALL
+)
+HEADER_BYTES = 12
 
 
 class Pcm:
@@ -25,9 +31,14 @@ class Pcm:
 
     def chunks(self, read: Callable[[int], bytes], channels: int) -> Iterator[Array]:
         """The samples as they arrive. A `read` may end anywhere, even inside a sample."""
-        waiting, frame = b"", channels * self._width
+        waiting, opening, frame = b"", b"", channels * self._width
         while data := read(READ_SIZE):
             waiting += data
+            if HEADER.match(opening := (opening + data[:HEADER_BYTES])[:HEADER_BYTES]):
+                raise FlowError(
+                    "the input starts with a file's header: give raw PCM (`-t raw` for arecord "
+                    "and sox, `-f s16le` for ffmpeg), or use `flowbss separate` for a file"
+                )
             whole = len(waiting) // frame * frame
             yield self._decode(waiting[:whole]).reshape(-1, channels).T
             waiting = waiting[whole:]
@@ -48,7 +59,9 @@ class Pcm:
 
     def _decode(self, data: bytes) -> Array:
         if self._is_float:
-            return np.frombuffer(data, "<f4")
+            if not np.isfinite(floats := np.frombuffer(data, "<f4")).all():
+                raise FlowError("the input has samples that are not numbers: check --format")
+            return floats
         words = np.zeros((len(data) // self._width, 4), np.uint8)
         words[:, 4 - self._width :] = np.frombuffer(data, np.uint8).reshape(-1, self._width)
         return np.asarray(words.view("<i4") / 2.0**31)

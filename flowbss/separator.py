@@ -96,7 +96,7 @@ def check_source_count(sources: int | None, channels: int) -> None:
     if sources and sources > channels:
         raise FlowError(
             f"cannot give {sources} sources from {counted(channels, 'channel')}: "
-            f"ask for {channels} or fewer, or use a method that gives more, such as `auto`"
+            f"ask for {channels} or fewer, or separate a file with `auto`, which gives more"
         )
 
 

@@ -128,7 +128,7 @@ def _chain(plan: Plan) -> list[tuple[str, CanStream]]:
     able = {name: block for name, block, _ in plan.tasks if isinstance(block, CanStream)}
     if unable := [task.name for task in plan.tasks if task.name not in able]:
         raise FlowError(
-            f"{listing(unable)} cannot stream: use blocks that can, as the method `online` does"
+            f"{listing(unable, 3)} cannot stream: use blocks that can, as the method `online` does"
         )
     if not plan.outputs:
         raise FlowError("the graph has no output to stream: name one under `outputs`")

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 def batch(
     inputs: Annotated[
         list[Path],
-        typer.Argument(metavar="DIR_OR_FILE...", help="Each file is one whole recording."),
+        typer.Argument(metavar="DIR_OR_FILE", help="Each file is one whole recording."),
     ],
     output: options.Output,
     *,

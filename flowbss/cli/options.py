@@ -39,7 +39,7 @@ GraphName = Annotated[
 Recording = Annotated[
     list[str],
     typer.Argument(
-        metavar="FILE...", help="One multichannel file, one file a microphone, or a table."
+        metavar="FILE", help="One multichannel file, one file a microphone, or a table."
     ),
 ]
 MethodName = Annotated[str, option("M", "A name from `flowbss graphs`, or a YAML file.")]
@@ -133,8 +133,8 @@ class Handling:
         str | None,
         option(
             "F",
-            "wav (float; the default), flac, aiff, ogg, mp3, csv, tsv or npy. Add an encoding as "
-            "in wav:pcm16 or flac:pcm24.",
+            "wav, flac, aiff, ogg, mp3, csv, tsv or npy. Add an encoding as in wav:pcm16. By "
+            "default float wav, but a table or a `debleed` track is written as it came.",
         ),
     ] = None
     start: Annotated[float, option("SECONDS", "Where to start reading.")] = 0

@@ -36,6 +36,7 @@ def separate(
     began = time.perf_counter()
     from flowbss.cli.recording import separate_recording
     from flowbss.cli.summary import print_summary, start_report
+    from flowbss.context import Context
 
     graph = method.graph(changes)
     with hardware.running(output, seed) as run:
@@ -45,4 +46,6 @@ def separate(
         results = {"sources": found} | ({"clocks": clocks} if clocks else {})
         if page:
             page.write(results)
+        elif (old := output / "report.html").is_file():
+            Context("write", run).warn(f"{old} is not from this run: --report renews it")
     print_summary(results, run, time.perf_counter() - began, as_json)

@@ -31,8 +31,10 @@ class LiveMethod(options.Method):
 
 
 def stream(
-    rate: Annotated[int, option("HZ", "Samples a second.")],
-    channels: Annotated[int, option("M", "How many are interleaved.", min=1, max=1024)],
+    rate: Annotated[int, option("HZ", "Samples a second, such as 16000.", min=1000)],
+    channels: Annotated[
+        int, option("M", "How many are interleaved; `online` takes 2 to 32.", min=1, max=1024)
+    ],
     *,
     form: Annotated[
         str, option("F", "s16le, s24le, s32le or f32le, in and out.", "--format")

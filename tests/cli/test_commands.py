@@ -255,3 +255,10 @@ def test_text_that_the_locale_cannot_show_is_escaped():
     command = [sys.executable, "-m", "flowbss", "graphs", "g.yaml"]
     environment = {**os.environ, "PYTHONIOENCODING": "ascii"}
     assert b"Zo\\xeb" in subprocess.check_output(command, env=environment)
+
+
+def test_an_old_report_does_not_pass_for_a_new_runs(cli):
+    sf.write("room.wav", room_scene()["mixture"].data.T, 8000)
+    Path("report.html").touch()
+    outcome = cli("separate", "room.wav", "-o", ".", "--method", "fast")
+    assert "report.html is not from this run" in outcome.err

@@ -69,13 +69,25 @@ def test_clipping_is_reported(stream, tmp_path):
         (("--format", "s16"), "did you mean `s16le`"),
         (("--latency", 0), "`latency_ms` must"),
         (("--sources", 3), "cannot give 3 sources"),
-        (("--rate", 0), "sample rate must be above 0"),
+        (("--rate", 16), "1000"),
     ],
 )
 def test_wrong_options_are_refused_before_any_output(stream, options, message):
     outcome, written = stream(RAW, *options)
     assert (outcome.status, written) == (2, b"")
     assert message in outcome.err
+
+
+@pytest.mark.parametrize("container", ["WAV", "RF64", "AIFF", "FLAC", "OGG", "AU", "CAF"])
+def test_a_file_is_not_taken_for_raw_sound(stream, container):
+    sf.write(file := io.BytesIO(), MIX.T, 8000, format=container)
+    outcome, written = stream(file.getvalue())
+    assert (outcome.status, written, "give raw PCM" in outcome.err) == (2, b"", True)
+
+
+def test_integers_read_as_floats_point_to_the_format(stream):
+    outcome, _ = stream(RAW, "--format", "f32le")
+    assert (outcome.status, outcome.err.strip()[-14:]) == (2, "check --format")
 
 
 @pytest.mark.parametrize(
