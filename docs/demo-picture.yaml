@@ -11,6 +11,6 @@ blocks:
   draw:
     type: plot_spectrograms
     in: [heard, first, second]
-    titles: [microphone 0, source 1, source 2]
+    titles: [a microphone, source_1.wav, source_2.wav]
     range_db: 60
     path: demo.png

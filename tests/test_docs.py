@@ -26,7 +26,10 @@ def examples(page):
     [("README.md", "mine.yaml"), ("docs/tutorial.md", "echoes.yaml"), ("docs/python.md", None)],
 )
 def test_a_page_runs_from_top_to_bottom(cli, page, graph_file):
+    Path("demo").mkdir()
     sf.write("party.wav", room_scene()["mixture"].data.T, 8000)
+    if graph_file is None:  # the other pages run the demo themselves
+        Path("party.wav").rename("demo/mixture.wav")
     names = {}
     for language, text in examples(page):
         if language == "yaml":

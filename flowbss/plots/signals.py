@@ -139,7 +139,8 @@ def _side_by_side(
         column[0].set_title(title, fontsize="medium", **PLAIN)
         for channel, axes in enumerate(column[: signal.channels]):
             axes.tick_params(labelbottom=channel == signal.channels - 1)
-            if index == 0 or signal.names != signals[index - 1].names:
+            is_new = index == 0 or signal.names != signals[index - 1].names
+            if is_new and (rows > 1 or signal.names):
                 axes.set_ylabel(channel_name(signal, channel), fontsize="small", **PLAIN)
         column[signal.channels - 1].set_xlabel("time (s)")
         for axes in column[signal.channels :]:
