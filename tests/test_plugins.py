@@ -50,6 +50,13 @@ def test_the_page_quotes_the_whole_package_exactly():
     assert f"```toml\n{(PACKAGE / 'pyproject.toml').read_text()}```" in page
 
 
+def test_the_pages_own_graph_separates(cli):
+    page = (ROOT / "docs/writing-blocks.md").read_text(encoding="utf-8")
+    Path("panned.yaml").write_text(re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)[0])
+    outcome = cli("run", "panned.yaml", "--plugin", TUTORIAL, "--json")
+    assert json.loads(outcome.out)["outputs"]["scores"]["mean"]["sdr_gain"] > 20
+
+
 def test_the_tutorial_is_installed_as_a_package_and_runs(tmp_path):
     shutil.copytree(PACKAGE, "source")  # a build leaves files beside its source
     installer = ["uv", "pip", "install", "--offline", "--no-cache", "--python", sys.executable]
