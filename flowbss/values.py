@@ -187,6 +187,11 @@ class Spectrogram(Multichannel):
             )
 
     @property
+    def frame_rate(self) -> float:
+        """Frames a second."""
+        return self.rate / self.framing.hop
+
+    @property
     def frequencies(self) -> Array:
         """Of each bin, in Hz."""
         return np.fft.rfftfreq(self.framing.size, 1 / self.rate)

@@ -41,7 +41,8 @@ class AlignPermutations(Block):
         power = heard_power(spectrogram)
         if self.criterion == "likelihood_ratio":
             return spectrogram.permute(align_by_likelihood(power))
-        return spectrogram.permute(align(power, inertia=self.inertia))
+        order = align(power, inertia=self.inertia, frame_rate=spectrogram.frame_rate)
+        return spectrogram.permute(order)
 
 
 def heard_power(spectrogram: Spectrogram) -> Array:

@@ -33,4 +33,5 @@ class Ilrma(Separator):
     def source_model(self, spectrogram: Spectrogram, context: Context) -> SourceModel:
         bins, channels, frames = spectrogram.data.shape
         shape = (bins, self.sources or channels, frames)
-        return LowRank(shape, self.bases, context.rng, None, self.warm_up, spectrogram.audibility)
+        audibility, frame_rate = spectrogram.audibility, spectrogram.frame_rate
+        return LowRank(shape, self.bases, context.rng, None, self.warm_up, audibility, frame_rate)

@@ -39,7 +39,9 @@ class Refine(Block):
         short_size = fast_size(min(self.frame_ms * sources.rate / 1000, long_size / 2))
         long, short = (Framing(size, size // 2, "sqrt_hann") for size in (long_size, short_size))
         width = sources.microphones
-        cancellers = [Canceller(sources.data[m::width], long, short) for m in range(width)]
+        cancellers = [
+            Canceller(sources.data[m::width], long, short, sources.rate) for m in range(width)
+        ]
         weights = np.zeros((long.bins, sources.channels, sources.channels), np.complex128)
         for _ in context.progress(self.iterations):
             for canceller in cancellers:

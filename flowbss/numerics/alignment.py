@@ -16,6 +16,7 @@ from flowbss.numerics import Array
 from flowbss.numerics.assignment import agreeing_orders, best_orders
 from flowbss.numerics.convolution import moving_average
 from flowbss.numerics.devices import beside, on_host
+from flowbss.numerics.presence import lulls
 from flowbss.numerics.threads import map_chunks
 
 PASSES = 2
@@ -23,13 +24,15 @@ LEVEL_PASSES = 4
 LEVEL_WEIGHT = 0.1  # of one standard deviation in level, beside a correlation of 1 in time
 
 
-def align(power: Array, by_level: bool = True, inertia: float = 0) -> Array:
+def align(
+    power: Array, by_level: bool = True, inertia: float = 0, frame_rate: float | None = None
+) -> Array:
     """For power or masks (bins, sources, frames): `order[f, n]` is source n's output in bin f.
 
     Masks have no level to go by. `inertia` is added to the correlation of two bands that are on
-    one output already.
+    one output already. With a `frame_rate`, long stretches of noise alone are left out.
     """
-    whole = _whole_frames(power)
+    whole = _whole_frames(power, frame_rate)
     bins, sources, frames = *power.shape[:2], int(whole.sum())
     # 128 bands, or up to 512 where they would be wider than 32 bins.
     width = 2 ** max(round(np.log2(max(min(bins / 128, 32), bins / 512))), 0)
@@ -75,15 +78,18 @@ def _by_band(work: Callable[..., Array], *arrays: Array) -> Array:
     return np.concatenate(parts)
 
 
-def _whole_frames(power: Array) -> Array:
-    """Which frames lie clear of the ends and of digital silence.
+def _whole_frames(power: Array, frame_rate: float | None) -> Array:
+    """Which frames lie clear of the ends, of digital silence and of lulls.
 
     Sound that is cut off follows no mixing model, and in a bin with one source it would decide.
+    Noise is shared out anew in every bin, and a long stretch of it would drown the sources' rhythm.
     """
     some = power[min(3, len(power) - 1) :: 4]  # the lowest bins hold any offset
     total = on_host(some.sum(axis=0).sum(axis=0))
     silent = np.pad(total < 1e-9 * total.mean(), 1, constant_values=True)
     whole = moving_average(silent.astype(float), 2)[1:-1] == 0
+    if frame_rate and whole.any():
+        whole[whole] = ~lulls(total[whole], frame_rate)
     return np.asarray(whole if whole.sum() >= 8 else np.ones_like(whole))
 
 

@@ -20,10 +20,12 @@ from flowbss.numerics import Array
 from flowbss.numerics.convolution import moving_average
 from flowbss.numerics.devices import beside, on_host
 from flowbss.numerics.linalg import power_of
+from flowbss.numerics.presence import one_sided
 from flowbss.numerics.stft import Framing
 from flowbss.numerics.threads import map_each
 
 VARIANCE_FLOOR = 1e-3  # of a source's mean power in a bin
+ONE_SIDED_FLOOR = 0.2  # the same, where it is absent or alone: see `presence.py`
 EMPTY = 3e-6  # of the strongest bin: what lies under it is the window's leakage
 GRADIENT_STEPS = 5
 
@@ -36,9 +38,9 @@ class Canceller:
     array as (frames, bins).
     """
 
-    def __init__(self, samples: Array, long: Framing, short: Framing) -> None:
+    def __init__(self, samples: Array, long: Framing, short: Framing, rate: float) -> None:
         self.count, self.length = samples.shape
-        self.long, self.short = long, short
+        self.long, self.short, self._frame_rate = long, short, rate / short.hop
         level = samples.std() or 1
         self.spectra = map_each(lambda n: long.rows(samples[n] / level, np.float32), self.count)
         self.matrices = np.tile(np.eye(self.count, dtype=np.complex128), (long.bins, 1, 1))
@@ -52,11 +54,17 @@ class Canceller:
         power = [power_of(rows) for rows in moments]
         energy = np.stack([power_of(rows).sum(axis=0) for rows in self.spectra]) + 1e-12
         ridge = beside(energy, _ridge(on_host(energy))) * len(self.spectra[0])
-        loudest = max(float(rows.mean(axis=0).max()) for rows in power)
+        means = np.stack([rows.mean(axis=0) for rows in power])
+        # Every bin that is not all but empty counts alike.
+        votes = 1 / (means + 1e-3 * means.mean(axis=1, keepdims=True) + 1e-20)
+        levels = np.stack([rows @ own for rows, own in zip(power, votes, strict=True)])
+        raised = ONE_SIDED_FLOOR * one_sided(on_host(levels), self._frame_rate)
+        floors, loudest = beside(energy, VARIANCE_FLOOR + raised), float(means.max())
 
         def leaks_into(n: int) -> Array:
             others = [m for m in range(self.count) if m != n]
-            spectra, weights = [self.spectra[m] for m in others], _weights(power[n], loudest)
+            spectra = [self.spectra[m] for m in others]
+            weights = _weights(power[n], floors[n], loudest)
 
             def gradient(moment: Array) -> Array:
                 weighted = self._reframed(moment * weights, self.short, self.long).conj()
@@ -94,10 +102,10 @@ def _mixed(filters: Array, spectra: list[Array]) -> Array:
     return cast(Array, total)
 
 
-def _weights(power: Array, loudest: float) -> Array:
+def _weights(power: Array, floors: Array, loudest: float) -> Array:
     """1 / variance, scaled so that weight times power averages 1 in each bin that is not empty."""
     variance = moving_average(moving_average(power, 1).T, 1).T
-    variance += VARIANCE_FLOOR * variance.mean(axis=0) + 1e-20
+    variance += floors[:, None] * variance.mean(axis=0) + 1e-20
     variance *= np.mean(power / variance, axis=0)
     return cast(Array, 1 / (variance + (EMPTY * loudest + 1e-20)))
 

@@ -6,10 +6,13 @@ from typing import Any, cast
 import numpy as np
 
 from flowbss.numerics import Array, low_rank_arrays
-from flowbss.numerics.devices import beside, is_on_host
+from flowbss.numerics.devices import beside, is_on_host, on_host
 from flowbss.numerics.low_rank_arrays import TINY
+from flowbss.numerics.presence import one_sided, presence
 from flowbss.numerics.spatial import SourceModel
 from flowbss.numerics.threads import CHUNK_ELEMENTS, map_chunks
+
+ONE_SIDED_FLOOR = 0.5  # of a source's mean power in a bin: see `presence.py`
 
 
 class LowRank(SourceModel):
@@ -28,21 +31,24 @@ class LowRank(SourceModel):
         gains: Array | None = None,
         warm_up: int = 0,
         audibility: Array | None = None,
+        frame_rate: float | None = None,
     ) -> None:
-        """`shape` is that of the power. Each bin counts by its `audibility` (bins,)."""
+        """`shape` is that of the power. Each bin counts by its `audibility` (bins,).
+
+        With a `frame_rate`, and no `gains`, stretches where a source is absent or alone count less.
+        """
         bins, outputs, frames = shape
         sources = outputs if gains is None else gains.shape[1]
         self.gains = np.zeros((0, 0), np.float32) if gains is None else gains.astype(np.float32)
         self.bases = np.ones((bins, sources, rank), np.float32)
         self.activations = np.empty((sources, rank, frames), np.float32)
-        if warm_up:  # each basis starts as one stretch of time, which leaves nothing to chance
-            distance = np.abs(np.linspace(0, rank - 1, frames) - np.arange(rank)[:, None])
-            self.activations[:] = 0.1 + np.maximum(1 - distance, 0)
+        if warm_up:
+            self._share_out(np.ones((sources, frames)))
         else:
             self.bases[:] = rng.uniform(0.1, 1, self.bases.shape)
             self.activations[:] = rng.uniform(0.1, 1, self.activations.shape) / (0.3 * rank)
         self._votes = np.ones(bins, np.float32) if audibility is None else audibility
-        self._warm_up = warm_up
+        self._warm_up, self._frame_rate = warm_up, frame_rate
         self._weights = np.empty(0, np.float32)
         self._bin_cost = min(
             outputs * frames * (rank + 2) // 8, CHUNK_ELEMENTS // 64
@@ -50,6 +56,9 @@ class LowRank(SourceModel):
 
     def weights(self, power: Array) -> Array:
         invert_model = self._settled_beside(power).invert_model
+        if self._warm_up and self._frame_rate:  # no basis is spent on a source's absence
+            levels = on_host(np.tensordot(self._votes, power, 1))
+            self._share_out(presence(levels, self._frame_rate) + 0.05)
         while self._warm_up:
             self.fit(power, learn_gains=False)
             self._warm_up -= 1
@@ -57,12 +66,27 @@ class LowRank(SourceModel):
         # The scale of a bin is free, and would drift where the recording has silent frames.
         level = np.einsum("fnk->fn", self.bases)[..., None]
         self.bases /= level.mean(axis=1, keepdims=True) if self.gains.size else level
+        floors = np.zeros_like(power[0], np.float32, order="C")
+        if self._frame_rate:
+            totals = np.einsum("f,fnk->nk", self._votes, self.bases)
+            levels = on_host(np.einsum("nk,nkt->nt", totals, self.activations))
+            floors += beside(power, ONE_SIDED_FLOOR * one_sided(levels, self._frame_rate))
         map_chunks(
-            lambda f: invert_model(self.bases[f], self.activations, self.gains, self._weights[f]),
+            lambda f: invert_model(
+                self.bases[f], self.activations, self.gains, floors, self._weights[f]
+            ),
             len(power),
             self._bin_cost,
         )
         return self._weights
+
+    def _share_out(self, worth: Array) -> None:
+        """Start the bases as stretches of time of equal `worth`, leaving nothing to chance."""
+        rank = self.bases.shape[2]
+        passed = np.cumsum(worth, axis=1) - worth[:, :1]
+        position = (rank - 1) * passed / (passed[:, -1:] + 1e-20)
+        distance = np.abs(position[:, None] - np.arange(rank)[:, None])
+        self.activations[:] = beside(self.activations, 0.1 + np.maximum(1 - distance, 0))
 
     def source_power(self, part: slice) -> Array:
         """(bins of `part`, sources, frames)."""

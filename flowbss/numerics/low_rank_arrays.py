@@ -37,10 +37,12 @@ def fit_bases(
     return on_activations, np.stack(on_gains)
 
 
-def invert_model(bases: Array, activations: Array, gains: Array, weights: Array) -> None:
-    """Fill `weights` (bins, outputs, frames) with 1 / each output's expected power."""
+def invert_model(
+    bases: Array, activations: Array, gains: Array, floors: Array, weights: Array
+) -> None:
+    """Fill `weights` (bins, outputs, frames) with 1 / (expected power + `floors`)."""
     expected = _through(gains, bases.swapaxes(0, 1) @ activations)
-    np.reciprocal(expected + FLOOR, out=weights.swapaxes(0, 1))
+    np.reciprocal(expected + (FLOOR + floors[:, None]), out=weights.swapaxes(0, 1))
 
 
 def _through(gains: Array, power: Array) -> Array:

@@ -31,10 +31,12 @@ def fit_bases(
     return pulls
 
 
-def invert_model(bases: Array, activations: Array, gains: Array, weights: Array) -> None:
+def invert_model(
+    bases: Array, activations: Array, gains: Array, floors: Array, weights: Array
+) -> None:
     sources, rank, frames = activations.shape
     scratch = room_for(sources * (rank + 1) + weights.shape[1], blocks_of(frames))
-    _invert_model(bases, activations, gains, weights, scratch)
+    _invert_model(bases, activations, gains, floors, weights, scratch)
 
 
 @lean_kernel
@@ -90,7 +92,7 @@ def _fit_bases(
 
 @lean_kernel
 def _invert_model(
-    bases: Array, activations: Array, gains: Array, weights: Array, series: Array
+    bases: Array, activations: Array, gains: Array, floors: Array, weights: Array, series: Array
 ) -> None:
     active, modelled, expected = _split(as_real(series), bases.shape[1], bases.shape[2])
     _take_up(activations, active)
@@ -98,7 +100,7 @@ def _invert_model(
         _expect(bases[f], active, gains, modelled, expected)
         for m in range(len(expected)):
             for t in range(expected.shape[1]):
-                store(weights[f, m], t, 1 / (expected[m, t] + FLOOR))
+                store(weights[f, m], t, 1 / (expected[m, t] + FLOOR + load(floors[m], t)))
 
 
 @subroutine

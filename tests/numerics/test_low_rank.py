@@ -63,7 +63,7 @@ def test_the_kernels_follow_the_array_form(gains, frames):
     for form in (low_rank_kernels, low_rank_arrays):
         bases, weights = model.bases.copy(), np.empty_like(power)
         pulls = form.fit_bases(power, votes, bases, model.activations, model.gains)
-        form.invert_model(bases, model.activations, model.gains, weights)
+        form.invert_model(bases, model.activations, model.gains, 0.1 * power[0], weights)
         results.append((bases, *pulls, weights))
     for compiled, plain in zip(*results, strict=True):
         np.testing.assert_allclose(compiled, plain, rtol=1e-4)
