@@ -44,6 +44,8 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
         return _called(getattr(ufunc, method), *arguments, **options)
 
     def __array_function__(self, function, types, arguments, options):
+        if "device" in options:  # as `np.eye(..., like=)` passes on
+            raise TypeError("CuPy's functions take no `device`")
         if function is np.asarray:
             return asarray(*arguments, **options)
         return _called(function, *arguments, **options)

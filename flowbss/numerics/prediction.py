@@ -10,6 +10,7 @@ from typing import cast
 import numpy as np
 
 from flowbss.numerics import Array
+from flowbss.numerics.devices import beside
 from flowbss.numerics.linalg import adjoint
 
 LOADING = 1e-12  # of the mean diagonal, so that dead or duplicate channels leave a solution
@@ -32,7 +33,7 @@ class Prediction:
         """Find the G with the least sum of weights |x - G^H past|^2; weights is (bins, frames)."""
         weighted = self._past * weights[:, None]
         auto, cross = weighted @ adjoint(self._past), weighted @ adjoint(self._present)
-        auto += _loading(auto)[:, None, None] * np.eye(auto.shape[1], like=auto)
+        auto += _loading(auto)[:, None, None] * beside(auto, np.eye(auto.shape[1]))
         self._error = self._present - adjoint(np.linalg.solve(auto, cross)) @ self._past
 
     def error(self) -> Array:

@@ -48,7 +48,7 @@ class ArrayDemixer(Demixer):
 
     def update(self, weights: Array) -> float:
         bins, channels, frames = self._white.shape
-        identity, weights = np.eye(channels, like=self._white), weights.astype("f", copy=False)
+        identity, weights = beside(self._white, np.eye(channels)), weights.astype("f", copy=False)
         if self.sources < channels:  # the background's
             weights = np.concatenate([weights, np.ones_like(weights[..., :1, :])], axis=-2)
         sums = self._products @ weights.swapaxes(-1, -2)
@@ -94,7 +94,7 @@ def project_iteratively(v: Array) -> Array:
 
     v is (bins, rows, channels, channels), whose last row also serves the channels beyond it.
     """
-    identity = np.zeros_like(v[:, 0]) + np.eye(v.shape[-1], like=v)
+    identity = np.zeros_like(v[:, 0]) + beside(v, np.eye(v.shape[-1]))
     u = identity.copy()
     for n in range(v.shape[-1]):
         own = v[:, min(n, v.shape[1] - 1)]
@@ -107,7 +107,7 @@ def steer_sources(v: Array) -> Array:
     """ISS (Scheibler and Ono 2020): take from every row n its share of row k, for each k."""
     channels = v.shape[-1]
     v = v[:, np.minimum(np.arange(channels), v.shape[1] - 1)]
-    u = np.zeros_like(v[:, 0]) + np.eye(channels, like=v)
+    u = np.zeros_like(v[:, 0]) + beside(v, np.eye(channels))
     for k in range(channels):
         along = (v * u[:, k, None, None].conj()).sum(axis=3)  # V_n u_k^H for each n
         energy = np.abs((u[:, k, None] * along).sum(axis=2))
