@@ -12,6 +12,7 @@ from flowbss.numerics.linalg import power_of
 FRAME_SECONDS = 0.064
 VOICE_BAND = (150, 1500)  # Hz: where voices are strong, and a head casts little shadow
 CLOSE_DB = 20  # of contrast: see `talkers_of`
+FEW_FRAMES = 16  # the least that tells of a talker
 LOUD_DB = 12  # a frame this near its channel's top is loud
 MUTED_DB = 55  # this far under its top, a channel is muted or gated, or there is nothing to hear
 
@@ -20,7 +21,9 @@ def voice_levels(spectra: Array, rate: float) -> Array:
     """Each frame's level, under the top of its channel."""
     low, high = (np.array(VOICE_BAND) * 2 * len(spectra) / rate).astype(int)
     levels = 10 * np.log10(on_host(power_of(spectra[low : high + 1]).sum(axis=0)) + 1e-30)
-    return np.asarray(levels - np.quantile(levels, 0.98, axis=1, keepdims=True))
+    # A talker who says next to nothing is under any quantile, and a bump is over any talker.
+    brief = np.sort(levels)[:, -FEW_FRAMES:].min(axis=1) - LOUD_DB
+    return np.asarray(levels - np.maximum(np.quantile(levels, 0.98, axis=1), brief)[:, None])
 
 
 def talkers_of(levels: Array) -> list[int]:

@@ -144,6 +144,12 @@ def test_a_muted_stretch_stays_silent_and_the_rest_is_cleaned(spans):
     assert np.all(snr(cleaned, own) > snr(mixture, own) + 10)
 
 
+def test_a_gated_guest_who_says_one_word_in_a_minute_is_still_close():
+    mixture = close_microphones(conversation([[(0, 69)], [(69, 70)]], 70)).sum(axis=0)
+    mixture[1, : 69 * 8000] = 0
+    assert RouteMixture().kind(Signal(mixture, 8000)) == "close"
+
+
 def test_sources_may_not_leave_out_a_talker_but_may_give_one_two_microphones():
     with pytest.raises(flowbss.FlowError, match="3 microphones have a talker of their own"):
         flowbss.separate(interview()[0], 8000, method="debleed", sources=2)
