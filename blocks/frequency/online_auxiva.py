@@ -102,7 +102,8 @@ class OnlineState(StreamState):
     def _start(self, channels: int) -> None:
         if not 2 <= channels <= MAX_CHANNELS:
             raise FlowError(
-                f"takes 2 to {MAX_CHANNELS} microphones, as (channels, samples), not {channels}"
+                f"takes 2 to {MAX_CHANNELS} microphones, not {channels}; if a chunk is (samples, "
+                "channels), pass its transpose"
             )
         check_source_count(self._settings.sources, channels)
         sources = self._settings.sources or channels
