@@ -19,7 +19,6 @@ from pathlib import Path
 import numpy as np
 import psutil
 import soxr
-from scipy.signal import fftconvolve
 
 import flowbss
 from flowbss import Graph, Signal
@@ -89,6 +88,8 @@ def move() -> None:
 
 def real_moves(speech: Path, rooms: list[Path]) -> None:
     """Twelve moves in each room, among places at least a sixth of its list apart."""
+    from scipy.signal import fftconvolve  # not at the top, where `memory` would count it
+
     rng, clips = np.random.default_rng(0), sorted(speech.glob("*.flac"))
 
     def trial(responses: Array) -> list[Array]:
