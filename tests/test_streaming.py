@@ -65,7 +65,7 @@ def test_blocks_that_cannot_stream_are_named_before_any_audio():
 
 def test_a_bad_chunk_is_refused_and_the_stream_goes_on():
     stream = Graph.load("online").stream(RATE)
-    with pytest.raises(FlowError, match=r"as \(channels, samples\), not 256"):
+    with pytest.raises(FlowError, match=r"not 256; .* pass its transpose"):
         stream.push(MIX[:, :256].T)
     first = stream.push(MIX[:, :8000])
     for chunk, message in [
