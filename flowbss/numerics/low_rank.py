@@ -13,6 +13,7 @@ from flowbss.numerics.spatial import SourceModel
 from flowbss.numerics.threads import CHUNK_ELEMENTS, map_chunks
 
 ONE_SIDED_FLOOR = 0.5  # of a source's mean power in a bin: see `presence.py`
+FLOORS_LAST = 8  # updates: who is absent hardly changes from one to the next
 
 
 class LowRank(SourceModel):
@@ -49,10 +50,10 @@ class LowRank(SourceModel):
             self.activations[:] = rng.uniform(0.1, 1, self.activations.shape) / (0.3 * rank)
         self._votes = np.ones(bins, np.float32) if audibility is None else audibility
         self._warm_up, self._frame_rate = warm_up, frame_rate
-        self._weights = np.empty(0, np.float32)
-        self._bin_cost = min(
-            outputs * frames * (rank + 2) // 8, CHUNK_ELEMENTS // 64
-        )  # each chunk has its own sums
+        self._weights = self._floors = np.empty(0, np.float32)
+        self._updates = 0
+        # Capped, as each chunk has its own sums.
+        self._bin_cost = min(outputs * frames * (rank + 2) // 8, CHUNK_ELEMENTS // 64)
 
     def weights(self, power: Array) -> Array:
         invert_model = self._settled_beside(power).invert_model
@@ -66,14 +67,14 @@ class LowRank(SourceModel):
         # The scale of a bin is free, and would drift where the recording has silent frames.
         level = np.einsum("fnk->fn", self.bases)[..., None]
         self.bases /= level.mean(axis=1, keepdims=True) if self.gains.size else level
-        floors = np.zeros_like(power[0], np.float32, order="C")
-        if self._frame_rate:
-            totals = np.einsum("f,fnk->nk", self._votes, self.bases)
-            levels = on_host(np.einsum("nk,nkt->nt", totals, self.activations))
-            floors += beside(power, ONE_SIDED_FLOOR * one_sided(levels, self._frame_rate))
+        if self._frame_rate and self._updates % FLOORS_LAST == 0:
+            totals = np.tensordot(self._votes, self.bases, 1)
+            levels = on_host((totals[:, None] @ self.activations)[:, 0])
+            self._floors[:] = beside(power, ONE_SIDED_FLOOR * one_sided(levels, self._frame_rate))
+        self._updates += 1
         map_chunks(
             lambda f: invert_model(
-                self.bases[f], self.activations, self.gains, floors, self._weights[f]
+                self.bases[f], self.activations, self.gains, self._floors, self._weights[f]
             ),
             len(power),
             self._bin_cost,
@@ -120,6 +121,7 @@ class LowRank(SourceModel):
         """Bring the factors to where `power` is, and return the module that computes there."""
         if not self._weights.size:
             self._weights = np.empty_like(power, np.float32, order="C")
+            self._floors = np.zeros_like(self._weights[0])
             self.bases, self.activations, self.gains, self._votes = (
                 beside(power, own)
                 for own in (self.bases, self.activations, self.gains, self._votes)

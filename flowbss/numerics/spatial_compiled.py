@@ -56,21 +56,24 @@ class CompiledDemixer(Demixer):
         return self._update(np.empty((1, self.sources, 0), np.float32), steps)
 
     def _update(self, weights: Array, steps: int) -> Array:
-        from flowbss.numerics.lanes import WIDTH, blocks_of
+        from flowbss.numerics.lanes import WIDTH, blocks_of, room_for
         from flowbss.numerics.spatial_kernels import scratch, update
 
-        bins, channels, blocks = self._outputs.shape[:3]
+        (bins, channels, blocks), frames = self._outputs.shape[:3], self.power.shape[2]
 
         def update_groups(groups: slice) -> tuple[Array, Array]:
             f, sizes = slice(groups.start * WIDTH, groups.stop * WIDTH), np.zeros(steps)
-            power = np.zeros_like(self.power) if self._votes.size else self.power[f]
+            power = self.power[f]
+            if self._votes.size:  # each chunk has a sum of its own
+                power = room_for(self.sources, blocks).reshape(1, self.sources, -1)
+                power[:] = 0
             state = self._outputs[f], self._matrices[f], power, self._votes[f]
             own = weights if len(weights) == 1 else weights[f]
-            update(*state, own, self._steering, sizes, *scratch(self.sources, channels))
+            update(*state, own, frames, self._steering, sizes, *scratch(self.sources, channels, blocks))
             return sizes, power
 
         cost = max(steps, 1) * (WIDTH * channels) ** 2 * blocks // 8
         sizes, powers = zip(*map_chunks(update_groups, blocks_of(bins), cost), strict=True)
         if self._votes.size:
-            self.power = sum(powers[1:], powers[0])
+            self.power[:] = sum(powers[1:], powers[0])[..., : self.power.shape[2]]
         return cast(Array, sum(sizes) / bins)

@@ -13,6 +13,7 @@ from flowbss.numerics.compiling import lean_kernel, subroutine
 from flowbss.numerics.lanes import WIDTH, as_complex, as_real, load, room_for, spread, store, total
 from flowbss.numerics.spatial import LOADING, POWER_FLOOR, SILENT
 
+MOST_KNOWN = 4  # channels: beyond, the loops' own cost no longer counts
 TILE = 32  # blocks summed at a time: they stay in the cache, and float32 sums stay accurate
 
 
@@ -36,10 +37,13 @@ def unpack(pairs: Array, outputs: Array, demixing: Array) -> None:
                 outputs[f, i, block, 1, lane] = pairs[f, i, 2 * t + 1] * gain
 
 
-def scratch(sources: int, channels: int) -> tuple[Array, ...]:
+def scratch(sources: int, channels: int, blocks: int) -> tuple[Any, ...]:
     """The last arguments of `update`."""
     rows = min(sources + 1, channels)
-    return room_for(rows + 4, channels, channels, 2), room_for(rows, TILE), np.empty(channels, "D")
+    # A tuple's length is part of its type, so each common size gets code of its own.
+    known = (0,) * (channels if sources == channels <= MOST_KNOWN else 1)
+    column = np.empty(channels, np.complex128)
+    return room_for(rows + 4, channels, channels, 2), room_for(rows, blocks), column, known
 
 
 @lean_kernel
@@ -49,11 +53,13 @@ def update(
     power: Array,
     votes: Array,
     weights: Array,
+    frames: int,
     steering: bool,
     sizes: Array,
     matrices: Array,
-    tile: Array,
+    rows: Array,
     column: Array,
+    known: tuple[int, ...],
 ) -> None:
     """Update each bin in place, once for each of `sizes`, and add the size of its step to that.
 
@@ -61,7 +67,12 @@ def update(
     or 1, sources, frames), or with no frames for 1 / |y|. Then |y|^2 is written to power (bins,
     sources, frames), or, if there are votes (bins,), added by those to power (1, sources, frames).
     """
-    y, work, sums = as_complex(outputs), as_complex(matrices), matrices[4:]
+    slots, height, width, _, _ = matrices.shape
+    fits = len(known) == outputs.shape[1] == len(rows) == slots - 4 == height == width
+    if len(known) > 1 and not fits:  # never, but now the compiler knows these sizes
+        return
+    y, own, work, sums = as_complex(outputs), as_real(rows), as_complex(matrices), matrices[4:]
+    shared = len(weights) == 1 and weights.shape[2] > 0
     step, v = work[0], work[4:]
     for first in range(0, len(y), WIDTH):
         count = min(WIDTH, len(y) - first)
@@ -69,12 +80,12 @@ def update(
             for n in range(len(v)):
                 _set_diagonal(v[n], 0)
             for b in range(count):
-                own = weights[min(first + b, len(weights) - 1)]
+                if not shared or first + b == 0:
+                    _fill_weights(y[first + b], weights[min(first + b, len(weights) - 1)], own)
                 for start in range(0, y.shape[2], TILE):
-                    blocks = min(TILE, y.shape[2] - start)
-                    _fill_weights(y[first + b], own, start, blocks, as_real(tile))
-                    _add_products(y[first + b], start, blocks, as_real(tile), sums, b)
-            _complete(v, power.shape[2])
+                    stop = min(start + TILE, y.shape[2])
+                    _add_products(y[first + b], own, start, stop, sums, b)
+            _complete(v, frames)
             _set_diagonal(step, 1)
             if steering:
                 _steer_sources(v, step, work[1, 0])
@@ -86,49 +97,50 @@ def update(
                 _demix(matrices[0], b, y[first + b], work[1, 0])
         for f in range(first, first + count):
             for n in range(power.shape[1]):
-                row = power[0 if len(votes) else f, n]
                 for t in range(y.shape[2]):
-                    own_power = _square(y[f, n, t])
-                    store(row, t, load(row, t) + votes[f] * own_power if len(votes) else own_power)
+                    if len(votes):
+                        store(power[0, n], t, load(power[0, n], t) + votes[f] * _square(y[f, n, t]))
+                    else:
+                        store(power[f, n], t, _square(y[f, n, t]))
 
 
 @subroutine
-def _fill_weights(y: Array, weights: Array, start: int, blocks: int, tile: Array) -> None:
+def _fill_weights(y: Array, given: Array, weights: Array) -> None:
     """A row for each source, and one of ones for any channels beyond them."""
-    for n in range(len(tile)):
-        for t in range(np.uint64(blocks)):  # unsigned: no test for wrapping around
-            if n >= len(weights):
-                tile[n, t] = 1
-            elif weights.shape[1]:
-                tile[n, t] = load(weights[n], np.uint64(start) + t)
+    for n in range(len(weights)):
+        for t in range(y.shape[1]):
+            if n >= len(given):
+                weights[n, t] = 1
+            elif given.shape[1]:
+                weights[n, t] = load(given[n], t)
             else:
-                tile[n, t] = 1 / np.sqrt(_square(y[n, np.uint64(start) + t]) + POWER_FLOOR)
+                weights[n, t] = 1 / np.sqrt(_square(y[n, t]) + POWER_FLOOR)
 
 
 @subroutine
-def _add_products(y: Array, start: int, blocks: int, tile: Array, sums: Array, b: int) -> None:
-    """Add to lane `b` of sums[n] that of tile[n] y y^H over the frames, up to the diagonal.
+def _add_products(y: Array, weights: Array, start: int, stop: int, sums: Array, b: int) -> None:
+    """Add to lane `b` of sums[n] that of weights[n] y y^H over some blocks, up to the diagonal.
 
     Four rows of weights share each product. Two neighbours on the diagonal travel as one complex
     number, which lands on the first.
     """
     channels = len(y)
-    for n in range(0, len(tile), 4):
-        rows = len(tile) - n
+    for n in range(0, len(weights), 4):
+        rows = len(weights) - n
         for i in range(channels):
             for j in range(i + 1 - i % 2):
                 other = j if j < i else min(i + 1, channels - 1)
                 first = second = third = fourth = spread(0j)
-                for t in range(np.uint64(blocks)):
-                    p, q = y[i, np.uint64(start) + t], y[other, np.uint64(start) + t]
+                for t in range(np.uint64(start), np.uint64(stop)):  # never negative
+                    p, q = y[i, t], y[other, t]
                     product = p * np.conj(q) if j < i else complex(_square(p), _square(q))
-                    first += tile[n, t] * product
+                    first += weights[n, t] * product
                     if rows > 1:
-                        second += tile[n + 1, t] * product
+                        second += weights[n + 1, t] * product
                     if rows > 2:
-                        third += tile[n + 2, t] * product
+                        third += weights[n + 2, t] * product
                     if rows > 3:
-                        fourth += tile[n + 3, t] * product
+                        fourth += weights[n + 3, t] * product
                 for row, lanes in enumerate((first, second, third, fourth)):
                     if row < rows:
                         sums[n + row, i, j, 0, b] += total(lanes.real)

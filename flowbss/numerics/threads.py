@@ -6,6 +6,7 @@ so no result depends on the number of threads.
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -98,26 +99,33 @@ def map_chunks(work: Callable[[slice], T], count: int, elements_each: int) -> li
         return [work(slice(0, count))]
     chunk_count = min(count, wanted + wanted % 2)  # an odd one out would leave a core idle
     bounds = [count * index // chunk_count for index in range(chunk_count + 1)]
-    waiting = iter(range(chunk_count))
+    waiting = deque(range(chunk_count))
     results: dict[int, T] = {}
 
-    def drain() -> None:
+    def drain(take: Callable[[], int]) -> None:
         token = _threads.set(1)  # work that is itself chunked stays on its thread
         try:
-            for index in waiting:
+            while (index := _taken(take)) is not None:
                 results[index] = work(slice(bounds[index], bounds[index + 1]))
         finally:
             _threads.reset(token)
-            for _ in waiting:  # after an error or Ctrl-C, leave nothing for the other threads
-                pass
+            waiting.clear()  # after an error or Ctrl-C, leave nothing for the other threads
 
     threads = min(_threads.get() or available_cores(), chunk_count)
-    helpers = [_pool(os.getpid()).submit(drain) for _ in range(threads - 1)]
-    drain()
+    # From opposite ends, a thread meets the same data in call after call, still in its cache.
+    helpers = [_pool(os.getpid()).submit(drain, waiting.pop) for _ in range(threads - 1)]
+    drain(waiting.popleft)
     for helper in helpers:
         if not helper.cancel():
             helper.result()
     return [results[index] for index in range(chunk_count)]
+
+
+def _taken(take: Callable[[], int]) -> int | None:
+    try:
+        return take()
+    except IndexError:
+        return None
 
 
 def map_each(work: Callable[[int], T], count: int) -> list[T]:
