@@ -69,7 +69,9 @@ class CompiledDemixer(Demixer):
                 power[:] = 0
             state = self._outputs[f], self._matrices[f], power, self._votes[f]
             own = weights if len(weights) == 1 else weights[f]
-            update(*state, own, frames, self._steering, sizes, *scratch(self.sources, channels, blocks))
+            update(
+                *state, own, frames, self._steering, sizes, *scratch(self.sources, channels, blocks)
+            )
             return sizes, power
 
         cost = max(steps, 1) * (WIDTH * channels) ** 2 * blocks // 8

@@ -1,11 +1,10 @@
 """The short-time Fourier transform and its exact inverse."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import DTypeLike
 
 from flowbss.numerics import Array
@@ -49,31 +48,26 @@ class Framing:
         """How many frames cover `length` samples."""
         return -(-(length + self.padding) // self.hop)
 
-    @cached_property
+    @property
     def analysis_window(self) -> Array:
-        phase = 2 * np.pi * np.arange(self.size) / self.size
-        terms = enumerate(_COSINE_TERMS[self.window])
-        window = np.maximum(sum(weight * np.cos(k * phase) for k, weight in terms), 0)
-        return np.asarray(np.sqrt(window) if self.window == "sqrt_hann" else window)
+        return _windows(self)[0]
 
-    @cached_property
+    @property
     def coverage(self) -> Array:
         """The sum of the squared windows over each sample of a frame, (size,)."""
-        position = np.arange(self.size) % self.hop
-        return np.bincount(position, self.analysis_window**2)[position]
+        return _windows(self)[1]
 
     def analyse(self, samples: Array, precision: DTypeLike = np.float64) -> Array:
         """(channels, samples) to (bins, channels, frames), in the given real precision."""
         channels, frames = len(samples), self.frames(samples.shape[1])
-        spectra = np.empty(
-            (self.bins, channels, frames), np.result_type(precision, np.complex64), like=samples
-        )
+        kind = np.result_type(precision, np.complex64)
+        spectra = np.empty((self.bins, channels, frames), kind, like=samples)
 
         def transform(part: slice) -> None:
             for channel in range(channels):
                 spectra[:, channel, part] = self.rows(samples[channel], precision, part).T
 
-        map_chunks(transform, frames, self._frame_cost(channels))
+        map_chunks(transform, frames, self._frame_cost)
         return spectra
 
     def synthesise(self, spectra: Array, length: int) -> Array:
@@ -87,24 +81,25 @@ class Framing:
             for channel in range(channels):
                 total = self._added_up(spectra[:, channel, part].T.copy(order="C"))
                 padded[channel, start:stop] = total[: stop - start]
-                tails.append(total[stop - start :])
+                tails.append(total[stop - start :].copy())
             return stop, np.stack(tails)[:, : padded.shape[1] - stop]
 
-        for start, tail in map_chunks(overlap_add, frames, self._frame_cost(channels)):
+        for start, tail in map_chunks(overlap_add, frames, self._frame_cost):
             padded[:, start : start + tail.shape[1]] += tail
         return padded[:, self.padding : self.padding + length]
 
     def rows(self, samples: Array, precision: DTypeLike, part: slice = slice(None)) -> Array:
         """One channel's spectra as (frames, bins), for the frames of `part`."""
         first, last, _ = part.indices(self.frames(len(samples)))
-        start, stop = first * self.hop - self.padding, last * self.hop
-        padded, inside = (
-            np.zeros(stop - start, precision, like=samples),
-            samples[max(start, 0) : stop],
-        )
-        padded[max(-start, 0) :][: len(inside)] = inside
-        framed = sliding_window_view(padded, self.size)[:: self.hop]
-        return np.fft.rfft(framed * beside(samples, self.analysis_window, precision), norm="ortho")
+        count, start = last - first, first * self.hop - self.padding
+        hops = np.zeros((count + len(self._pieces) - 1, self.hop), precision, like=samples)
+        inside = samples[max(start, 0) : last * self.hop]
+        hops.ravel()[max(-start, 0) :][: len(inside)] = inside
+        framed = np.empty((count, self.size), precision, like=samples)
+        window = beside(samples, self.analysis_window, precision)
+        for shift, (piece, width) in enumerate(self._pieces):
+            np.multiply(hops[shift : shift + count, :width], window[piece], out=framed[:, piece])
+        return np.fft.rfft(framed, norm="ortho")
 
     def waveform(self, rows: Array, length: int) -> Array:
         """The inverse of `rows`, in their precision."""
@@ -113,20 +108,36 @@ class Framing:
     def _added_up(self, rows: Array) -> Array:
         windowed = np.fft.irfft(rows, self.size, norm="ortho")
         windowed *= beside(rows, self._synthesis_window, windowed.dtype)
-        overlap = -(-self.size // self.hop)
-        hops = np.zeros((len(rows) + overlap - 1, self.hop), windowed.dtype, like=rows)
-        for shift in range(overlap):
-            piece = windowed[:, shift * self.hop : (shift + 1) * self.hop]
-            hops[shift : shift + len(rows), : piece.shape[1]] += piece
+        hops = np.zeros((len(rows) + len(self._pieces) - 1, self.hop), windowed.dtype, like=rows)
+        for shift, (piece, width) in enumerate(self._pieces):
+            hops[shift : shift + len(rows), :width] += windowed[:, piece]
         return hops.ravel()
+
+    @cached_property
+    def _pieces(self) -> list[tuple[slice, int]]:
+        """A frame in hops, with their widths: the last may be short."""
+        starts = range(0, self.size, self.hop)
+        return [(slice(n, n + self.hop), min(self.hop, self.size - n)) for n in starts]
 
     @cached_property
     def _synthesis_window(self) -> Array:
         return np.asarray(self.analysis_window / self.coverage)
 
-    def _frame_cost(self, channels: int) -> int:
+    @property
+    def _frame_cost(self) -> int:
         """Capped, so that a chunk's frames fill whole cache lines of the transposed spectra."""
-        return min(self.size * channels, 8192)
+        return min(2 * self.size, 4096)
+
+
+@lru_cache(32)
+def _windows(framing: Framing) -> tuple[Array, Array]:
+    """The window, and the sum of its squares over each sample of a frame."""
+    phase = 2 * np.pi * np.arange(framing.size) / framing.size
+    terms = enumerate(_COSINE_TERMS[framing.window])
+    window = np.maximum(sum(weight * np.cos(k * phase) for k, weight in terms), 0)
+    window = np.sqrt(window) if framing.window == "sqrt_hann" else window
+    position = np.arange(framing.size) % framing.hop
+    return window, np.bincount(position, window**2)[position]
 
 
 def fast_size(wanted: float) -> int:
