@@ -219,9 +219,9 @@ FEATURES: dict[str, Callable[[list[tuple]], Iterator[Race]]] = {
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    """The least time of up to five tries, or of as many as start within two seconds."""
+    """The least time of up to 25 tries, or of as many as start within two seconds."""
     times: list[float] = []
-    while len(times) < 5 and sum(times) < 2:
+    while len(times) < 25 and sum(times) < 2:
         start = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - start)

@@ -20,7 +20,7 @@ from flowbss.scores import History
 from flowbss.systems import LinearSystem
 from flowbss.values import Spectrogram
 
-STEPS_AT_ONCE = 10
+STEPS_AT_ONCE = 15
 
 
 class Separated(NamedTuple):

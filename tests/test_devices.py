@@ -110,7 +110,7 @@ def test_results_and_blocks_of_users_get_numpy_arrays(gpu):
 
 
 def test_the_command_takes_a_long_recording_with_a_report_and_a_demixer(gpu, cli, monkeypatch):
-    monkeypatch.setattr(Layout, "suiting", lambda *_, **__: Layout(40_000, 8000, 8000, 3))
+    monkeypatch.setattr(Layout, "suiting", lambda *_: Layout(40_000, 8000, 8000, 3))
     sf.write("long.wav", 0.1 * np.tile(room_scene()["mixture"].data, 2).T, 8000, "FLOAT")
     for device in ("cuda", "cpu"):
         extras = "--report", "--save-demixer", f"{device}.npz"

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from flowbss.context import Context
+from flowbss.devices import Device
 from flowbss.numerics import Array
 from flowbss.piecewise import Piecewise, Span
 
-SAMPLES_AT_ONCE = 7.5e6  # over all channels; `auto` peaks at over 100 bytes for each
+# Over all channels. `auto` peaks at over 100 bytes for each, and at twice that on a GPU, where a
+# run's fixed costs count for more.
+SAMPLES_AT_ONCE = {"cpu": 7.5e6, "cuda": 2.5e7}
 LOWEST_RATE = 8000  # slower signals are cut as if they were this fast
 
 
@@ -23,10 +26,10 @@ class Layout:
     excerpts: int
 
     @classmethod
-    def suiting(cls, rate: float, channels: int) -> "Layout":
+    def suiting(cls, rate: float, channels: int, device: Device = "cpu") -> "Layout":
         """Half a minute of excerpts, and as long a segment as memory allows, up to two minutes."""
         second = round(max(rate, LOWEST_RATE))
-        seconds = round(np.clip(SAMPLES_AT_ONCE / (second * channels) - 30, 24, 114))
+        seconds = round(np.clip(SAMPLES_AT_ONCE[device] / (second * channels) - 30, 24, 114))
         return cls(seconds * second, overlap=3 * second, excerpt=5 * second, excerpts=6)
 
     def is_long(self, length: int) -> bool:

@@ -47,7 +47,8 @@ def expected_shape(graph: Graph, recording: Shape) -> Shape:
 def separate_piecewise(graph: Graph, recording: Piecewise, run: Run) -> Found:
     """The sources that a method finds: all at once, or segment by segment if that is too much."""
     shape = recording.shape
-    layout = Layout.suiting(shape.rate, max(shape.channels, expected_shape(graph, shape).channels))
+    widest = max(shape.channels, expected_shape(graph, shape).channels)
+    layout = Layout.suiting(shape.rate, widest, run.device)
     is_long = layout.is_long(shape.length)
     with run.step("read"):
         mixture = excerpts_of(recording, layout) if is_long else recording.whole()

@@ -8,6 +8,7 @@ in time and in level: a held bass note keeps time with nothing, but only music h
 """
 
 from collections.abc import Callable
+from functools import reduce
 from typing import cast
 
 import numpy as np
@@ -68,7 +69,10 @@ def align(
     correlations = (scores / size[:, None, None, None]).reshape(-1, sources, sources)[:bins]
     order = order.reshape(-1, sources)[:bins]
     for _ in range(LEVEL_PASSES if by_level else 0):
+        before = order
         order = best_orders(correlations + _level_scores(levels, order, max(bins // 200, 1)))
+        if np.array_equal(order, before):
+            break
     return order
 
 
@@ -151,8 +155,8 @@ def _level_scores(levels: Array, order: Array, reach: int) -> Array:
     levels = np.log(levels + 1e-20 * levels.max() + 1e-300)
     spectra = _compose(levels, order)
     smooth = moving_average(spectra, min(reach, 20))
-    audible = np.exp(0.25 * (smooth.max(axis=1) - smooth.max()))
-    roughness = np.average((spectra - smooth) ** 2, axis=0, weights=audible) + 0.01
+    audible = np.exp(0.25 * (reduce(np.maximum, smooth.T) - smooth.max()))
+    roughness = audible @ (spectra - smooth) ** 2 / audible.sum() + 0.01
     misfit = (levels[:, None] - smooth[..., None]) ** 2 / roughness[:, None]
     return np.asarray(-LEVEL_WEIGHT * misfit)
 

@@ -113,7 +113,7 @@ class LowRank(SourceModel):
             total = self.gains.sum(axis=0)
             self.gains /= total
             self.activations *= total[:, None, None]
-        scale = self.activations.mean(axis=2)
+        scale = self.activations.sum(axis=2) / power.shape[2]
         self.activations /= scale[..., None]
         self.bases *= scale
 

@@ -43,6 +43,8 @@ def _held(levels: Array, frame_rate: float) -> Array:
     """Levels (sources, frames) with every dip filled that is no longer than a pause: a closing."""
     span = int(np.clip(PAUSE_SECONDS * frame_rate, 1, levels.shape[1]))
     smooth = moving_average(levels.T, min(int(SYLLABLE_SECONDS * frame_rate / 2), span)).T
+    if span == levels.shape[1]:  # too short for more than a pause
+        return np.broadcast_to(smooth.max(axis=1, keepdims=True), smooth.shape)
     peaks = sliding_window_view(smooth, span, axis=1).max(axis=2)
     peaks = np.pad(peaks, [(0, 0), (span - 1, span - 1)], "edge")
     return np.asarray(sliding_window_view(peaks, span, axis=1).min(axis=2))

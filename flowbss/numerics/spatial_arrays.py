@@ -12,12 +12,14 @@ from flowbss.numerics.devices import beside, on_host
 from flowbss.numerics.linalg import adjoint, covariance, invert, multiply, power_of
 from flowbss.numerics.spatial import LOADING, SILENT, Demixer, Laplace, Update
 
+MOST_CANCELLATION = 100  # by which an output's weighted power may lie under its terms
+
 
 class ArrayDemixer(Demixer):
     """A Demixer that computes wherever its spectra are.
 
-    The products z z^H are made once, so that all the covariances of a step are one matrix product.
-    For float32 to be enough, z is the spectra whitened.
+    The products z z^H are kept, so that all the covariances of a step are one matrix product. For
+    float32 to be enough, z is the spectra whitened, or the outputs as they lately were.
     """
 
     def __init__(
@@ -35,38 +37,54 @@ class ArrayDemixer(Demixer):
         gains = 1 / np.sqrt(np.where(powers > SILENT**2, powers, 1))
         correlations = covariances * gains[:, :, None] * gains[:, None]
         colouring = np.linalg.cholesky(correlations + 1e-12 * identity)
-        self._whitening = invert(colouring) * gains[:, None]
-        self._white = multiply(self._whitening, spectra).astype(np.complex64, copy=False)
-        self._products = packed_products(self._white)
+        self._identity = beside(spectra, identity)
         self._live = beside(spectra, np.all(powers > SILENT**2, axis=1)[:, None, None, None])
-        self._from_white = beside(spectra, colouring, np.complex128)
+        self._to_z = invert(colouring) * gains[:, None]
+        self._z = multiply(self._to_z, spectra).astype(np.complex64, copy=False)
+        self._products = packed_products(self._z)
+        self._from_z = beside(spectra, colouring, np.complex128)
         self._measure()
 
     @property
     def matrices(self) -> Array:
-        return on_host(self._from_white) @ self._whitening
+        return on_host(self._from_z) @ self._to_z
 
     def update(self, weights: Array) -> float:
-        bins, channels, frames = self._white.shape
-        identity, weights = beside(self._white, np.eye(channels)), weights.astype("f", copy=False)
-        if self.sources < channels:  # the background's
+        weights = weights.astype(np.float32, copy=False)
+        if self.sources < len(self._identity):  # the background's
             weights = np.concatenate([weights, np.ones_like(weights[..., :1, :])], axis=-2)
-        sums = self._products @ weights.swapaxes(-1, -2)
-        packed = sums.swapaxes(1, 2).reshape(bins, -1, channels, channels).astype(float) / frames
-        v = unpacked(packed * (1 + LOADING * identity))
-        v = self._from_white[:, None] @ v @ adjoint(self._from_white)[:, None]  # of the outputs
-        step = self._rule(np.where(self._live, v, identity))
-        self._from_white = step @ self._from_white
+        v, cancellation = self._covariances(weights)
+        if cancellation > MOST_CANCELLATION:
+            self._take_outputs_as_z()
+            v, _ = self._covariances(weights)
+        step = self._rule(np.where(self._live, v, self._identity))
+        self._from_z = step @ self._from_z
         self._measure()
         shares = np.abs(step) ** 2
-        mixed_in = (shares * (1 - identity)).sum(axis=2) / shares.sum(axis=2)
+        mixed_in = (shares * (1 - self._identity)).sum(axis=2) / shares.sum(axis=2)
         return float(np.sqrt(mixed_in.mean(axis=1)).mean())
+
+    def _covariances(self, weights: Array) -> tuple[Array, float]:
+        """The outputs' V_n (bins, rows, channels, channels), and how much was lost in their sums."""
+        bins, channels, frames = self._z.shape
+        sums = self._products @ weights.swapaxes(-1, -2)
+        packed = sums.swapaxes(1, 2).reshape(bins, -1, channels, channels).astype(float) / frames
+        of_z, u = unpacked(packed * (1 + LOADING * self._identity)), self._from_z
+        v, n = u[:, None] @ of_z @ adjoint(u)[:, None], beside(u, np.arange(packed.shape[1]))
+        terms = (np.abs(u[:, n]) ** 2 * packed.diagonal(axis1=2, axis2=3)).sum(axis=2)
+        return v, float((terms / (v[:, n, n, n].real + SILENT)).mean(axis=0).max())
+
+    def _take_outputs_as_z(self) -> None:
+        del self._products
+        self._to_z, self._z = self.matrices, multiply(self._from_z, self._z)
+        self._products = packed_products(self._z)
+        self._from_z[:] = self._identity
 
     def update_by_laplace(self, steps: int) -> Array:
         return np.array([self.update(Laplace().weights(self.power)) for _ in range(steps)])
 
     def _measure(self) -> None:
-        self.power = power_of(multiply(self._from_white[:, : self.sources], self._white))
+        self.power = power_of(multiply(self._from_z[:, : self.sources], self._z))
         if self._votes is not None:
             self.power = np.tensordot(self._votes, self.power, 1)[None]
 
@@ -100,7 +118,7 @@ def project_iteratively(v: Array) -> Array:
         own = v[:, min(n, v.shape[1] - 1)]
         w = np.linalg.solve(u @ own, identity[:, :, n, None])
         u[:, n, None] = adjoint(w) / np.sqrt(np.abs(adjoint(w) @ own @ w))
-    return cast(Array, u)
+    return u
 
 
 def steer_sources(v: Array) -> Array:
@@ -114,4 +132,4 @@ def steer_sources(v: Array) -> Array:
         shares = (u * along).sum(axis=2) / energy
         shares[:, k] = 1 - energy[:, k] ** -0.5
         u = u - shares[:, :, None] * u[:, k, None]
-    return cast(Array, u)
+    return u

@@ -36,7 +36,7 @@ def test_what_follows_a_long_opening_is_as_good_as_alone(
     monkeypatch, opening_talkers, rt60, noise_db
 ):
     layout = Layout(segment=54 * RATE, overlap=3 * RATE, excerpt=5 * RATE, excerpts=6)
-    monkeypatch.setattr(Layout, "suiting", lambda rate, channels: layout)
+    monkeypatch.setattr(Layout, "suiting", lambda *_: layout)
     dry = talkers()
     noise = np.random.default_rng(0).normal(0, dry.std() * 10 ** (noise_db / 20), dry.shape)
     dry[opening_talkers:, :OPENING] = 0

@@ -121,3 +121,17 @@ def test_votes_pool_the_power_over_the_bins(form):
     for demixer in (pooled, each):
         demixer.update(np.ones((2, 500)))
     np.testing.assert_allclose(pooled.power[0], np.tensordot(votes, each.power, 1), rtol=1e-5)
+
+
+def test_a_frame_of_enormous_weight_does_not_upset_single_precision(form):
+    """The Gaussian model gives such weights where it finds a frame without one source."""
+    mixing, sources = complex_noise(4, 3, 3, seed=1), complex_noise(4, 3, 300)
+    sources[:, 0, 0] = 0
+    x, weights = mixing @ sources, np.ones((3, 300))
+    weights[0, 0] = 1e8
+    demixer = form(x)
+    for _ in range(6):
+        demixer.update(weights)
+    own = demixer.power[:, 0]
+    assert np.all(own[:, 0] < 1e-8)
+    np.testing.assert_allclose(own.mean(axis=1), 1, rtol=0.01)
