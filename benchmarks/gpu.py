@@ -27,6 +27,7 @@ from flowbss.context import Run
 from flowbss.devices import to_gpu
 from flowbss.numerics.threads import available_cores
 
+PARTS = ["quality", "auto", "command", "auxiva"]
 METHODS = ["auto", "auxiva", "ilrma", "fastmnmf", "wpe"]
 HARDWARE = {
     "GPU": {"device": "cuda", "threads": 2},
@@ -130,10 +131,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("parts", nargs="*", default=["quality", "auto", "command", "auxiva"])
+    parser.add_argument("parts", nargs="*", default=PARTS)
     parser.add_argument("--scenes", type=Path, help="for `quality`: as in quality.py")
     parser.add_argument("--minutes", type=float, default=10)
     arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"there is no part {min(unknown)}")
     warnings.simplefilter("ignore")
     if "quality" in arguments.parts:
         quality(scenes.in_folder(arguments.scenes) if arguments.scenes else scenes.own())

@@ -56,6 +56,8 @@ def section(about: dict) -> list[str]:
         "",
         f"- Class: `{about['class']}`",
     ]
+    if about["gpu"]:
+        lines.append("- Runs on a [GPU](gpu.md)")
     for side in ("inputs", "outputs"):
         if ports := ", ".join(f"`{name}` ({kind})" for name, kind in about[side].items()):
             lines.append(f"- {side.capitalize()}: {ports}")

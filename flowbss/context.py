@@ -4,7 +4,7 @@ import os
 import time
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -84,11 +84,14 @@ class Run:
         with self.step(name):
             return {port: move(value) for port, value in inputs.items()}
 
+    def hardware_of(self, block: "Block") -> AbstractContextManager[None]:
+        """Inside it, work is cut up to suit where `block` runs."""
+        return using_gpu() if self.device == "cuda" and block.suits_gpu() else nullcontext()
+
     def call(self, name: str, block: "Block", inputs: Mapping[str, Any]) -> dict[str, Any]:
         """Run one block under `name`, and return its outputs by port."""
         ports = block.ports()
-        on_gpu = self.device == "cuda" and block.suits_gpu()
-        with self.step(name) as context, using_gpu() if on_gpu else nullcontext():
+        with self.step(name) as context, self.hardware_of(block):
             extra = {ports.context: context} if ports.context else {}
             return ports.unpack(block.run(**inputs, **extra))
 

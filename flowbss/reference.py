@@ -21,6 +21,7 @@ def describe(block: type[Block]) -> dict[str, Any]:
         "stage": block.__module__.split(".")[2] if registry.is_ours(block) else "plug-ins",
         "summary": block.summary(),
         "description": inspect.cleandoc(block.__doc__ or ""),
+        "gpu": block.takes_gpu_arrays,
         "inputs": {
             name: f"{port}" + ("" if port.required else ", optional")
             for name, port in ports.inputs.items()

@@ -53,7 +53,7 @@ def execute(plan: Plan, run: Run, inputs: Mapping[str, Any], keep: Iterable[str]
         for path in task.block.output_paths():
             run.staging.probe(path)
         readers.update(outlet[:2] for outlet in outlets_of(task.feeds))
-    values = {("", name): value for name, value in inputs.items()}
+    values = {("", name): to_host(value) for name, value in inputs.items()}
 
     def take(feed: Outlet | list[Outlet]) -> Any:
         if isinstance(feed, list):

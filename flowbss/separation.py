@@ -13,6 +13,7 @@ from flowbss.devices import Device
 from flowbss.errors import FlowError
 from flowbss.graph import Graph
 from flowbss.numerics import Array
+from flowbss.numerics.devices import on_host
 from flowbss.values import Signal
 
 
@@ -48,7 +49,7 @@ def _as_array(recording: ArrayLike) -> Array:
             "`data` and `rate` of `flowbss.blocks.ReadAudio(path=...)()`"
         )
     try:
-        return np.asarray(recording)
+        return np.asarray(on_host(recording))
     except ValueError:
         raise FlowError("the recording's channels must all have one length") from None
 

@@ -1,7 +1,7 @@
 """Stands in for CuPy where there is no GPU, so that the GPU's array code runs under NumPy.
 
-Its arrays are as strict as CuPy's: they neither mix with NumPy's nor turn into them unasked. So
-data that is left on the wrong side fails here as it would there.
+Like CuPy's, its arrays neither mix with NumPy's nor turn into them unasked, so data that is left on
+the wrong side fails here too. Only a real GPU shows that CuPy has each function that is called.
 """
 
 from types import SimpleNamespace

@@ -122,6 +122,14 @@ def test_the_command_takes_a_long_recording_with_a_report_and_a_demixer(gpu, cli
     assert snr(found, expected).min() > 25
 
 
+def test_a_recording_may_be_given_on_the_gpu(gpu):
+    import cupy
+
+    mixture, options = room_scene(duration=3)["mixture"].data, {"method": "fast", "iterations": 2}
+    found = flowbss.separate(cupy.asarray(mixture), 8000, **options)
+    np.testing.assert_array_equal(found, flowbss.separate(mixture, 8000, **options))
+
+
 def test_a_sweep_runs_on_the_device(mock_gpu):
     assert not sweep("demo", device="cuda").failed
     assert mock_cupy.copies

@@ -6,6 +6,7 @@ from flowbss.block import Block
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
 from flowbss.numerics.assignment import best_orders
+from flowbss.numerics.devices import on_host
 from flowbss.numerics.linalg import power_of
 from flowbss.values import Spectrogram
 
@@ -19,11 +20,13 @@ class OwnMicrophones(Block):
     microphone n. One that has no source to itself gets the one that it hears most.
     """
 
+    takes_gpu_arrays = True
+
     def run(self, sources: Spectrogram) -> Spectrogram:
         if sources.microphones:
             raise FlowError("takes a separator's outputs: put it in place of `project_back`")
         mixing = sources.mixing
-        powers = power_of(sources.data).mean(axis=2, dtype=np.float64)
+        powers = on_host(power_of(sources.data).mean(axis=2, dtype=np.float64))
         heard = power_of(mixing) * powers[:, None]
         each = np.eye(sources.channels)
         overall = each[owners_of(heard.sum(axis=0))]

@@ -40,6 +40,7 @@ class PrepareClose(Block):
         missing = np.any((levels < -MUTED_DB) & (levels.max(axis=0) > -LOUD_DB), axis=1)
         if not missing.any():
             return signal
+        # The record stays, as `own_microphones` needs its way back to the microphones.
         return replace(signal, data=filled(signal.data, signal.rate, np.flatnonzero(missing)))
 
 

@@ -16,7 +16,7 @@ def apply(
     files: options.Recording,
     output: options.Output,
     handling: options.Handling,
-    hardware: options.Hardware,
+    cores: options.Cores,
     as_json: options.Json = False,
 ) -> None:
     """Separate another recording from the same set-up with a saved demixer, learning nothing."""
@@ -26,7 +26,7 @@ def apply(
     from flowbss.demixer_files import LinearDemixer
     from flowbss.driver.separating import apply_demixer, demixed_shape
 
-    with hardware.running(output) as run:
+    with cores.running(output) as run:
         with run.step("read") as context:
             demixer = LinearDemixer.load(context.input_file(saved))
         named = dict(zip(names_of(files), files, strict=True))

@@ -158,13 +158,12 @@ class Handling:
 
 
 @dataclass(frozen=True)
-class Hardware:
+class Cores:
     """What a run works on. Each field goes by its name to `Run`, or to `Workers`."""
 
     threads: Annotated[
         int | None, option("N", "How many threads; by default one a core. Results are the same.")
     ] = None
-    device: Annotated[str, option("cpu|cuda", "cuda uses an NVIDIA GPU, through CuPy.")] = "cpu"
 
     @contextmanager
     def running(self, output: Path, seed: int = 0) -> Iterator["Run"]:
@@ -176,6 +175,13 @@ class Hardware:
             Run(seed=seed, output=output, observer=bar, **asdict(self)) as run,
         ):
             yield run
+
+
+@dataclass(frozen=True)
+class Hardware(Cores):
+    """The same for a run of a graph, whose blocks may use a GPU."""
+
+    device: Annotated[str, option("cpu|cuda", "cuda uses an NVIDIA GPU, through CuPy.")] = "cpu"
 
 
 @dataclass(frozen=True)

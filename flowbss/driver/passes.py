@@ -128,7 +128,8 @@ class LaterPass(Run):
         if block.output_paths() and not block.ports().outputs:
             return {}
         if start := self._first.starts.get(name):
-            inputs = {port: _started(value, *start) for port, value in inputs.items()}
+            with self.hardware_of(block):
+                inputs = {port: _started(value, *start) for port, value in inputs.items()}
         return super().call(name, block, inputs)
 
 

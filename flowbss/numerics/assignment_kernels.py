@@ -75,7 +75,7 @@ def _match(scores: Array, order: Array, reals: Array, indices: Array) -> float:
     size = len(scores)
     if size == 2:  # the commonest case has only two orders
         straight, crossed = scores[0, 0] + scores[1, 1], scores[0, 1] + scores[1, 0]
-        order[0], order[1] = crossed > straight, crossed <= straight
+        order[0], order[1] = crossed > straight, not crossed > straight
         return float(straight if straight > crossed else crossed)
     row_price, column_price, distance = reals[0], reals[1], reals[2]
     owner, previous, reached = indices[0], indices[1], indices[2]

@@ -12,6 +12,7 @@ What n loses goes to m, so the sources keep their sum.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -48,10 +49,10 @@ class Canceller:
 
     def step(self) -> None:
         """Renew the variances, solve for the leaks H, and hand each leak to its source."""
-        moments = map_each(
-            lambda n: self._reframed(self.spectra[n], self.long, self.short), self.count
+        waves = map_each(
+            lambda n: self.long.waveform(self.spectra[n].__getitem__, self.length), self.count
         )
-        power = [power_of(rows) for rows in moments]
+        power = map_each(lambda n: self._short_power(waves[n]), self.count)
         energy = np.stack([power_of(rows).sum(axis=0) for rows in self.spectra]) + 1e-12
         ridge = beside(energy, _ridge(on_host(energy))) * len(self.spectra[0])
         means = np.stack([rows.mean(axis=0) for rows in power])
@@ -66,13 +67,9 @@ class Canceller:
             spectra = [self.spectra[m] for m in others]
             weights = _weights(power[n], floors[n], loudest)
 
-            def gradient(moment: Array) -> Array:
-                weighted = self._reframed(moment * weights, self.short, self.long).conj()
-                return np.stack([(weighted * rows).sum(axis=0) for rows in spectra]).conj()
-
             def curvature(leaks: Array) -> Array:
-                leaked = self._reframed(_mixed(leaks, spectra), self.long, self.short)
-                return cast(Array, gradient(leaked) + ridge[n] * leaks)
+                leaked = self.long.waveform(partial(_mixed, leaks, spectra), self.length)
+                return cast(Array, self._gradient(leaked, weights, spectra) + ridge[n] * leaks)
 
             mean_weights = np.stack(
                 [
@@ -81,7 +78,8 @@ class Canceller:
                 ]
             )
             diagonal = mean_weights[:, self._short_bin] * energy[others] + ridge[n]
-            leaks = conjugate_gradients(curvature, gradient(moments[n]), diagonal, GRADIENT_STEPS)
+            target = self._gradient(waves[n], weights, spectra)
+            leaks = conjugate_gradients(curvature, target, diagonal, GRADIENT_STEPS)
             return np.insert(on_host(leaks), n, 0, axis=0)
 
         leaks = np.array(map_each(leaks_into, self.count), np.complex128)  # [n, m, bin]
@@ -90,15 +88,27 @@ class Canceller:
         single = beside(energy, change, np.complex64)
         self.spectra = map_each(lambda n: _mixed(single[n], self.spectra), self.count)
 
-    def _reframed(self, rows: Array, old: Framing, new: Framing) -> Array:
-        return new.rows(old.waveform(rows, self.length), np.float32)
+    def _short_power(self, wave: Array) -> Array:
+        parts = self.short.parts(self.length)
+        return np.concatenate([power_of(self.short.rows(wave, np.float32, part)) for part in parts])
+
+    def _gradient(self, wave: Array, weights: Array, spectra: list[Array]) -> Array:
+        """Weigh `wave` in short frames, and correlate it with each of `spectra` in long ones."""
+        weighted = self.short.waveform(
+            lambda part: self.short.rows(wave, np.float32, part) * weights[part], self.length
+        )
+        total = np.zeros_like(spectra[0], shape=(len(spectra), self.long.bins))
+        for part in self.long.parts(self.length):
+            conjugate = self.long.rows(weighted, np.float32, part).conj()
+            total += np.stack([(conjugate * rows[part]).sum(axis=0) for rows in spectra])
+        return total.conj()
 
 
-def _mixed(filters: Array, spectra: list[Array]) -> Array:
-    """The sum of each source's spectra through its filter, (sources, bins)."""
-    total = filters[0] * spectra[0]
+def _mixed(filters: Array, spectra: list[Array], part: slice = slice(None)) -> Array:
+    """The sum of each source's spectra through its filter, (sources, bins), over some frames."""
+    total = filters[0] * spectra[0][part]
     for response, rows in zip(filters[1:], spectra[1:], strict=True):
-        total += response * rows
+        total += response * rows[part]
     return cast(Array, total)
 
 

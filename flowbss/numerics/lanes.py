@@ -4,9 +4,9 @@ The compiler vectorises only an innermost loop, and pays dearly at its ends, whi
 time on a few hundred frames. With lanes a kernel says what goes side by side, and reads as it would
 on scalars. LLVM maps them to whatever vector registers the processor has.
 
-Lanes have `+ - * / >`, `max`, `np.sqrt`, `complex`, `.real`, `.imag` and `np.conj`, and
-a plain number stands for sixteen of itself. All of this exists only inside kernels. After a change
-here, delete the `__pycache__` folders: numba does not notice it.
+Lanes have `+ - *`, and `/` by a real. Real ones also have `>`, `max`, `np.sqrt` and `complex`, and
+complex ones `.real`, `.imag` and `np.conj`. A plain number stands for sixteen of itself. All of
+this exists only inside kernels. After a change here, delete `__pycache__`, as numba misses it.
 """
 
 import math
@@ -266,5 +266,5 @@ def room_for(*shape: int) -> Array:
 
 
 def blocks_of(count: int) -> int:
-    """How many lanes it takes to hold `count` numbers."""
+    """How many blocks of sixteen it takes to hold `count` numbers."""
     return -(-count // WIDTH)

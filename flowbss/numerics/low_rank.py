@@ -56,7 +56,7 @@ class LowRank(SourceModel):
         self._bin_cost = min(outputs * frames * (rank + 2) // 8, CHUNK_ELEMENTS // 64)
 
     def weights(self, power: Array) -> Array:
-        invert_model = self._settled_beside(power).invert_model
+        self._move_beside(power)
         if self._warm_up and self._frame_rate:  # no basis is spent on a source's absence
             levels = on_host(np.tensordot(self._votes, power, 1))
             self._share_out(presence(levels, self._frame_rate) + 0.05)
@@ -73,7 +73,7 @@ class LowRank(SourceModel):
             self._floors[:] = beside(power, ONE_SIDED_FLOOR * one_sided(levels, self._frame_rate))
         self._updates += 1
         map_chunks(
-            lambda f: invert_model(
+            lambda f: _form_for(power).invert_model(
                 self.bases[f], self.activations, self.gains, self._floors, self._weights[f]
             ),
             len(power),
@@ -95,7 +95,8 @@ class LowRank(SourceModel):
 
     def fit(self, power: Array, learn_gains: bool = True) -> None:
         """One multiplicative update of each factor. It leaves every activation at a mean of 1."""
-        fit_bases = self._settled_beside(power).fit_bases
+        self._move_beside(power)
+        fit_bases = _form_for(power).fit_bases
 
         def fit_bins(f: slice) -> Any:
             return fit_bases(power[f], self._votes[f], self.bases[f], self.activations, self.gains)
@@ -117,8 +118,8 @@ class LowRank(SourceModel):
         self.activations /= scale[..., None]
         self.bases *= scale
 
-    def _settled_beside(self, power: Array) -> ModuleType:
-        """Bring the factors to where `power` is, and return the module that computes there."""
+    def _move_beside(self, power: Array) -> None:
+        """On the first call, bring the factors to where `power` is."""
         if not self._weights.size:
             self._weights = np.empty_like(power, np.float32, order="C")
             self._floors = np.zeros_like(self._weights[0])
@@ -126,8 +127,12 @@ class LowRank(SourceModel):
                 beside(power, own)
                 for own in (self.bases, self.activations, self.gains, self._votes)
             )
-        if not is_on_host(power):
-            return low_rank_arrays
-        from flowbss.numerics import low_rank_kernels
 
-        return low_rank_kernels
+
+def _form_for(power: Array) -> ModuleType:
+    """The kernels, or the array code if `power` is on a GPU."""
+    if not is_on_host(power):
+        return low_rank_arrays
+    from flowbss.numerics import low_rank_kernels
+
+    return low_rank_kernels

@@ -8,7 +8,6 @@ nothing of the others either. So in such stretches the variance is given a highe
 """
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from flowbss.numerics import Array
 from flowbss.numerics.convolution import moving_average
@@ -45,6 +44,14 @@ def _held(levels: Array, frame_rate: float) -> Array:
     smooth = moving_average(levels.T, min(int(SYLLABLE_SECONDS * frame_rate / 2), span)).T
     if span == levels.shape[1]:  # too short for more than a pause
         return np.broadcast_to(smooth.max(axis=1, keepdims=True), smooth.shape)
-    peaks = sliding_window_view(smooth, span, axis=1).max(axis=2)
+    peaks = _sliding(np.maximum, smooth, span)
     peaks = np.pad(peaks, [(0, 0), (span - 1, span - 1)], "edge")
-    return np.asarray(sliding_window_view(peaks, span, axis=1).min(axis=2))
+    return _sliding(np.minimum, peaks, span)
+
+
+def _sliding(extreme: np.ufunc, rows: Array, span: int) -> Array:
+    """The extreme of every `span` neighbours, by doubling: scipy.ndimage is slow to load."""
+    covered = 1
+    while shift := min(covered, span - covered):
+        rows, covered = extreme(rows[:, :-shift], rows[:, shift:]), covered + shift
+    return rows

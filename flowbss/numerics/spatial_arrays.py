@@ -38,7 +38,6 @@ class ArrayDemixer(Demixer):
         correlations = covariances * gains[:, :, None] * gains[:, None]
         colouring = np.linalg.cholesky(correlations + 1e-12 * identity)
         self._identity = beside(spectra, identity)
-        self._live = beside(spectra, np.all(powers > SILENT**2, axis=1)[:, None, None, None])
         self._to_z = invert(colouring) * gains[:, None]
         self._z = multiply(self._to_z, spectra).astype(np.complex64, copy=False)
         self._products = packed_products(self._z)
@@ -57,7 +56,9 @@ class ArrayDemixer(Demixer):
         if cancellation > MOST_CANCELLATION:
             self._take_outputs_as_z()
             v, _ = self._covariances(weights)
-        step = self._rule(np.where(self._live, v, self._identity))
+        live = v.diagonal(axis1=2, axis2=3).real.min(axis=(1, 2)) > SILENT
+        v *= 1 + 1e-3 * LOADING * self._identity  # or a copied channel would make it singular
+        step = self._rule(np.where(live[:, None, None, None], v, self._identity))
         self._from_z = step @ self._from_z
         self._measure()
         shares = np.abs(step) ** 2
@@ -65,7 +66,7 @@ class ArrayDemixer(Demixer):
         return float(np.sqrt(mixed_in.mean(axis=1)).mean())
 
     def _covariances(self, weights: Array) -> tuple[Array, float]:
-        """The outputs' V_n (bins, rows, channels, channels), and how much was lost in their sums."""
+        """The outputs' V_n (bins, rows, channels, channels), and how far their terms cancel."""
         bins, channels, frames = self._z.shape
         sums = self._products @ weights.swapaxes(-1, -2)
         packed = sums.swapaxes(1, 2).reshape(bins, -1, channels, channels).astype(float) / frames

@@ -1,5 +1,6 @@
 """The short-time Fourier transform and its exact inverse."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Literal
@@ -9,7 +10,7 @@ from numpy.typing import DTypeLike
 
 from flowbss.numerics import Array
 from flowbss.numerics.devices import beside
-from flowbss.numerics.threads import map_chunks
+from flowbss.numerics.threads import chunks, map_chunks
 
 MAX_SIZE = 1 << 20  # of a frame
 
@@ -101,9 +102,21 @@ class Framing:
             np.multiply(hops[shift : shift + count, :width], window[piece], out=framed[:, piece])
         return np.fft.rfft(framed, norm="ortho")
 
-    def waveform(self, rows: Array, length: int) -> Array:
-        """The inverse of `rows`, in their precision."""
-        return self._added_up(rows)[self.padding : self.padding + length]
+    def parts(self, length: int) -> list[slice]:
+        """The frames of one channel, as many at a time as stay in the cache."""
+        frames = self.frames(length)
+        fours = chunks(-(-frames // 4), 4 * self.size)  # the FFT takes four at a time
+        return [slice(4 * part.start, min(4 * part.stop, frames)) for part in fours]
+
+    def waveform(self, rows_of: Callable[[slice], Array], length: int) -> Array:
+        """The inverse of `rows`, in their precision. It asks for them a part at a time."""
+        parts = self.parts(length)
+        first = self._added_up(rows_of(parts[0]))
+        padded = np.zeros_like(first, shape=(parts[-1].stop + len(self._pieces)) * self.hop)
+        for part in parts:
+            total = self._added_up(rows_of(part)) if part.start else first
+            padded[part.start * self.hop :][: len(total)] += total
+        return padded[self.padding : self.padding + length]
 
     def _added_up(self, rows: Array) -> Array:
         windowed = np.fft.irfft(rows, self.size, norm="ortho")
@@ -137,7 +150,9 @@ def _windows(framing: Framing) -> tuple[Array, Array]:
     window = np.maximum(sum(weight * np.cos(k * phase) for k, weight in terms), 0)
     window = np.sqrt(window) if framing.window == "sqrt_hann" else window
     position = np.arange(framing.size) % framing.hop
-    return window, np.bincount(position, window**2)[position]
+    coverage = np.bincount(position, window**2)[position]
+    window.flags.writeable = coverage.flags.writeable = False  # every caller shares them
+    return window, coverage
 
 
 def fast_size(wanted: float) -> int:

@@ -19,7 +19,7 @@ from threadpoolctl import ThreadpoolController
 T = TypeVar("T")
 
 CHUNK_ELEMENTS = 1 << 17  # enough work to hide a call's overhead, and still within the cache
-GPU_CHUNK_ELEMENTS = 1 << 26  # enough to fill a GPU, with temporaries that fit its memory
+GPU_CHUNK_ELEMENTS = 1 << 26  # enough work to fill a GPU
 
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
 _chunk_elements = ContextVar("chunk_elements", default=CHUNK_ELEMENTS)
@@ -89,36 +89,42 @@ def using_gpu() -> Iterator[None]:
         _chunk_elements.reset(token)
 
 
-def map_chunks(work: Callable[[slice], T], count: int, elements_each: int) -> list[T]:
-    """Call `work` on consecutive slices of `range(count)`, in parallel, and list the results.
-
-    `elements_each` is how many array elements one index stands for; it sets the slices' length.
-    """
+def chunks(count: int, elements_each: int) -> list[slice]:
+    """Consecutive slices of `range(count)`, where one index stands for `elements_each` numbers."""
     wanted = -(-count * elements_each // _chunk_elements.get())
     if min(count, wanted) <= 1:
-        return [work(slice(0, count))]
-    chunk_count = min(count, wanted + wanted % 2)  # an odd one out would leave a core idle
-    bounds = [count * index // chunk_count for index in range(chunk_count + 1)]
-    waiting = deque(range(chunk_count))
+        return [slice(0, count)]
+    parts = min(count, wanted + wanted % 2)  # an odd one out would leave a core idle
+    return [slice(count * n // parts, count * (n + 1) // parts) for n in range(parts)]
+
+
+def map_chunks(work: Callable[[slice], T], count: int, elements_each: int) -> list[T]:
+    """Call `work` on each of the `chunks`, in parallel, and list the results."""
+    parts = chunks(count, elements_each)
+    if len(parts) == 1:
+        return [work(parts[0])]
+    waiting = deque(range(len(parts)))
     results: dict[int, T] = {}
 
     def drain(take: Callable[[], int]) -> None:
         token = _threads.set(1)  # work that is itself chunked stays on its thread
         try:
             while (index := _taken(take)) is not None:
-                results[index] = work(slice(bounds[index], bounds[index + 1]))
+                results[index] = work(parts[index])
         finally:
             _threads.reset(token)
             waiting.clear()  # after an error or Ctrl-C, leave nothing for the other threads
 
-    threads = min(_threads.get() or available_cores(), chunk_count)
-    # From opposite ends, a thread meets the same data in call after call, still in its cache.
+    threads = min(_threads.get() or available_cores(), len(parts))
+    # From opposite ends, two threads meet the same data in call after call, still in their caches.
     helpers = [_pool(os.getpid()).submit(drain, waiting.pop) for _ in range(threads - 1)]
-    drain(waiting.popleft)
-    for helper in helpers:
-        if not helper.cancel():
-            helper.result()
-    return [results[index] for index in range(chunk_count)]
+    try:
+        drain(waiting.popleft)
+    finally:  # no helper may go on writing after this call
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    return [results[index] for index in range(len(parts))]
 
 
 def _taken(take: Callable[[], int]) -> int | None:

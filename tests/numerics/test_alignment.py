@@ -41,3 +41,8 @@ def test_a_held_note_goes_to_the_source_with_a_spiky_spectrum():
     power, shuffle = shuffled(power, rng)
     found = np.take_along_axis(shuffle, align(power), axis=1)
     assert np.all(found[notes] == found[1000])
+
+
+@pytest.mark.parametrize("size", [2, 3])
+def test_scores_that_are_no_numbers_still_give_an_order(size):
+    assert sorted(best_orders(np.full((size, size), np.nan))) == list(range(size))

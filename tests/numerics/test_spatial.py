@@ -135,3 +135,12 @@ def test_a_frame_of_enormous_weight_does_not_upset_single_precision(form):
     own = demixer.power[:, 0]
     assert np.all(own[:, 0] < 1e-8)
     np.testing.assert_allclose(own.mean(axis=1), 1, rtol=0.01)
+
+
+@pytest.mark.parametrize("rule", ["ip", "iss"])
+def test_a_copied_channel_leaves_everything_finite(form, rule):
+    x = complex_noise(20, 3, 60).astype(np.complex64)
+    x[:, 1] = x[:, 0]
+    demixer = form(x, update=rule)
+    assert np.isfinite(demixer.update_by_laplace(100)).all()
+    assert np.isfinite(demixer.matrices.astype(np.complex64) @ x).all()
