@@ -1,7 +1,7 @@
 """Each feature beside its peers, at equal work: `python benchmarks/speed.py [FEATURE...]`.
 
 A line gives our time, the fastest peer's, their ratio, and the quality of both. Peers that are
-not installed are named and left out. `--large` adds minutes of audio at 48 kHz.
+not installed are named and left out. `--large` takes minutes of audio, up to 48 kHz.
 """
 
 import argparse
@@ -260,7 +260,7 @@ def main() -> None:
     print("| feature | input | our s | fastest peer | its s | ratio | our quality | its | all |")
     print("|---" * 9 + "|")
     for feature in arguments.features or FEATURES:
-        for race in FEATURES[feature](SIZES + LARGE * arguments.large):
+        for race in FEATURES[feature](SIZES[:1] + LARGE if arguments.large else SIZES):
             print(report(feature, race), flush=True)
 
 
