@@ -38,6 +38,7 @@ TABLE = [
     ("voices", {}, "diffuse_room matrix_mixer room"),
     ("voices", {"filters": [["1", "0.4z^-200"], ["0.3z^-100", "1"]]}, "fir_mixer"),
     ("mixture", {}, "add_noise center non_gaussianity online_auxiva prepare route_mixture whiten"),
+    ("mixture", {}, "prepare_close"),
     ("mixture", {"low": 100}, "filter"),
     ("mixture", {"normalise": True}, "gain"),
     ("mixture", {"rate": 8000}, "resample"),
