@@ -4,11 +4,13 @@ Every block can be imported from here by its class name. They are found by the r
 block needs only its file.
 """
 
+from functools import cache
 from typing import Any
 
 from flowbss import registry
 
 
+@cache
 def _by_class_name() -> dict[str, Any]:
     return {block.__name__: block for block in registry.builtin_types().values()}
 

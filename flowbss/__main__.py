@@ -9,9 +9,9 @@ from typing import Any
 
 
 def start() -> None:
-    # Loading numba makes a million objects that live to the end. Looking for garbage among them,
-    # as they come and again at exit, would take a fifth of a short run.
-    gc.set_threshold(200_000, 20, 100)
+    # Loading numba makes some 250,000 objects that live to the end. Looking for garbage among
+    # them, as they come and again at exit, would take a fifth of a short run.
+    gc.set_threshold(500_000, 20, 100)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the locale lacks must not stop a run
         sys.stdout.reconfigure(errors="backslashreplace")
     sys.unraisablehook = _interrupt_again
