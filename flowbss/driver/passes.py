@@ -7,43 +7,19 @@ Neither knows any particular block, so this serves every method.
 import re
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from flowbss.block import Block
 from flowbss.context import Observer, Run
 from flowbss.demixer_files import LinearDemixer
+from flowbss.driver.linear_stages import Stage, fitted, last_linear
 from flowbss.errors import FlowError
 from flowbss.graph import Graph
-from flowbss.numerics import Array
-from flowbss.numerics.assignment import best_orders
-from flowbss.numerics.devices import on_host
-from flowbss.numerics.linalg import adjoint, covariance, multiply
 from flowbss.numerics.stft import Framing
 from flowbss.separation import run_method
 from flowbss.separator import Separator
-from flowbss.systems import Chain, Matrix
+from flowbss.systems import Chain
 from flowbss.values import Signal, Spectrogram
-
-PROBES = 4096  # samples that are kept of a value, to know it again
-FITTED_SECONDS = 0.5
-
-
-class Stage(NamedTuple):
-    """A signal that a block gave, without the bulk of its samples."""
-
-    record: Chain
-    microphones: int
-    probes: Array
-
-    @classmethod
-    def of(cls, signal: Signal) -> "Stage":
-        return cls(signal.record, signal.microphones, _probes(signal.data))
-
-    def holds(self, samples: Array) -> bool:
-        error = np.abs(_probes(samples) - self.probes).max()
-        return bool(error <= 1e-3 * np.abs(self.probes).max())
 
 
 class FirstPass(Run):
@@ -81,24 +57,14 @@ class FirstPass(Run):
     def is_one_matrix(self) -> bool:
         """Whether the whole method came to one matrix, the same at every frequency."""
         stage = Stage.of(self.sources)
-        return stage.record.instantaneous and self._replayed(stage) is not None
+        return stage.record.instantaneous and stage.replayed(self.mixture) is not None
 
     @cached_property
     def demixer(self) -> LinearDemixer:
         """The last linear stage that gave the sources, or else the linear system nearest them."""
         self.require_same_timing("give a demixer")
         sources = self.sources
-        for stage in reversed(self._stages):
-            alike = (len(stage.probes), stage.microphones) == (
-                sources.channels,
-                sources.microphones,
-            )
-            finished = stage.microphones or stage.record is sources.record
-            if alike and finished and (samples := self._replayed(stage)) is not None:
-                order = np.eye(sources.channels)[matching_rows(sources, samples)]
-                system = stage.record.without_offsets.then(Matrix(order))
-                break
-        else:
+        if (system := last_linear(self._stages, self.mixture, sources)) is None:
             system, error = fitted(self.mixture, sources)
             with self.step("demixer") as context:
                 context.warn(
@@ -106,13 +72,6 @@ class FirstPass(Run):
                     f"linear system nearest to them; it differs by {error:.0%} of their power"
                 )
         return LinearDemixer(system, sources.rate, sources.microphones, gives_tracks(self.graph))
-
-    def _replayed(self, stage: Stage) -> Array | None:
-        """The stage's samples, if its record leads to them from the mixture itself."""
-        if stage.record.inputs != self.mixture.channels:
-            return None
-        samples = stage.record.apply(self.mixture.data)
-        return samples if stage.holds(samples) else None
 
 
 class LaterPass(Run):
@@ -162,33 +121,3 @@ def _started(value: Any, framing: Framing, learned: Chain) -> Any:
 def gives_tracks(graph: Graph) -> bool:
     """Whether a method says that it gives each microphone back, by an output called `tracks`."""
     return "tracks" in graph.definition.outputs
-
-
-def matching_rows(known: Signal, samples: Array) -> Array:
-    """The order of the rows of `samples` that brings its sources nearest to those of `known`."""
-    likeness = known.data.reshape(known.sources, -1) @ samples.reshape(known.sources, -1).T
-    order = best_orders(likeness / (np.abs(likeness).max() or 1))
-    return rows_of(order, known.microphones)
-
-
-def rows_of(order: Array, microphones: int) -> Array:
-    """The channels of the sources in `order`."""
-    return np.arange(len(order) * max(microphones, 1)).reshape(len(order), -1)[order].ravel()
-
-
-def fitted(mixture: Signal, sources: Signal) -> tuple[Chain, float]:
-    """Least squares in each bin from `mixture` to `sources`, and the share that it misses."""
-    longest = min(FITTED_SECONDS * mixture.rate, mixture.length / (8 * mixture.channels))
-    size = 2 ** max(round(np.log2(longest)), 2)
-    framing, levels = Framing(size, size // 4), mixture.data.std(axis=1)
-    gains = np.divide(1, levels, out=np.zeros_like(levels), where=levels > 0)
-    heard = framing.analyse((mixture.data.T - mixture.data.mean(axis=1)).T * gains[:, None])
-    wanted = framing.analyse(sources.data)
-    inverse = np.linalg.pinv(covariance(heard), rtol=1e-10, hermitian=True)
-    weights = wanted @ adjoint(heard) @ inverse / heard.shape[2]
-    error = np.linalg.norm(wanted - multiply(weights, heard)) / (np.linalg.norm(wanted) or 1)
-    return Chain(mixture.channels).then(Matrix(weights * gains, framing)), float(error**2)
-
-
-def _probes(samples: Array) -> Array:
-    return on_host(samples[:, :: max(samples.shape[1] // PROBES, 1)].copy())

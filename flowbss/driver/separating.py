@@ -16,7 +16,8 @@ from flowbss.context import Context, Run
 from flowbss.demixer_files import LinearDemixer
 from flowbss.driver.excerpts import excerpts_of
 from flowbss.driver.layout import Layout
-from flowbss.driver.passes import FirstPass, LaterPass, matching_rows, rows_of
+from flowbss.driver.matching import matching_rows, rows_of
+from flowbss.driver.passes import FirstPass, LaterPass
 from flowbss.errors import FlowError, counted
 from flowbss.graph import Graph
 from flowbss.numerics import Array
