@@ -8,7 +8,7 @@ from flowbss.context import Context
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
 from flowbss.numerics.devices import is_on_host
-from flowbss.numerics.prediction import Prediction, QuickPrediction
+from flowbss.numerics.prediction import ArrayPrediction, CompiledPrediction, Prediction
 from flowbss.numerics.threads import map_chunks
 from flowbss.values import Spectrogram
 
@@ -41,7 +41,7 @@ class Wpe(Block):
                 f"need {needed} frames, and it has {frames}; use fewer `taps`"
             )
         dry = np.empty_like(spectrogram.data)
-        kind, copies = (QuickPrediction, 4) if is_on_host(dry) else (Prediction, self.taps)
+        kind, copies = (CompiledPrediction, 4) if is_on_host(dry) else (ArrayPrediction, self.taps)
 
         def dereverberate_bins(part: slice) -> None:
             prediction = kind(spectrogram.data[part], self.taps, self.delay)

@@ -1,9 +1,10 @@
 """Weighted linear prediction of spectra from their own past, as WPE needs it.
 
-`Prediction` is the equations in plain array code. `QuickPrediction` gives the same from kernels.
-Both work in double precision: WPE's weights span ten orders of magnitude.
+`ArrayPrediction` is the equations in plain array code, and `CompiledPrediction` their quick form
+for a CPU. Both work in double precision: WPE's weights span ten orders of magnitude.
 """
 
+from abc import ABC, abstractmethod
 from functools import cache
 from typing import cast
 
@@ -17,10 +18,27 @@ LOADING = 1e-12  # of the mean diagonal, so that dead or duplicate channels leav
 VECTOR = 32  # frames are padded to a multiple of this, as a loop's remainder does not vectorise
 
 
-class Prediction:
+class Prediction(ABC):
     """Predicts each frame of `spectra` (bins, channels, frames) from `taps` frames of all the
     channels, the latest of them `delay` before it. Until the first `fit` it predicts nothing."""
 
+    @abstractmethod
+    def __init__(self, spectra: Array, taps: int, delay: int) -> None: ...
+
+    @abstractmethod
+    def fit(self, weights: Array) -> None:
+        """Find the G with the least sum of weights |x - G^H past|^2; weights is (bins, frames)."""
+
+    @abstractmethod
+    def error(self) -> Array:
+        """x - G^H past, (bins, channels, frames)."""
+
+    @abstractmethod
+    def power(self) -> Array:
+        """The error's, summed over the channels: (bins, frames)."""
+
+
+class ArrayPrediction(Prediction):
     def __init__(self, spectra: Array, taps: int, delay: int) -> None:
         bins, channels, frames = spectra.shape
         self._present = self._error = spectra.astype(np.complex128)
@@ -30,23 +48,20 @@ class Prediction:
         self._past = past.reshape(bins, -1, frames)
 
     def fit(self, weights: Array) -> None:
-        """Find the G with the least sum of weights |x - G^H past|^2; weights is (bins, frames)."""
         weighted = self._past * weights[:, None]
         auto, cross = weighted @ adjoint(self._past), weighted @ adjoint(self._present)
         auto += _loading(auto)[:, None, None] * beside(auto, np.eye(auto.shape[1]))
         self._error = self._present - adjoint(np.linalg.solve(auto, cross)) @ self._past
 
     def error(self) -> Array:
-        """x - G^H past, (bins, channels, frames)."""
         return self._error
 
     def power(self) -> Array:
-        """The error's, summed over the channels: (bins, frames)."""
         return cast(Array, np.sum(np.abs(self._error) ** 2, axis=1))
 
 
-class QuickPrediction(Prediction):
-    """The same, without ever making the delayed copies, in about half the multiplications."""
+class CompiledPrediction(Prediction):
+    """It never makes the delayed copies, and takes about half the multiplications."""
 
     def __init__(self, spectra: Array, taps: int, delay: int) -> None:
         from flowbss.numerics.prediction_kernels import TAPS_A_PASS

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from flowbss.numerics.prediction import Prediction, QuickPrediction
+from flowbss.numerics.prediction import ArrayPrediction, CompiledPrediction
 
 
 def spectra_and_weights(channels, frames):
@@ -21,7 +21,7 @@ def test_the_plain_form_is_weighted_least_squares():
     x, scale = spectra[0].T, np.sqrt(weights[0, :, None])
     past = np.hstack([np.pad(x, ((lag, 0), (0, 0)))[: len(x)] for lag in range(2, 8)])
     expected = x - past @ np.linalg.lstsq(scale * past, scale * x)[0]
-    assert np.allclose(fitted(Prediction, spectra, weights).error()[0].T, expected, atol=1e-7)
+    assert np.allclose(fitted(ArrayPrediction, spectra, weights).error()[0].T, expected, atol=1e-7)
 
 
 @pytest.mark.parametrize(
@@ -30,12 +30,12 @@ def test_the_plain_form_is_weighted_least_squares():
 )
 def test_the_kernels_match_the_plain_form(channels, frames, taps, delay):
     given = *spectra_and_weights(channels, frames), taps, delay
-    quick, plain = fitted(QuickPrediction, *given), fitted(Prediction, *given)
+    quick, plain = fitted(CompiledPrediction, *given), fitted(ArrayPrediction, *given)
     assert np.allclose(quick.error(), plain.error(), rtol=0, atol=1e-9)
     assert np.allclose(quick.power(), plain.power(), rtol=0, atol=1e-8)
 
 
-@pytest.mark.parametrize("kind", [Prediction, QuickPrediction])
+@pytest.mark.parametrize("kind", [ArrayPrediction, CompiledPrediction])
 @pytest.mark.parametrize("copy", [0, 1])
 def test_a_dead_or_duplicate_channel_changes_nothing(kind, copy):
     spectra, weights = spectra_and_weights(2, 200)
@@ -44,6 +44,6 @@ def test_a_dead_or_duplicate_channel_changes_nothing(kind, copy):
     assert np.allclose(error[:, :2], expected, rtol=0, atol=1e-7)
 
 
-@pytest.mark.parametrize("kind", [Prediction, QuickPrediction])
+@pytest.mark.parametrize("kind", [ArrayPrediction, CompiledPrediction])
 def test_silence_stays_silent(kind):
     assert not fitted(kind, np.zeros((1, 2, 50), complex), np.zeros((1, 50))).error().any()
