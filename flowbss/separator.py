@@ -10,6 +10,7 @@ from pydantic import Field
 from flowbss.block import Block
 from flowbss.context import Context
 from flowbss.errors import FlowError, counted
+from flowbss.guarded_model import GuardedModel
 from flowbss.iteration import Iterations, Tolerance, iterate
 from flowbss.numerics import Array
 from flowbss.numerics.devices import is_on_host
@@ -57,6 +58,8 @@ class Separator(Block):
         check_source_count(self.sources, spectrogram.channels)
         check_frames(spectrogram)
         model = self.source_model(spectrogram, context)
+        if not type(model).__module__.startswith("flowbss."):
+            model = GuardedModel(model, len(spectrogram.data))
         demixer = start_demixer(spectrogram.data, self.sources, self.update, model.votes)
         steps = self._steps(demixer, model)
         history = iterate(partial(next, steps), self.iterations, self.tolerance, context)
@@ -70,7 +73,7 @@ class Separator(Block):
             for done in range(0, self.iterations, ahead):
                 yield from demixer.update_by_laplace(min(ahead, self.iterations - done))
         while True:
-            yield demixer.update(_checked(model.weights(demixer.power), demixer.power.shape))
+            yield demixer.update(model.weights(demixer.power))
 
 
 def start_demixer(
@@ -79,16 +82,6 @@ def start_demixer(
     """The kind of Demixer that suits where `spectra` are."""
     kind = CompiledDemixer if is_on_host(spectra) else ArrayDemixer
     return kind(spectra, sources, update, votes)
-
-
-def _checked(weights: Array, shape: tuple[int, ...]) -> Array:
-    """Catches a slip in a new model. A sample of the weights is enough for that."""
-    if weights.shape not in (shape, shape[1:], (1, *shape[1:])) or not weights[::64].min() >= 0:
-        raise FlowError(
-            f"its source model must give weights of 0 or more, shaped {shape} or {shape[1:]}; "
-            f"it gave {weights.shape}, from {weights.min():.3g}"
-        )
-    return weights
 
 
 def check_source_count(sources: int | None, channels: int) -> None:

@@ -67,11 +67,43 @@ def test_alignment_is_what_makes_per_bin_ica_work_on_four_voices():
     assert sdr_gain(unaligned, scene) < 8 < 14 < sdr_gain(AlignPermutations()(unaligned), scene)
 
 
-@pytest.mark.parametrize("slip", [lambda power: -power, lambda power: power[0, 0]])
+@pytest.mark.parametrize(
+    "slip",
+    [lambda power: -power, lambda power: power[0, 0], lambda power: power + np.inf, lambda _: None],
+)
 def test_a_source_model_with_a_slip_is_refused(slip, monkeypatch):
     monkeypatch.setattr(Cauchy, "weights", staticmethod(slip))
-    with pytest.raises(FlowError, match="must give weights of 0 or more, shaped"):
+    with pytest.raises(FlowError, match="must give finite weights of 0 or more, shaped"):
         CauchyIva()(STFT(room_scene()["mixture"]))
+
+
+@pytest.mark.parametrize(
+    "votes", [1, np.ones(1024), np.ones(1026), np.zeros(1025), -np.ones(1025), [np.nan] * 1025]
+)
+def test_votes_that_do_not_fit_the_bins_are_refused(votes, monkeypatch):
+    monkeypatch.setattr(Cauchy, "votes", votes)
+    with pytest.raises(FlowError, match=r"`votes` must be .* shaped \(1025,\)"):
+        CauchyIva()(STFT(room_scene()["mixture"]))
+
+
+def test_a_separator_that_returns_no_model_is_refused(monkeypatch):
+    monkeypatch.setattr(CauchyIva, "source_model", lambda *_: None)
+    with pytest.raises(FlowError, match="must return a SourceModel, not None"):
+        CauchyIva()(STFT(room_scene()["mixture"]))
+
+
+@pytest.mark.parametrize("votes", [None, np.ones(1025)], ids=["no votes", "votes"])
+@pytest.mark.parametrize("factor", [1e-4, 1e4])
+def test_a_factor_in_the_weights_changes_nothing(factor, votes, monkeypatch):
+    scene, gains = room_scene(), []
+    monkeypatch.setattr(Cauchy, "votes", votes)
+    for each in (1, factor):
+        monkeypatch.setattr(
+            Cauchy, "weights", lambda _, power, each=each: each / (power.mean(axis=0) + 1e-9)
+        )
+        gains.append(sdr_gain(CauchyIva(tolerance=0)(STFT(scene["mixture"])), scene))
+    assert gains[0] > 12
+    assert gains[1] == pytest.approx(gains[0], abs=0.05)
 
 
 def test_chaining_two_separators_is_a_warm_start():
