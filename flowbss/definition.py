@@ -92,6 +92,8 @@ class Definition:
             fix = f"did you mean `{owner}.{key}`?" if owner else suggest(key, self.params)
             if key in self.nodes:
                 fix = f"it is a block; set `{key}.PARAMETER`, or swap it for another type"
+            elif key in ("seed", "threads", "device"):
+                fix = f"it belongs to the run; give `--{key}`, or `{key}=` in Python"
             raise FlowError(f"the graph has no parameter `{key}`: {fix}")
 
 

@@ -68,7 +68,7 @@ class _Parser:
 
     def definition(self, document: Section, place: Place) -> Definition:
         version = document.get("version", VERSION)
-        if version != VERSION:
+        if version not in (VERSION, f"{VERSION}"):
             message = f"this flowbss reads format version {VERSION}, not {version!r}: upgrade it"
             raise GraphError([Fault(document.places["version"], message)])
         for key in document.keys() - SECTIONS:

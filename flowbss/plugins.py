@@ -4,19 +4,21 @@ Whatever is wrong with a plug-in becomes a warning, so that it stops nothing els
 """
 
 import hashlib
+import inspect
 import os
 import sys
 import traceback
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
+from types import ModuleType
 
 from flowbss import registry
 from flowbss.block import Block
-from flowbss.errors import FlowError, FlowWarning
+from flowbss.errors import FlowError, FlowWarning, listing
 from flowbss.reference import describe
 
 
@@ -43,30 +45,40 @@ def load_installed() -> None:
         _admit(f"`{entry.name}`", entry.load)
 
 
-def run_as_module(path: str, name: str) -> None:
+def run_as_module(path: str, name: str) -> ModuleType:
     """Import the file from its text: cached bytecode misses an edit within the same second."""
     spec = spec_from_loader(name, SourceFileLoader(name, path))
     assert spec is not None
     module = sys.modules[name] = module_from_spec(spec)
     exec(compile(Path(path).read_bytes(), path, "exec"), vars(module))
+    return module
 
 
 def _admit(plugin: str, load: Callable[[], object]) -> bool:
     """Load a plug-in and keep those of its blocks that are sound. Says whether all were."""
-    before, failure = registry.snapshot(), None
+    before, failure, problems = registry.snapshot(), None, dict[str, str]()
     try:
-        load()
+        problems |= _unfinished(load())
     except (Exception, SystemExit) as error:
         failure = _cause(error)
         _warn(f"the plug-in {plugin} was skipped: {failure}")
-    sound = not failure
     for name, block in registry.snapshot().items() - before.items():
         if problem := failure or _problem(block, before.get(name)):
             registry.restore(name, before.get(name))
             if not failure:
-                _warn(f"the block `{name}` of the plug-in {plugin} was skipped: {problem}")
-            sound = False
-    return sound
+                problems[name] = problem
+    for name, problem in problems.items():
+        _warn(f"the block `{name}` of the plug-in {plugin} was skipped: {problem}")
+    return not failure and not problems
+
+
+def _unfinished(module: object) -> Iterator[tuple[str, str]]:
+    """The module's own blocks that lack a method, though they are no base for others."""
+    for name, block in inspect.getmembers(module, inspect.isclass):
+        if issubclass(block, Block) and inspect.getmodule(block) is module:
+            missing = block.__abstractmethods__ if hasattr(block, "run") else {"run"}
+            if missing and name[0] != "_" and not block.__subclasses__():
+                yield block.type_name, f"it has no method {listing(missing)}"
 
 
 def _problem(block: type[Block], namesake: type[Block] | None) -> str | None:

@@ -25,6 +25,7 @@ outputs: {sound: tone}
         CLEAN.replace("\n", "\r\n").encode(),
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
+        f'version: "1"\n{CLEAN}'.encode(),
         f"---\n# a note\n{CLEAN}\n\n".encode(),
         CLEAN.replace("type: sine", "<<: {type: sine}").encode(),
         CLEAN.replace("1e-4", "0.0001").replace("sine", "'sine'  ").encode(),

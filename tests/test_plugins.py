@@ -152,7 +152,9 @@ outputs: {scores: score}
         (HALVE.replace('"""Turn it down."""', "x: Signal"), "`halve` of the plug-in bad.py was"),
         (HALVE.replace("Halve", "Stft"), "flowbss has a block `stft` already: rename the class"),
         (HALVE.replace("Halve", "Amuse"), "another plug-in has that name"),
-        (HALVE.replace("def run", "def apply"), "bad.py adds no block"),
+        (HALVE.replace("def run", "def apply"), "skipped: it has no method `run`"),
+        ("import flowbss\nclass Iva(flowbss.Separator): ...", "no method `source_model`"),
+        ("from flowbss import Block, Separator", "bad.py adds no block"),
     ],
 )
 def test_a_broken_file_is_reported_and_stops_nothing_else(cli, text, message):

@@ -108,6 +108,7 @@ def test_options_make_axes_of_types_pairs_and_lists(cli, scenes):
         ("demo --set rt60", "--set rt60: write it as"),
         ("demo --set rt60=0.1,", "--set rt60=0.1,: write it as"),
         ("demo --set rt6=0.1,0.2", "--set: the graph has no parameter `rt6`"),
+        ("demo --set threads=2", "it belongs to the run; give `--threads`"),
         ("demo --seeds many", "--seeds: `seeds` must be"),
         ("demo --set rt60=0.1,0.2 --baseline rt60=0.3", "--baseline: the baseline `0.3`"),
         ("demo --by recording", "no recordings"),
