@@ -219,9 +219,12 @@ FEATURES: dict[str, Callable[[list[tuple]], Iterator[Race]]] = {
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    """The least time of up to 25 tries, or of as many as start within two seconds."""
+    """The least time of as many tries as start within two seconds.
+
+    A few quick tries would not do: BLAS's threads spin for a while after whatever ran before.
+    """
     times: list[float] = []
-    while len(times) < 25 and sum(times) < 2:
+    while sum(times) < 2:
         start = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - start)
