@@ -8,7 +8,7 @@ import numpy as np
 from flowbss.numerics import Array, low_rank_arrays
 from flowbss.numerics.devices import beside, is_on_host, on_host
 from flowbss.numerics.low_rank_arrays import TINY
-from flowbss.numerics.presence import one_sided, presence
+from flowbss.numerics.presence import PAUSE_SECONDS, one_sided, presence
 from flowbss.numerics.spatial import SourceModel
 from flowbss.numerics.threads import CHUNK_ELEMENTS, map_chunks
 
@@ -49,7 +49,8 @@ class LowRank(SourceModel):
             self.bases[:] = rng.uniform(0.1, 1, self.bases.shape)
             self.activations[:] = rng.uniform(0.1, 1, self.activations.shape) / (0.3 * rank)
         self._votes = np.ones(bins, np.float32) if audibility is None else audibility
-        self._warm_up, self._frame_rate = warm_up, frame_rate
+        outlasts_a_pause = frames > PAUSE_SECONDS * (frame_rate or 0)  # or no source can be absent
+        self._warm_up, self._frame_rate = warm_up, frame_rate if outlasts_a_pause else None
         self._weights = self._floors = np.empty(0, np.float32)
         self._updates = 0
         # Capped, as each chunk has its own sums.
