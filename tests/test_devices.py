@@ -8,7 +8,7 @@ import pytest
 import soundfile as sf
 
 import flowbss
-from flowbss import FlowError, Graph, Signal
+from flowbss import FlowError, Graph, Separator, Signal, SourceModel
 from flowbss.blocks import Auxiva
 from flowbss.devices import check_device
 from flowbss.driver.layout import Layout
@@ -107,6 +107,25 @@ def test_results_and_blocks_of_users_get_numpy_arrays(gpu):
     for value in (result["white"], result["sources"]):
         assert isinstance(value.data, np.ndarray)
         assert not value.data.flags.writeable
+
+
+@pytest.mark.parametrize("voices", [2, 3])
+def test_a_source_model_of_a_user_can_opt_in(gpu, voices):
+    class Summed(SourceModel):
+        def weights(self, power):
+            return 1 / (power.sum(axis=0) + 1e-6)
+
+    class SummedIva(Separator):
+        takes_gpu_arrays = True
+
+        def source_model(self, spectrogram, context):
+            return Summed()
+
+    scene = room_scene(voices, 3)
+    graph = Graph.load("overiva").set("sources", voices).swap("iva", "summed_iva")
+    found, expected = (sdr_gain(each, scene) for each in on_both(graph, scene["mixture"]))
+    assert found == pytest.approx(expected, abs=0.2)
+    assert found > 3
 
 
 def test_the_command_takes_a_long_recording_with_a_report_and_a_demixer(gpu, cli, monkeypatch):
