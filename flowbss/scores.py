@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +18,7 @@ class Scores:
 
     figures: Mapping[str, Array]
     labels: Mapping[str, tuple[int | str, ...]]
+    shows_means: ClassVar[bool] = True
 
     def __init__(
         self,
@@ -45,17 +46,21 @@ class Scores:
     def to_json(self) -> dict[str, Any]:
         """Each column as a list, and `mean`."""
         columns = {name: self[name].tolist() for name in (*self.labels, *self.figures)}
-        return {**columns, "mean": self.means}
+        return {**columns, "mean": self.means} if self.shows_means else columns
 
     def cells(self) -> list[list[str]]:
         """The table as text: the header, the rows, and the means if there are several rows."""
         columns = [[name, *map(str, column)] for name, column in self.labels.items()]
-        columns += [[name, *map(figure, column)] for name, column in self.figures.items()]
+        for name, column in self.figures.items():
+            columns.append([name, *(self._text(name, value) for value in column)])
         rows = [list(row) for row in zip(*columns, strict=True)]
-        if len(rows) > 2 and self.labels:
+        if self.shows_means and len(rows) > 2 and self.labels:
             blanks = [""] * (len(self.labels) - 1)
             rows.append(["mean", *blanks, *map(figure, self.means.values())])
         return rows
+
+    def _text(self, column: str, value: float) -> str:
+        return figure(value)
 
     def __str__(self) -> str:
         return in_columns(self.cells())

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, repeat
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -46,21 +46,16 @@ class Synchronise(Block):
 class Clocks(Scores):
     """A table whose rows have no mean worth showing, and whose times are good to a sample."""
 
+    shows_means = False
+
     @classmethod
     def of(cls, clocks: Sequence[Clock], labels: Sequence[str], **more: Array) -> "Clocks":
         offsets, drifts = np.transpose(clocks)
         figures = {"offset_ms": 1e3 * offsets, "drift_ppm": 1e6 * drifts, **more}
         return cls(figures, {"recording": labels})
 
-    def to_json(self) -> dict[str, Any]:
-        return {name: column for name, column in super().to_json().items() if name != "mean"}
-
-    def cells(self) -> list[list[str]]:
-        columns = [["recording", *map(str, self["recording"])]]
-        for name, column in self.figures.items():
-            digits = 5 if name.endswith("_s") else 2
-            columns.append([name, *(f"{value:z.{digits}f}" for value in column)])
-        return [list(row) for row in zip(*columns, strict=True)]
+    def _text(self, column: str, value: float) -> str:
+        return f"{value:z.{5 if column.endswith('_s') else 2}f}"
 
 
 def synchronised(
