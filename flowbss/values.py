@@ -96,13 +96,12 @@ class Multichannel:
 
     def permute(self, order: ArrayLike) -> Self:
         """Reorder or select sources: output n is source `order[n]`, or in bin f `order[f, n]`."""
-        width = max(self.microphones, 1)
         order = np.asarray(order)
         if not np.all(np.diff(np.sort(order, axis=-1), axis=-1)) or order.max() >= self.sources:
             raise FlowError(
                 f"an order takes each of {counted(self.sources, 'source')} at most once"
             )
-        rows = (order[..., None] * width + np.arange(width)).reshape(*order.shape[:-1], -1)
+        rows = rows_of(order, self.microphones)
         names = [self.names[row] for row in rows] if self.names and rows.ndim == 1 else ()
         picks = np.eye(self.channels)[rows]
         return self.transform(picks, names=names, microphones=self.microphones)
@@ -257,6 +256,12 @@ class Images:
 
 # Annotates a block that takes either type and gives the same.
 SignalOrSpectrogram = TypeVar("SignalOrSpectrogram", Signal, Spectrogram)
+
+
+def rows_of(order: Array, microphones: int) -> Array:
+    """The channels of the sources in `order` (..., sources), each given at `microphones`."""
+    width = max(microphones, 1)
+    return np.asarray(order[..., None] * width + np.arange(width)).reshape(*order.shape[:-1], -1)
 
 
 def read_only(array: Array) -> Array:

@@ -4,7 +4,7 @@ import numpy as np
 
 from flowbss.numerics import Array
 from flowbss.numerics.assignment import best_orders
-from flowbss.values import Signal
+from flowbss.values import Signal, rows_of
 
 
 def matching_rows(known: Signal, samples: Array) -> Array:
@@ -12,8 +12,3 @@ def matching_rows(known: Signal, samples: Array) -> Array:
     likeness = known.data.reshape(known.sources, -1) @ samples.reshape(known.sources, -1).T
     order = best_orders(likeness / (np.abs(likeness).max() or 1))
     return rows_of(order, known.microphones)
-
-
-def rows_of(order: Array, microphones: int) -> Array:
-    """The channels of the sources in `order`."""
-    return np.arange(len(order) * max(microphones, 1)).reshape(len(order), -1)[order].ravel()

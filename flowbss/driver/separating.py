@@ -16,7 +16,7 @@ from flowbss.context import Context, Run
 from flowbss.demixer_files import LinearDemixer
 from flowbss.driver.excerpts import excerpts_of
 from flowbss.driver.layout import Layout
-from flowbss.driver.matching import matching_rows, rows_of
+from flowbss.driver.matching import matching_rows
 from flowbss.driver.passes import FirstPass, LaterPass
 from flowbss.errors import FlowError, counted
 from flowbss.graph import Graph
@@ -26,7 +26,7 @@ from flowbss.piecewise import PIECE, Held, Picked, Piecewise, Shape, Spool
 from flowbss.separation import run_method
 from flowbss.streaming import Stream
 from flowbss.systems import Matrix
-from flowbss.values import Signal
+from flowbss.values import Signal, rows_of
 
 
 class Found(NamedTuple):
