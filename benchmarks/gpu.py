@@ -23,9 +23,9 @@ from peers import torchiva_auxiva
 
 import flowbss
 from flowbss import blocks
-from flowbss.context import Run
-from flowbss.devices import to_gpu
+from flowbss.authoring.context import Run
 from flowbss.numerics.threads import available_cores
+from flowbss.values.devices import to_gpu
 
 PARTS = ["quality", "auto", "command", "auxiva"]
 METHODS = ["auto", "auxiva", "ilrma", "fastmnmf", "wpe"]

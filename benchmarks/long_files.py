@@ -26,7 +26,7 @@ import flowbss
 from flowbss.blocks import DemoSpeech, DiffuseRoom
 from flowbss.blocks.metrics.bss_eval import all_ratios
 from flowbss.numerics.assignment import best_pairs
-from flowbss.systems import FirMatrix
+from flowbss.values.systems import FirMatrix
 
 TAPS = 512
 EXCERPTS = 5

@@ -18,10 +18,11 @@ import numpy as np
 import scenes
 import soundfile as sf
 
-from flowbss import FlowWarning, blocks, registry
-from flowbss.block import checked_inputs
-from flowbss.context import Run
-from flowbss.scores import History
+from flowbss import FlowWarning, blocks
+from flowbss.authoring import catalogue, registry
+from flowbss.authoring.block import checked_inputs
+from flowbss.authoring.context import Run
+from flowbss.values.scores import History
 
 RATE = 16_000
 LIMIT = 12
@@ -101,7 +102,7 @@ class Material:
     def call(self, name: str, output: Path) -> None:
         inputs, given = ENTRIES[name]
         own = {key: getattr(self, v[1:]) for key, v in given.items() if str(v).startswith("$")}
-        block = registry.find(name)(**given | own)
+        block = catalogue.find(name)(**given | own)
         values = tuple(getattr(self, value) for value in inputs.split())
         with Run(output=output, threads=1) as run:
             run.call(name, block, checked_inputs(name, block.ports(), values, {}))

@@ -7,7 +7,7 @@ block needs only its file.
 from functools import cache
 from typing import Any
 
-from flowbss import registry
+from flowbss.authoring import registry
 
 
 @cache

@@ -5,8 +5,8 @@ They are the block reference, and the stub that shows `flowbss.blocks` to editor
 
 from pathlib import Path
 
-from flowbss import registry
-from flowbss.reference import describe
+from flowbss.authoring import registry
+from flowbss.authoring.reference import describe
 
 ROOT = Path(__file__).resolve().parent.parent
 STAGES = (

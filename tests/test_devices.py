@@ -10,9 +10,9 @@ import soundfile as sf
 import flowbss
 from flowbss import FlowError, Graph, Separator, Signal, SourceModel
 from flowbss.blocks import Auxiva
-from flowbss.devices import check_device
-from flowbss.driver.layout import Layout
 from flowbss.experiments import sweep
+from flowbss.recording.layout import Layout
+from flowbss.values.devices import check_device
 from helpers import close_microphones, conversation, read_files, room_scene, sdr_gain, snr
 
 pytestmark = pytest.mark.filterwarnings("ignore::flowbss.FlowWarning")

@@ -29,3 +29,12 @@ def test_the_wheel_holds_every_file_and_no_top_level_blocks():
 def test_the_generated_files_are_current():
     for path, make in runpy.run_path(str(ROOT / "docs/generate.py"))["GENERATED"].items():
         assert path.read_text(encoding="utf-8") == make(), "run `python docs/generate.py`"
+
+
+def test_a_checkout_without_symbolic_links_finds_its_graphs_and_blocks():
+    """As Git makes it on Windows: each link is a small text file."""
+    shutil.copytree(ROOT / "flowbss", "flowbss", ignore=shutil.ignore_patterns("blocks", "graphs"))
+    for name in ("blocks", "graphs"):
+        Path("flowbss", name).write_text(f"../{name}")
+    command = [sys.executable, "-m", "flowbss", "validate", "demo"]
+    assert "demo is valid" in subprocess.run(command, capture_output=True, text=True).stdout

@@ -1,8 +1,8 @@
 """Using on one signal what was learned on another."""
 
-from flowbss.block import Block
-from flowbss.systems import LinearSystem
-from flowbss.values import Signal
+from flowbss.authoring.block import Block
+from flowbss.values.signals import Signal
+from flowbss.values.systems import LinearSystem
 
 
 class ApplySystem(Block):

@@ -5,16 +5,17 @@ from typing import Generic, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from flowbss.block import Block
-from flowbss.context import Context
+from flowbss.authoring.block import Block
+from flowbss.authoring.context import Context
+from flowbss.authoring.separator import check_source_count
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
 from flowbss.numerics.linalg import nearest_whitening, principal_axes, regression
 from flowbss.numerics.threads import map_chunks
-from flowbss.scores import History
-from flowbss.separator import check_source_count
-from flowbss.systems import Chain, LinearSystem, Matrix, Offset
-from flowbss.values import Signal, SignalOrSpectrogram
+from flowbss.values.ownership import sealed
+from flowbss.values.scores import History
+from flowbss.values.signals import Signal, SignalOrSpectrogram
+from flowbss.values.systems import Chain, LinearSystem, Matrix, Offset
 
 RANK_FLOOR = 1e-12  # of the largest variance: a hundred times what storing as float32 adds
 
@@ -86,7 +87,9 @@ class Whitened:
         signal = self._signal
         demixing = demixing / np.linalg.norm(demixing, axis=1, keepdims=True)
         back = self._back @ np.linalg.inv(demixing)
-        origin = signal.record.way_back(2)  # by frequency after filters, or a reduction of spectra
+        origin = signal.record.inverse_response(
+            2
+        )  # by frequency after filters, or a reduction of spectra
         heard = origin @ back if origin.ndim == 2 else back
         heard = heard / np.abs(heard).max()
         order = np.argsort(-np.sum(heard**2, axis=0), kind="stable")
@@ -95,9 +98,11 @@ class Whitened:
         means = self._means
         if restore_mean:  # Bendermel 2017, eq. 3.8: also what earlier blocks took away
             means = signal.record.apply(np.zeros((signal.record.inputs, 1)))[:, 0]
-        steps = Offset(means), Matrix(weights, back=(back * signs)[:, order])
+        steps = Offset(means), Matrix(weights, regression=(back * signs)[:, order])
         record = signal.record.then(Chain(signal.channels, steps=steps))
-        return Signal(centred_product(weights, signal.data, means), signal.rate, record=record)
+        return Signal(
+            sealed(centred_product(weights, signal.data, means)), signal.rate, record=record
+        )
 
 
 def centred_product(matrix: Array, samples: Array, means: Array, dtype: type = float) -> Array:

@@ -5,16 +5,17 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
+from flowbss.authoring.context import Context
+from flowbss.authoring.iteration import Iterations, Tolerance, iterate
+from flowbss.authoring.separator import check_frames, check_source_count
 from flowbss.blocks.instantaneous.components import (
     Components,
     Instantaneous,
     Whitened,
     usable_count,
 )
-from flowbss.context import Context
-from flowbss.iteration import Iterations, Tolerance, iterate
+from flowbss.blocks.instantaneous.contrasts import CONTRASTS, Contrast
 from flowbss.numerics import Array
-from flowbss.numerics.contrasts import CONTRASTS, Contrast
 from flowbss.numerics.fixed_point import (
     Approach,
     ComplexContrast,
@@ -24,9 +25,8 @@ from flowbss.numerics.fixed_point import (
     logarithmic,
 )
 from flowbss.numerics.linalg import covariance, multiply, nearest_whitening
-from flowbss.scores import History
-from flowbss.separator import check_frames, check_source_count
-from flowbss.values import Signal, SignalOrSpectrogram, Spectrogram
+from flowbss.values.scores import History
+from flowbss.values.signals import Signal, SignalOrSpectrogram, Spectrogram
 
 SETTLED = 0.02  # a step under which the search may be resting on a saddle
 SCREENING_SAMPLES = 2048

@@ -5,13 +5,13 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
+from flowbss.authoring.context import Context
+from flowbss.authoring.iteration import Iterations, iterate
 from flowbss.blocks.instantaneous.components import Components, Instantaneous, Whitened
-from flowbss.context import Context
+from flowbss.blocks.instantaneous.likelihood import Descent, QuasiNewton, Score, solve_pairs
 from flowbss.errors import FlowError
-from flowbss.iteration import Iterations, iterate
 from flowbss.numerics import Array
-from flowbss.numerics.likelihood import Descent, QuasiNewton, Score, solve_pairs
-from flowbss.values import Signal
+from flowbss.values.signals import Signal
 
 # The linear part, gain and sharpness of the score. For an output f(u), the score is -f''/f'.
 SCORES = {"extended": (1.0, 1.0, 1.0), "tanh": (0.0, 2.0, 1.0), "logistic": (0.0, 1.0, 0.5)}

@@ -3,12 +3,12 @@
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
-from flowbss.block import Block
-from flowbss.channels import channel_numbers
+from flowbss.authoring.block import Block
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
-from flowbss.systems import LinearSystem
-from flowbss.values import Signal
+from flowbss.values.channels import channel_numbers
+from flowbss.values.signals import Signal
+from flowbss.values.systems import LinearSystem
 
 
 class RemoveComponents(Block):
@@ -29,7 +29,7 @@ class RemoveComponents(Block):
 
     def run(self, signal: Signal, demixing: LinearSystem) -> Signal:
         count, channels = demixing.shape
-        weights, mixing = demixing.response(2), demixing.way_back(2)
+        weights, mixing = demixing.response(2), demixing.inverse_response(2)
         if mixing.ndim != 2:
             raise FlowError("needs one demixing matrix, as `fastica`, `infomax` or `sobi` gives")
         if channels != signal.channels:

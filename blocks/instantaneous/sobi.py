@@ -5,13 +5,13 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, PositiveInt
 
+from flowbss.authoring.context import Context
+from flowbss.authoring.iteration import Iterations, Tolerance, iterate
 from flowbss.blocks.instantaneous.components import Components, Instantaneous, Whitened
-from flowbss.context import Context
 from flowbss.errors import FlowError
-from flowbss.iteration import Iterations, Tolerance, iterate
 from flowbss.numerics import Array
 from flowbss.numerics.threads import map_chunks
-from flowbss.values import Signal
+from flowbss.values.signals import Signal
 
 USUAL_LAGS = 100
 MOST_LAGS = 2000
@@ -37,7 +37,7 @@ class Sobi(Instantaneous):
     tolerance: Tolerance = 1e-4
 
     def run(self, signal: Signal, context: Context) -> Components[Signal]:
-        from flowbss.numerics.rotation_kernels import rotate_against_later
+        from flowbss.blocks.instantaneous.rotation_kernels import rotate_against_later
 
         wanted = self.lags or min(USUAL_LAGS, signal.length // 10 + 1)
         lags = list(range(1, wanted + 1)) if isinstance(wanted, int) else wanted

@@ -3,15 +3,15 @@
 import numpy as np
 from pydantic import Field
 
-from flowbss.block import Block
-from flowbss.context import Context
+from flowbss.authoring.block import Block
+from flowbss.authoring.context import Context
+from flowbss.blocks.metrics.decibels import decibels
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
 from flowbss.numerics.assignment import best_pairs
 from flowbss.numerics.convolution import correlate
-from flowbss.numerics.decibels import decibels
-from flowbss.scores import Scores
-from flowbss.values import Images, Signal
+from flowbss.values.scores import Scores
+from flowbss.values.signals import Images, Signal
 
 RIDGE = 1e-14  # keeps the projection defined when the references leave a band empty
 
@@ -40,10 +40,14 @@ class BssEval(Block):
     ) -> Scores:
         if isinstance(reference, Images):
             mixture, reference = mixture or reference.mixture, reference.at(self.microphone)
-        candidates = [self._at_microphone(estimate, "estimate", estimate.microphones, reference)]
+        candidates = [
+            self._at_microphone(estimate, "estimate", estimate.channels_per_source, reference)
+        ]
         if mixture is not None:
             candidates.append(self._at_microphone(mixture, "mixture", mixture.channels, reference))
-        truth = self._at_microphone(reference, "reference", reference.microphones, reference)
+        truth = self._at_microphone(
+            reference, "reference", reference.channels_per_source, reference
+        )
         if (silent := np.flatnonzero(~truth.any(axis=1))).size:
             raise FlowError(f"reference {silent[0]} is silent, so nothing can be scored against it")
         if (count := len(candidates[0])) < len(truth):
@@ -101,7 +105,7 @@ def _projected(auto: Array, cross: Array) -> Array:
 
     Correlations are (references, references, taps) and (references, estimates, taps).
     """
-    from flowbss.numerics.toeplitz_kernels import schur_steps
+    from flowbss.blocks.metrics.toeplitz_kernels import schur_steps
 
     count, _, taps = auto.shape
     first_rows = auto.transpose(1, 2, 0).reshape(count, -1)

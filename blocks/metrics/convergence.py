@@ -1,7 +1,7 @@
 """The course of an iteration, as a row of a table."""
 
-from flowbss.block import Block
-from flowbss.scores import History, Scores
+from flowbss.authoring.block import Block
+from flowbss.values.scores import History, Scores
 
 
 class Convergence(Block):

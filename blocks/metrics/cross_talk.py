@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from flowbss.block import Block
+from flowbss.authoring.block import Block
 from flowbss.blocks.metrics.demixing import Demixing
 from flowbss.blocks.metrics.performance_matrix import performance
 from flowbss.errors import FlowError, counted
-from flowbss.filters import path_gains
 from flowbss.numerics import Array
-from flowbss.scores import Scores
-from flowbss.systems import LinearSystem
-from flowbss.values import Signal
+from flowbss.values.filters import path_gains
+from flowbss.values.scores import Scores
+from flowbss.values.signals import Signal
+from flowbss.values.systems import LinearSystem
 
 
 class CrossTalk(Block):

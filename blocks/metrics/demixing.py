@@ -3,8 +3,8 @@
 import numpy as np
 
 from flowbss.errors import FlowError, counted
-from flowbss.systems import Chain, LinearSystem
-from flowbss.values import Signal, Spectrogram
+from flowbss.values.signals import Signal, Spectrogram
+from flowbss.values.systems import Chain, LinearSystem
 
 Demixing = LinearSystem | Signal | Spectrogram
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from flowbss.block import Block
+from flowbss.authoring.block import Block
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
-from flowbss.scores import Scores
-from flowbss.values import Signal
+from flowbss.values.scores import Scores
+from flowbss.values.signals import Signal
 
 ODD_WEIGHT = 36 / (8 * np.sqrt(3) - 9)
 EVEN_WEIGHT = 24 / (16 * np.sqrt(3) - 27)

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from flowbss.block import Block
+from flowbss.authoring.block import Block
+from flowbss.blocks.metrics.decibels import decibels
 from flowbss.blocks.metrics.demixing import Demixing, linear_part
 from flowbss.numerics import Array
 from flowbss.numerics.assignment import best_pairs
-from flowbss.numerics.decibels import decibels
-from flowbss.scores import Scores
-from flowbss.values import Images
+from flowbss.values.scores import Scores
+from flowbss.values.signals import Images
 
 
 class OutputSir(Block):

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from flowbss.block import Block
+from flowbss.authoring.block import Block
+from flowbss.blocks.metrics.decibels import decibels
 from flowbss.blocks.metrics.demixing import Demixing, linear_part
-from flowbss.filters import as_filters, path_gains
-from flowbss.numerics.decibels import decibels
-from flowbss.scores import Scores
-from flowbss.systems import Chain, FirMatrix, LinearSystem, Matrix
+from flowbss.values.filters import as_filters, path_gains
+from flowbss.values.scores import Scores
+from flowbss.values.systems import Chain, FirMatrix, LinearSystem, Matrix
 
 
 class Performance(NamedTuple):

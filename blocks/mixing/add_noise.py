@@ -3,9 +3,9 @@
 import numpy as np
 from pydantic import Field
 
-from flowbss.block import Block
-from flowbss.context import Context
-from flowbss.values import Signal
+from flowbss.authoring.block import Block
+from flowbss.authoring.context import Context
+from flowbss.values.signals import Signal
 
 
 class AddNoise(Block):

@@ -5,13 +5,13 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from flowbss.block import Block
+from flowbss.authoring.block import Block
+from flowbss.authoring.context import Context
 from flowbss.blocks.mixing.mixed import Mixed, mix
-from flowbss.context import Context
 from flowbss.errors import FlowError, counted
-from flowbss.memory import require_memory
-from flowbss.systems import FirMatrix
-from flowbss.values import Signal
+from flowbss.numerics.memory import require_memory
+from flowbss.values.signals import Signal
+from flowbss.values.systems import FirMatrix
 
 SPEED_OF_SOUND = 343.0  # m/s
 LEAD = 16  # samples before the first arrival, which hold the ringing of a fractional delay

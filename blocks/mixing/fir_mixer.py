@@ -5,15 +5,15 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import AfterValidator, Field, model_validator
 
-from flowbss.audio_files import open_input
-from flowbss.block import Block
+from flowbss.authoring.block import Block
+from flowbss.authoring.context import Context
+from flowbss.authoring.paths import InputFile
 from flowbss.blocks.mixing.mixed import Mixed, mix, padded_taps, rectangular
 from flowbss.blocks.mixing.polynomials import taps_of
-from flowbss.context import Context
+from flowbss.blocks.sources.read_audio import open_input
 from flowbss.errors import FlowError
-from flowbss.paths import InputFile
-from flowbss.systems import FirMatrix
-from flowbss.values import Signal
+from flowbss.values.signals import Signal
+from flowbss.values.systems import FirMatrix
 
 
 def _readable(polynomial: str) -> str:

@@ -5,12 +5,12 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import AfterValidator, Field, model_validator
 
-from flowbss.block import Block
+from flowbss.authoring.block import Block
+from flowbss.authoring.context import Context
 from flowbss.blocks.mixing.mixed import Mixed, mix, rectangular
-from flowbss.context import Context
 from flowbss.errors import FlowError, counted
-from flowbss.systems import Matrix
-from flowbss.values import Signal
+from flowbss.values.signals import Signal
+from flowbss.values.systems import Matrix
 
 
 class MatrixMixer(Block):

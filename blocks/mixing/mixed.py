@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from flowbss.errors import FlowError, counted
-from flowbss.memory import require_memory
 from flowbss.numerics import Array
-from flowbss.systems import FirMatrix, LinearSystem, Matrix
-from flowbss.values import Images, Signal
+from flowbss.numerics.memory import require_memory
+from flowbss.values.ownership import sealed
+from flowbss.values.signals import Images, Signal
+from flowbss.values.systems import FirMatrix, LinearSystem, Matrix
 
 
 class Mixed(NamedTuple):
@@ -33,7 +34,7 @@ def mix(sources: Signal, system: Matrix | FirMatrix) -> Mixed:
     else:
         paths = (FirMatrix(system.taps[:, [n]], system.delay) for n in range(columns))
         heard = np.array([path.apply(sources.data[[n]]) for n, path in enumerate(paths)])
-    images = Images(heard, sources.rate)
+    images = Images(sealed(heard), sources.rate)
     return Mixed(images.mixture, images, system)
 
 

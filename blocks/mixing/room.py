@@ -5,14 +5,14 @@ from typing import Annotated
 import numpy as np
 from pydantic import AfterValidator, Field, PositiveFloat
 
-from flowbss.block import Block
+from flowbss.authoring.block import Block
+from flowbss.authoring.context import Context
 from flowbss.blocks.mixing.mixed import Mixed, mix, padded_taps
-from flowbss.context import Context
 from flowbss.errors import FlowError, counted
-from flowbss.memory import require_memory
 from flowbss.numerics import Array
-from flowbss.systems import FirMatrix
-from flowbss.values import Signal
+from flowbss.numerics.memory import require_memory
+from flowbss.values.signals import Signal
+from flowbss.values.systems import FirMatrix
 
 WALL_CLEARANCE = 0.2  # metres, for positions that are drawn
 ATTEMPTS = 200

@@ -9,7 +9,7 @@ from flowbss.blocks.networks.network import Network, Rule, drive
 from flowbss.numerics import Array
 from flowbss.numerics.convolution import convolve, correlate, frequency_response
 from flowbss.numerics.linalg import invert
-from flowbss.systems import FirMatrix, LinearSystem
+from flowbss.values.systems import FirMatrix, LinearSystem
 
 SPECTRAL_FLOOR = 1e-3  # of the mean power: fainter bands are not raised
 MARGIN = 1e-4  # poles must lie this far inside the unit circle
@@ -39,7 +39,7 @@ class FeedbackNetwork(Network):
         scaled[direct, direct, 0] /= levels
         return Feedback(scaled), FirMatrix(scaled)
 
-    def lesson(self, samples: Array, lags: int) -> Array:
+    def training_samples(self, samples: Array, lags: int) -> Array:
         return flattened(samples, lags) if self.prewhiten else samples
 
     def stable(self, taps: Array) -> bool:

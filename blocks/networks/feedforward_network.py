@@ -2,7 +2,7 @@
 
 from flowbss.blocks.networks.network import Network, Rule
 from flowbss.numerics import Array
-from flowbss.systems import FirMatrix, LinearSystem
+from flowbss.values.systems import FirMatrix, LinearSystem
 
 
 class FeedforwardNetwork(Network):

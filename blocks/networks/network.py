@@ -7,14 +7,14 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from flowbss.block import Block
-from flowbss.context import Context
+from flowbss.authoring.block import Block
+from flowbss.authoring.context import Context
+from flowbss.authoring.separator import check_source_count
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
-from flowbss.scores import History
-from flowbss.separator import check_source_count
-from flowbss.systems import FirMatrix, LinearSystem
-from flowbss.values import Signal
+from flowbss.values.scores import History
+from flowbss.values.signals import Signal
+from flowbss.values.systems import FirMatrix, LinearSystem
 
 # (taps, x, u, start, stop, step): see numerics/network_kernels.py.
 Rule = Callable[[Array, Array, Array, int, int, float], None]
@@ -72,7 +72,7 @@ class Network(Block):
     def system(self, taps: Array, levels: Array) -> tuple[LinearSystem, FirMatrix]:
         """The network and its filters for the input itself, which was learned over `levels`."""
 
-    def lesson(self, samples: Array, lags: int) -> Array:
+    def training_samples(self, samples: Array, lags: int) -> Array:
         """What to learn from, in place of `samples`."""
         return samples
 
@@ -88,7 +88,7 @@ class Network(Block):
         _check(mixture, lags)
         peaks = np.ptp(mixture.data, axis=1, keepdims=True)
         centred = (mixture.data - mixture.data.mean(axis=1, keepdims=True)) / peaks
-        samples = without_pauses(self.lesson(centred, lags), lags)
+        samples = without_pauses(self.training_samples(centred, lags), lags)
         deviations = samples.std(axis=1, keepdims=True)
         taps, history = self.learn(samples / deviations, lags, context)
         system, filters = self.system(taps, (peaks * deviations)[:, 0])

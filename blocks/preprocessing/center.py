@@ -1,9 +1,9 @@
 """Centering (Bendermel 2017, eq. 3.7)."""
 
-from flowbss.block import Block
+from flowbss.authoring.block import Block
 from flowbss.numerics.devices import on_host
-from flowbss.systems import Offset
-from flowbss.values import Signal
+from flowbss.values.signals import Signal
+from flowbss.values.systems import Offset
 
 
 class Center(Block):
@@ -13,4 +13,4 @@ class Center(Block):
 
     def run(self, signal: Signal) -> Signal:
         offset = Offset(on_host(signal.data.mean(axis=1)))
-        return signal.through(offset, names=signal.names, microphones=signal.microphones)
+        return signal.through(offset, **signal.labels)

@@ -1,15 +1,13 @@
 """Joining and picking channels."""
 
-from dataclasses import replace
-
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
-from flowbss.block import Block
-from flowbss.channels import channel_numbers
+from flowbss.authoring.block import Block
 from flowbss.errors import FlowError
 from flowbss.streaming import Memoryless
-from flowbss.values import Signal, SignalOrSpectrogram
+from flowbss.values.channels import channel_numbers
+from flowbss.values.signals import Signal, SignalOrSpectrogram
 
 
 class Stack(Block):
@@ -37,9 +35,9 @@ class SelectChannels(Block):
         names = [data.names[row] for row in rows] if data.names else []
         if not data.record.steps:  # from a recording, the chosen microphones are the new origin
             picked = data.with_data(data.data[..., rows, :], names=names)
-            return replace(picked, microphones=min(data.microphones, 1))
+            return picked.relabelled(projected=data.projected, channels_per_source=1)
         picks = np.eye(data.channels)[rows]
-        return data.transform(picks, names=names, microphones=min(data.microphones, 1))
+        return data.transform(picks, names=names, projected=data.projected)
 
     def stream(self, rate: float) -> Memoryless:
         return Memoryless(self.run, rate)

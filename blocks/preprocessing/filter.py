@@ -4,9 +4,9 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from flowbss.block import Block
+from flowbss.authoring.block import Block
 from flowbss.errors import FlowError
-from flowbss.values import Signal
+from flowbss.values.signals import Signal
 
 
 class Filter(Block):

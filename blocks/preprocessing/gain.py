@@ -5,10 +5,10 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from flowbss.block import Block
+from flowbss.authoring.block import Block
 from flowbss.errors import FlowError, counted
 from flowbss.streaming import Memoryless
-from flowbss.values import Signal
+from flowbss.values.signals import Signal
 
 Decibels = Annotated[float, Field(ge=-300, le=300)]
 

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from flowbss.block import Block
-from flowbss.context import Context
+from flowbss.authoring.block import Block
+from flowbss.authoring.context import Context
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
-from flowbss.numerics.devices import beside, on_host
+from flowbss.numerics.devices import on_device_of, on_host
 from flowbss.numerics.linalg import covariance, power_of
 from flowbss.numerics.stft import Framing
-from flowbss.systems import Matrix, Offset
-from flowbss.values import Signal
+from flowbss.values.signals import Signal
+from flowbss.values.systems import Matrix, Offset
 
 MAX_CHANNELS = 1024
 MIN_SAMPLES = 100
@@ -35,7 +35,7 @@ class Prepare(Block):
             raise FlowError("the recording is silent: check that it is the right file")
         # Scaled by their peaks first, channels of any level have squares that fit a float.
         gains = np.divide(1, peaks, out=np.zeros_like(peaks), where=peaks > 0)
-        scaled = centred.data * beside(signal.data, gains[:, None])
+        scaled = centred.data * on_device_of(signal.data, gains[:, None])
         covariances = covariance(scaled)
         dead = (peaks == 0) | only_hiss(scaled, covariances.diagonal() * (peaks / peaks.max()) ** 2)
         noise = np.array([rounding_power(c * g) for c, g in zip(signal.data, gains, strict=True)])
@@ -59,7 +59,7 @@ class Prepare(Block):
         weights = np.diag(gains)[kept] / deviations[:, None]
         back = np.linalg.solve(covariances[np.ix_(kept, kept)], covariances[kept]).T
         back[kept], back[dead] = np.eye(len(kept)), 0
-        system = Matrix(weights, back=peaks[:, None] * back * deviations)
+        system = Matrix(weights, regression=peaks[:, None] * back * deviations)
         return centred.through(system, names=[signal.names[n] for n in kept if signal.names])
 
 

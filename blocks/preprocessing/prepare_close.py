@@ -1,17 +1,15 @@
 """The first step for close microphones."""
 
-from dataclasses import replace
-
 import numpy as np
 from pydantic import Field
 
-from flowbss.block import Block
+from flowbss.authoring.block import Block
 from flowbss.errors import FlowError
 from flowbss.numerics import Array, closeness
 from flowbss.numerics.closeness import CLOSE_DB, LOUD_DB, MUTED_DB
 from flowbss.numerics.linalg import adjoint, power_of
 from flowbss.numerics.stft import Framing, fast_size
-from flowbss.values import Signal
+from flowbss.values.signals import Signal
 
 ECHO_SECONDS = 0.512
 CAUTION = 1e-3  # of a channel's power: a talker who is heard less than this is not filled in
@@ -40,8 +38,7 @@ class PrepareClose(Block):
         missing = np.any((levels < -MUTED_DB) & (levels.max(axis=0) > -LOUD_DB), axis=1)
         if not missing.any():
             return signal
-        # The record stays, as `own_microphones` needs its way back to the microphones.
-        return replace(signal, data=filled(signal.data, signal.rate, np.flatnonzero(missing)))
+        return signal.with_same_channels(filled(signal.data, signal.rate, np.flatnonzero(missing)))
 
 
 def filled(samples: Array, rate: float, channels: Array) -> Array:

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
-from flowbss.block import Block
-from flowbss.memory import require_memory
-from flowbss.values import Signal
+from flowbss.authoring.block import Block
+from flowbss.numerics.memory import require_memory
+from flowbss.values.signals import Signal
 
 
 class Resample(Block):

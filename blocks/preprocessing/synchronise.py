@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flowbss.block import Block
-from flowbss.context import Context
+from flowbss.authoring.block import Block
+from flowbss.authoring.context import Context
 from flowbss.errors import FlowError
-from flowbss.memory import require_memory
 from flowbss.numerics import Array
 from flowbss.numerics.clocks import Clock, refined_clock, rough_clock
-from flowbss.piecewise import PIECE, Held, Piecewise, Shape, Stacked
-from flowbss.scores import Scores
-from flowbss.values import Signal
+from flowbss.numerics.memory import require_memory
+from flowbss.values.piecewise import PIECE, Held, Piecewise, Shape, Stacked
+from flowbss.values.scores import Scores
+from flowbss.values.signals import Signal
 
 LISTENING_RATE = 8000  # the clocks are found from copies at this rate
 LOWEST_RATE = 1000
@@ -169,7 +169,7 @@ class Retimed(Shifted):
         first = round(clock.own_time(begin) * own)
         super().__init__(origin, first, (own * (1 + clock.drift), rate), length, rate)
 
-    def back(self, signal: Piecewise) -> Piecewise:
+    def on_own_clock(self, signal: Piecewise) -> Piecewise:
         """A signal on this clock, at the moments of the recording's own samples."""
         (true_rate, rate), own = self._rates, self._origin.shape
         resampled = Shifted(signal, 0, (rate, true_rate), own.length - self._first, own.rate)

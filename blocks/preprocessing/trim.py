@@ -2,9 +2,9 @@
 
 from pydantic import Field
 
-from flowbss.block import Block
+from flowbss.authoring.block import Block
 from flowbss.errors import FlowError
-from flowbss.values import Signal
+from flowbss.values.signals import Signal
 
 
 class Trim(Block):

@@ -4,11 +4,11 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from flowbss.block import Block
+from flowbss.authoring.block import Block
+from flowbss.authoring.separator import check_source_count
 from flowbss.errors import FlowError
 from flowbss.numerics.linalg import covariance, nearest_whitening, whitening_matrix
-from flowbss.separator import check_source_count
-from flowbss.values import Signal, SignalOrSpectrogram
+from flowbss.values.signals import Signal, SignalOrSpectrogram
 
 
 class Whiten(Block):

@@ -1,26 +1,27 @@
 """Branches. An output may be empty, and a block whose input is empty is skipped."""
 
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 from pydantic import Field
 
-from flowbss.block import Block
-from flowbss.values import Signal
+from flowbss.authoring.block import Block
+
+Value = TypeVar("Value")
 
 
-class Switched(NamedTuple):
-    enabled: Signal | None
-    disabled: Signal | None
+class Switched(NamedTuple, Generic[Value]):
+    enabled: Value | None
+    disabled: Value | None
 
 
 class Switch(Block):
-    """Send a signal down one of two branches, as a parameter says. The other does not run."""
+    """Send a value down one of two branches, as a parameter says. The other does not run."""
 
     takes_gpu_arrays = True
 
-    enabled: bool = Field(description="Which of the two outputs gets the signal.")
+    enabled: bool = Field(description="Which of the two outputs gets the value.")
 
-    def run(self, signal: Signal) -> Switched:
+    def run(self, signal: Value) -> Switched[Value]:
         return Switched(signal, None) if self.enabled else Switched(None, signal)
 
 
@@ -29,5 +30,5 @@ class Merge(Block):
 
     takes_gpu_arrays = True
 
-    def run(self, branches: list[Signal]) -> Signal:
+    def run(self, branches: list[Value]) -> Value:
         return branches[0]

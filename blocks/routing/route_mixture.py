@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from flowbss.block import Block
-from flowbss.blocks.frequency.project_back import Reference
-from flowbss.context import Context
+from flowbss.authoring.block import Block
+from flowbss.authoring.context import Context
+from flowbss.blocks.frequency.finishing.project_back import Reference
 from flowbss.numerics import Array
 from flowbss.numerics.closeness import FRAME_SECONDS, MUTED_DB, own_frames, talkers_of, voice_levels
 from flowbss.numerics.linalg import adjoint, covariance, whitening_matrix
 from flowbss.numerics.stft import Framing, fast_size
-from flowbss.values import LOWEST_AUDIO_RATE, Signal
+from flowbss.values.signals import LOWEST_AUDIO_RATE, Signal
 
 DELAYED = 0.02  # rooms measure 0.05 and more, and mixtures without delay under 0.005
 MOST_FRAMES = 512
@@ -42,7 +42,7 @@ class RouteMixture(Block):
     )
 
     def run(self, mixture: Signal, context: Context) -> Routed:
-        kind = self.kind(mixture)
+        context.remember(kind := context.recall() or self.kind(mixture))
         if kind == "close":
             context.warn(
                 "these are close microphones, so each voice is given at its own, in their order; "

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field, field_validator
 
-from flowbss.block import Block
-from flowbss.context import Context
-from flowbss.paths import OutputFile, suffix_among
-from flowbss.plots.canvas import PLAIN, SUFFIXES, save_figure
+from flowbss.authoring.block import Block
+from flowbss.authoring.context import Context
+from flowbss.authoring.paths import OutputFile, suffix_among
+from flowbss.views.plots.canvas import PLAIN, SUFFIXES, save_figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -16,7 +16,7 @@ Titles = Annotated[list[str] | None, Field(description="A name for each input, i
 
 
 class Plot(Block):
-    """A subclass's `run` draws a figure, starting from `flowbss.plots.canvas`, and calls `save`."""
+    """A subclass's `run` draws a figure, starting from `plots.canvas`, and calls `save`."""
 
     path: OutputFile = Field(description="Its suffix picks the format: png, svg or pdf.")
     title: str | None = Field(None, description="A heading over the whole picture.")

@@ -4,16 +4,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from flowbss.blocks.frequency.step_control import (
+from flowbss.authoring.context import Context
+from flowbss.blocks.frequency.separators.step_control import (
     LEVELS,
     input_magnitudes,
     overall_level,
     relative_steps,
 )
 from flowbss.blocks.sinks.plot import Plot
-from flowbss.context import Context
-from flowbss.plots.canvas import legend, line_style, panels
-from flowbss.values import Spectrogram
+from flowbss.values.signals import Spectrogram
+from flowbss.views.plots.canvas import legend, line_style, panels
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -1,24 +1,24 @@
-"""Pictures of signals, systems and histories. The drawing itself is in `flowbss.plots`."""
+"""Pictures of signals, systems and histories. The drawing itself is in `flowbss.views.plots`."""
 
 from typing import Annotated
 
 from pydantic import Field, NonNegativeInt
 
+from flowbss.authoring.context import Context
 from flowbss.blocks.sinks.plot import Plot, Titles
-from flowbss.context import Context
-from flowbss.plots.components import draw_components
-from flowbss.plots.histories import draw_convergence
-from flowbss.plots.signals import (
+from flowbss.values.scores import History
+from flowbss.values.signals import Signal, Spectrogram
+from flowbss.values.systems import LinearSystem
+from flowbss.views.plots.components import draw_components
+from flowbss.views.plots.histories import draw_convergence
+from flowbss.views.plots.signals import (
     RANGE_DB,
     draw_scatter,
     draw_spectra,
     draw_spectrograms,
     draw_waveforms,
 )
-from flowbss.plots.systems import Domain, draw_performance
-from flowbss.scores import History
-from flowbss.systems import LinearSystem
-from flowbss.values import Signal, Spectrogram
+from flowbss.views.plots.systems import Domain, draw_performance
 
 FrameSize = Annotated[
     int | None,

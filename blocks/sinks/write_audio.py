@@ -10,16 +10,16 @@ import numpy as np
 import soundfile as sf
 from pydantic import Field, model_validator
 
-from flowbss import audio_files
-from flowbss.audio_files import SAMPLE_BYTES, AudioFile, Format
-from flowbss.block import Block
-from flowbss.context import Context
+from flowbss.authoring.block import Block
+from flowbss.authoring.context import Context
+from flowbss.authoring.paths import OutputFile, suffix_among
 from flowbss.errors import FlowError
-from flowbss.paths import OutputFile, suffix_among
-from flowbss.piecewise import Held, Picked, Piecewise, Shape
-from flowbss.signatures import is_sealed
-from flowbss.staging import somebody_elses
-from flowbss.values import Signal
+from flowbss.io import audio_files
+from flowbss.io.audio_files import SAMPLE_BYTES, AudioFile, Format
+from flowbss.io.signatures import is_sealed
+from flowbss.io.staging import somebody_elses
+from flowbss.values.piecewise import Held, Picked, Piecewise, Shape
+from flowbss.values.signals import Signal
 
 CONTAINERS = {".wav": "WAV", ".flac": "FLAC", ".aiff": "AIFF", ".ogg": "OGG", ".mp3": "MP3"}
 SUBTYPES = {"float": "FLOAT", "pcm16": "PCM_16", "pcm24": "PCM_24", "pcm32": "PCM_32"}

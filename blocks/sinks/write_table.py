@@ -3,12 +3,12 @@
 import numpy as np
 from pydantic import Field, field_validator
 
-from flowbss.block import Block
-from flowbss.context import Context
-from flowbss.paths import OutputFile, suffix_among
-from flowbss.tables import files
-from flowbss.tables.files import TABLE_SUFFIXES
-from flowbss.values import Signal
+from flowbss.authoring.block import Block
+from flowbss.authoring.context import Context
+from flowbss.authoring.paths import OutputFile, suffix_among
+from flowbss.io.tables import files
+from flowbss.io.tables.files import TABLE_SUFFIXES
+from flowbss.values.signals import Signal
 
 
 class WriteTable(Block):
@@ -46,7 +46,8 @@ def column_names(signal: Signal) -> list[str]:
     """The signal's own, or else sources counting from 1 and channels from 0."""
     if signal.names:
         return list(signal.names)
-    if not signal.microphones and not signal.record.steps:
+    if not signal.projected and not signal.record.steps:
         return [f"channel_{n}" for n in range(signal.channels)]
-    places = [f"_at_{m}" for m in range(signal.microphones)] if signal.microphones > 1 else [""]
+    width = signal.channels_per_source
+    places = [f"_at_{m}" for m in range(width)] if width > 1 else [""]
     return [f"source_{n + 1}{place}" for n in range(signal.sources) for place in places]

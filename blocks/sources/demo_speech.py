@@ -6,13 +6,13 @@ from typing import Literal, get_args
 import numpy as np
 from pydantic import Field
 
-from flowbss.audio_files import open_input
-from flowbss.block import Block
+from flowbss.authoring.block import Block
+from flowbss.authoring.context import Context
+from flowbss.authoring.paths import InputFile
 from flowbss.blocks.preprocessing.resample import resample
-from flowbss.context import Context
+from flowbss.blocks.sources.read_audio import open_input
 from flowbss.errors import FlowError
-from flowbss.paths import InputFile
-from flowbss.values import Signal
+from flowbss.values.signals import Signal
 
 Voice = Literal["ljspeech", "john", "cori", "espeak_low", "espeak_high"]
 

@@ -2,13 +2,13 @@
 
 from pydantic import Field
 
-from flowbss.audio_files import AUDIO_SUFFIXES
-from flowbss.block import Block
+from flowbss.authoring.block import Block
+from flowbss.authoring.context import Context
+from flowbss.authoring.paths import InputFile
 from flowbss.blocks.sources.demo_speech import dry_sources
-from flowbss.context import Context
 from flowbss.errors import FlowError, counted
-from flowbss.paths import InputFile
-from flowbss.values import Signal
+from flowbss.io.audio_files import AUDIO_SUFFIXES
+from flowbss.values.signals import Signal
 
 
 class DrawFiles(Block):

@@ -5,12 +5,12 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from flowbss.block import Block
-from flowbss.context import Context
+from flowbss.authoring.block import Block
+from flowbss.authoring.context import Context
 from flowbss.errors import FlowError
-from flowbss.memory import require_memory
 from flowbss.numerics import Array
-from flowbss.values import Signal
+from flowbss.numerics.memory import require_memory
+from flowbss.values.signals import Signal
 
 
 class _Generator(Block):

@@ -1,17 +1,18 @@
 """Recordings from audio files."""
 
+from pathlib import Path
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
-from flowbss.audio_files import open_input
-from flowbss.block import Block
-from flowbss.context import Context
+from flowbss.authoring.block import Block
+from flowbss.authoring.context import Context
+from flowbss.authoring.paths import InputFile
 from flowbss.errors import FlowError
-from flowbss.paths import InputFile
-from flowbss.piecewise import Piecewise, Stacked
-from flowbss.values import Signal
+from flowbss.io.audio_files import AudioFile
+from flowbss.values.piecewise import Piecewise, Stacked
+from flowbss.values.signals import Signal
 
 
 class ReadAudio(Block):
@@ -54,3 +55,16 @@ class ReadAudio(Block):
                     "they are from separate recorders, use `separate --sync` or `synchronise`"
                 )
         return Stacked(files) if others else files[0]
+
+
+def open_input(
+    path: str | Path, context: Context, start: float = 0, duration: float | None = None
+) -> AudioFile:
+    """A file that a block reads, with a warning if the stretch reaches where it was cut off."""
+    file = AudioFile(context.input_file(path), start, duration)
+    if file.broken_end is not None:
+        context.warn(
+            f"{path} ends at {file.broken_end:.3f} s, before its header says: if it was cut off in "
+            "copying, copy it again"
+        )
+    return file

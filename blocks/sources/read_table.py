@@ -3,15 +3,15 @@
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
-from flowbss.block import Block
-from flowbss.channels import channel_numbers
-from flowbss.context import Context
+from flowbss.authoring.block import Block
+from flowbss.authoring.context import Context
+from flowbss.authoring.paths import InputFile
 from flowbss.errors import FlowError, listing
-from flowbss.paths import InputFile
-from flowbss.tables import files
-from flowbss.tables.clocks import first_gap, is_clock, is_wrapping_counter, rate_of
-from flowbss.tables.text import Column
-from flowbss.values import Signal
+from flowbss.io.tables import files
+from flowbss.io.tables.clocks import first_gap, is_clock, is_wrapping_counter, rate_of
+from flowbss.io.tables.text import Column
+from flowbss.values.channels import channel_numbers
+from flowbss.values.signals import Signal
 
 
 class ReadTable(Block):

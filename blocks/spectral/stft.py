@@ -5,12 +5,13 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from flowbss.block import Block
+from flowbss.authoring.block import Block
 from flowbss.errors import FlowError
-from flowbss.memory import require_memory
 from flowbss.numerics.devices import on_host
+from flowbss.numerics.memory import require_memory
 from flowbss.numerics.stft import MAX_SIZE, Framing, Window, fast_size
-from flowbss.values import Signal, Spectrogram
+from flowbss.values.ownership import sealed
+from flowbss.values.signals import Signal, Spectrogram
 
 WORKING_COPIES = 5  # of the spectrogram, which a separator and its neighbours hold at once
 
@@ -58,13 +59,12 @@ class Stft(Block):
         points = framing.bins * framing.frames(signal.length) * signal.channels
         require_memory(WORKING_COPIES * points * 2 * precision().itemsize, "working on its spectra")
         return Spectrogram(
-            framing.analyse(signal.data, precision),
+            sealed(framing.analyse(signal.data, precision)),
             signal.rate,
             framing,
             signal.length,
-            names=signal.names,
-            microphones=signal.microphones,
             record=signal.record,
+            **signal.labels,
         )
 
     def framing(self, size: int) -> Framing:
@@ -86,11 +86,10 @@ class Istft(Block):
 
     def run(self, spectrogram: Spectrogram) -> Signal:
         return Signal(
-            spectrogram.framing.synthesise(spectrogram.data, spectrogram.length),
+            sealed(spectrogram.framing.synthesise(spectrogram.data, spectrogram.length)),
             spectrogram.rate,
-            names=spectrogram.names,
-            microphones=spectrogram.microphones,
             record=spectrogram.record,
+            **spectrogram.labels,
         )
 
 

@@ -1,12 +1,14 @@
 """`flowbss apply`."""
 
 import time
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from flowbss.cli import options
+from flowbss.cli.terminal import progress_bar
 
 
 def apply(
@@ -15,24 +17,15 @@ def apply(
     ],
     files: options.Recording,
     output: options.Output,
-    handling: options.Handling,
+    reading: options.Files,
     cores: options.Cores,
     as_json: options.Json = False,
 ) -> None:
     """Separate another recording from the same set-up with a saved demixer, learning nothing."""
     began = time.perf_counter()
-    from flowbss.cli.recording import names_of, open_recording
     from flowbss.cli.summary import print_summary
-    from flowbss.demixer_files import LinearDemixer
-    from flowbss.driver.separating import apply_demixer, demixed_shape
+    from flowbss.recording.files import apply
 
-    with cores.running(output) as run:
-        with run.step("read") as context:
-            demixer = LinearDemixer.load(context.input_file(saved))
-        named = dict(zip(names_of(files), files, strict=True))
-        if len(named) == len(files) and sorted(named) == sorted(demixer.files):
-            files = [named[name] for name in demixer.files]
-        recording, outputs, _ = open_recording(files, handling, run, demixer.tracks)
-        outputs.check(demixed_shape(demixer, recording.shape))
-        outputs.write(found := apply_demixer(demixer, recording, run))
-    print_summary({"sources": found}, run, time.perf_counter() - began, as_json)
+    with progress_bar() as bar:
+        result = apply(saved, files, output, observer=bar, **asdict(reading), **asdict(cores))
+    print_summary(result, time.perf_counter() - began, as_json)

@@ -5,7 +5,7 @@ from typing import Any
 from flowbss.cli.options import value_of
 from flowbss.errors import FlowError, Place
 from flowbss.experiments.grid import split
-from flowbss.yaml_text import Section
+from flowbss.wiring.yaml_text import Section
 
 
 def section_of(

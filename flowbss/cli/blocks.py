@@ -15,14 +15,14 @@ def blocks(
     as_json: options.Json = False,
 ) -> None:
     """List the block types, or show the ports and parameters of one."""
-    from flowbss import registry
-    from flowbss.reference import describe
+    from flowbss.authoring import catalogue
+    from flowbss.authoring.reference import describe
 
     if name:
-        about = describe(registry.find(name))
+        about = describe(catalogue.find(name))
         print(json.dumps(about, indent=2) if as_json else _page(about))
         return
-    everything = [describe(block) for block in registry.block_types().values()]
+    everything = [describe(block) for block in catalogue.block_types().values()]
     if as_json:
         print(json.dumps(everything, indent=2))
         return

@@ -23,10 +23,10 @@ def draw(
     changes: options.Changes,
 ) -> None:
     """Draw a graph as SVG, or as text for Mermaid or Graphviz."""
-    from flowbss import drawing
+    from flowbss.authoring.paths import suffix_among
     from flowbss.cli.summary import deliver
-    from flowbss.graph import Graph
-    from flowbss.paths import suffix_among
+    from flowbss.views import drawing
+    from flowbss.wiring.graph import Graph
 
     writers = {"svg": drawing.to_svg, "mermaid": drawing.to_mermaid, "dot": drawing.to_dot}
     form = form or (

@@ -16,8 +16,8 @@ def graphs(
     as_json: options.Json = False,
 ) -> None:
     """List the shipped graphs, or print one to copy and edit."""
-    from flowbss import graph_file
-    from flowbss.graph import Graph
+    from flowbss.wiring import graph_file
+    from flowbss.wiring.graph import Graph
 
     if name:
         if changes.sets or changes.swaps:

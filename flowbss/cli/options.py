@@ -1,21 +1,16 @@
 """Options that several commands share. A command takes a whole dataclass as one parameter."""
 
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from flowbss.cli.terminal import progress_bar
 from flowbss.errors import FlowError, GraphError
 
 if TYPE_CHECKING:
-    from flowbss.context import Run
     from flowbss.experiments.workers import Workers
-    from flowbss.graph import Graph
+    from flowbss.wiring.graph import Graph
 
 
 def option(metavar: str, help: str, *names: str, **settings: Any) -> Any:
@@ -28,7 +23,7 @@ def flag(name: str, help: str) -> Any:
 
 def _load_plugins(paths: list[Path] | None) -> None:
     for path in paths or ():
-        from flowbss.plugins import load_file
+        from flowbss.authoring.plugins import load_file
 
         load_file(path)
 
@@ -109,7 +104,7 @@ class Method:
         return {"--sources": ("sources", self.sources), "--images": ("reference", reference)}
 
     def graph(self, changes: Changes) -> "Graph":
-        from flowbss.separation import load_method, with_option
+        from flowbss.recording.methods import load_method, with_option
 
         graph = load_method(self.method)
         given = {name: pair for name, pair in self.shorthands().items() if pair[1] is not None}
@@ -126,7 +121,7 @@ class Method:
 
 
 @dataclass(frozen=True)
-class Handling:
+class Files:
     """What to take from a recording's files, and how to write the result."""
 
     format: Annotated[
@@ -144,37 +139,14 @@ class Handling:
     ] = None
     rate: Annotated[float | None, option("HZ", "Rows a second, for a table without times.")] = None
 
-    @property
-    def picked(self) -> list[int | str]:
-        """`channels`, with `0,2,4-7` as numbers; anything else is a channel's name."""
-        picked: list[int | str] = []
-        for item in map(str.strip, self.channels.split(",") if self.channels else ()):
-            if span := re.fullmatch(r"(\d{1,4})(?:-(\d{1,4}))?", item):
-                first, last = int(span[1]), int(span[2] or span[1])
-                picked += range(first, last + 1) if first <= last else range(first, last - 1, -1)
-            else:
-                picked.append(item)
-        return picked
-
 
 @dataclass(frozen=True)
 class Cores:
-    """What a run works on. Each field goes by its name to `Run`, or to `Workers`."""
+    """What a run works on. Each field is the library's keyword of that name."""
 
     threads: Annotated[
         int | None, option("N", "How many threads; by default one a core. Results are the same.")
     ] = None
-
-    @contextmanager
-    def running(self, output: Path, seed: int = 0) -> Iterator["Run"]:
-        """A run that shows its progress."""
-        from flowbss.context import Run
-
-        with (
-            progress_bar() as bar,
-            Run(seed=seed, output=output, observer=bar, **asdict(self)) as run,
-        ):
-            yield run
 
 
 @dataclass(frozen=True)
@@ -201,8 +173,8 @@ class Parallel(Hardware):
 
 def value_of(text: str) -> Any:
     """A value from the command line, read as YAML: `50`, `null`, `[a.wav, b.wav]`."""
-    from flowbss import yaml_text
-    from flowbss.paths import Located
+    from flowbss.authoring.paths import Located
+    from flowbss.wiring import yaml_text
 
     try:
         value, _ = yaml_text.parse(text, "", None)

@@ -1,11 +1,13 @@
 """`flowbss run`."""
 
 import time
+from dataclasses import asdict
 from pathlib import Path
 
 import typer
 
 from flowbss.cli import options
+from flowbss.cli.terminal import progress_bar
 from flowbss.errors import FlowError, listing
 
 
@@ -22,8 +24,10 @@ def run(
 ) -> None:
     """Run a graph. `flowbss run demo` needs no files."""
     start = time.perf_counter()
-    from flowbss.cli.summary import print_summary, start_report
-    from flowbss.graph import Graph
+    from flowbss.authoring.context import Run
+    from flowbss.cli.summary import print_summary
+    from flowbss.wiring.graph import Graph
+    from flowbss.wiring.scheduler import Result
 
     graph = changes.made_to(Graph.load(name))
     if inputs := graph.definition.inputs:
@@ -37,9 +41,16 @@ def run(
         raise FlowError(
             f"`{name}` would give nothing: add `outputs:`, or a block such as `write_audio`"
         )
-    with hardware.running(output, seed) as job:
-        page = start_report(context, graph, job, graph.name) if report else None
-        result = graph.run_within(job, {})
+    with (
+        progress_bar() as bar,
+        Run(seed=seed, output=output, observer=bar, **asdict(hardware)) as job,
+    ):
+        page = None
+        if report:
+            from flowbss.views.report.runs import RunReport
+
+            page = RunReport(graph, job, graph.name, command=context.obj)
+        outputs = dict(graph.run_within(job, {}))
         if page:
-            page.write(result)
-    print_summary(result, job, time.perf_counter() - start, as_json)
+            page.write(outputs)
+    print_summary(Result(outputs, job), time.perf_counter() - start, as_json)

@@ -8,6 +8,6 @@ from flowbss.cli import options
 def schema(output: options.TextFile = None, plugins: options.Plugins = None) -> None:
     """Print a JSON Schema of graph files, for completion and hover help in an editor."""
     from flowbss.cli.summary import deliver
-    from flowbss.schema import graph_schema
+    from flowbss.wiring.schema import graph_schema
 
     deliver(json.dumps(graph_schema(), indent=1), output)

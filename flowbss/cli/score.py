@@ -38,7 +38,7 @@ def score(
     """Give SDR, SIR, SAR and SI-SDR in dB, and which estimate is which source."""
     from flowbss.blocks.metrics.bss_eval import BssEval
     from flowbss.blocks.sources.read_audio import ReadAudio
-    from flowbss.scores import Scores
+    from flowbss.values.scores import Scores
 
     truth, found = ReadAudio(path=reference)(), ReadAudio(path=estimate)()
     scores = BssEval()(found, truth, mixture and ReadAudio(path=mixture)())
@@ -53,7 +53,7 @@ def score(
 
 
 def _channel_names(path: str) -> list[str]:
-    from flowbss.audio_files import opened
+    from flowbss.io.audio_files import opened
 
     with opened(Path(path)) as file:
         return [f"{path}:{n}" for n in range(file.channels)] if file.channels > 1 else [path]

@@ -1,6 +1,7 @@
 """`flowbss separate`."""
 
 import time
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ import typer
 
 from flowbss.cli import options
 from flowbss.cli.options import option
+from flowbss.cli.terminal import progress_bar
 
 
 def separate(
@@ -16,7 +18,7 @@ def separate(
     output: options.Output,
     *,
     method: options.Method,
-    handling: options.Handling,
+    reading: options.Files,
     sync: Annotated[
         bool,
         options.flag(
@@ -34,18 +36,20 @@ def separate(
 ) -> None:
     """Separate one recording into DIR/source_1.wav, source_2.wav and so on."""
     began = time.perf_counter()
-    from flowbss.cli.recording import separate_recording
-    from flowbss.cli.summary import print_summary, start_report
-    from flowbss.context import Context
+    from flowbss.cli.summary import print_summary
+    from flowbss.recording.files import separate_files
 
-    graph = method.graph(changes)
-    with hardware.running(output, seed) as run:
-        title = ", ".join(Path(file).name for file in files[:3]) + ", …" * (len(files) > 3)
-        page = start_report(context, graph, run, title) if report else None
-        found, clocks = separate_recording(graph, files, handling, run, save_demixer, sync)
-        results = {"sources": found} | ({"clocks": clocks} if clocks else {})
-        if page:
-            page.write(results)
-        elif (old := output / "report.html").is_file():
-            Context("write", run).warn(f"{old} is not from this run: --report renews it")
-    print_summary(results, run, time.perf_counter() - began, as_json)
+    with progress_bar() as bar:
+        result = separate_files(
+            files,
+            output,
+            method=method.graph(changes),
+            sync=sync,
+            save_demixer=save_demixer,
+            report=report and context.obj,
+            seed=seed,
+            observer=bar,
+            **asdict(reading),
+            **asdict(hardware),
+        )
+    print_summary(result, time.perf_counter() - began, as_json)

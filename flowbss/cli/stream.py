@@ -14,9 +14,9 @@ from flowbss.cli.options import option
 from flowbss.errors import FlowError, FlowWarning, counted
 
 if TYPE_CHECKING:
+    from flowbss.io.pcm import Pcm
     from flowbss.numerics import Array
-    from flowbss.pcm import Pcm
-    from flowbss.streaming import Stream
+    from flowbss.wiring.stream import Stream
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def stream(
     """Separate live audio: raw PCM from standard input to standard output."""
     import numpy as np
 
-    from flowbss.pcm import Pcm
+    from flowbss.io.pcm import Pcm
 
     pcm, live = Pcm(form), method.graph(changes).stream(rate)
     if sys.stdin.isatty() or sys.stdout.isatty():

@@ -3,43 +3,42 @@
 import json
 import sys
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import typer
-
-from flowbss.context import Run
+from flowbss.authoring.context import Run
 from flowbss.errors import counted
-from flowbss.piecewise import Piecewise, Shape
-from flowbss.scores import Scores
-from flowbss.values import Signal
+from flowbss.recording.results import RecordingResult
+from flowbss.values.piecewise import Piecewise, Shape
+from flowbss.values.scores import Scores
+from flowbss.values.signals import Signal
+from flowbss.wiring.scheduler import Result
 
 if TYPE_CHECKING:
     from flowbss.experiments import Row
-    from flowbss.graph import Graph
-    from flowbss.report.runs import RunReport
 
 MOST_MESSAGES = 5
 
 
-def print_summary(values: Mapping[str, Any], run: Run, seconds: float, as_json: bool) -> None:
+def print_summary(result: Result, seconds: float, as_json: bool) -> None:
     """Print a run's outputs, the files that it wrote, and how long it took."""
+    values = result.stored if isinstance(result, RecordingResult) else result
     if as_json:
         report = {
             "outputs": {name: jsonable(value) for name, value in values.items()},
-            "files": [str(path) for path in run.files],
-            "warnings": run.warnings,
-            "seed": run.seed,
+            "files": [str(path) for path in result.files],
+            "warnings": result.warnings,
+            "seed": result.seed,
             "seconds": seconds,
-            "block_seconds": run.seconds,
+            "block_seconds": result.seconds,
         }
         print(json.dumps(report, indent=2, allow_nan=False))
         return
     for name, value in values.items():
         if value is not None:
             print(_described(name, value))
-    for path in run.files:
+    for path in result.files:
         print(f"wrote {path}")
     print(f"done in {seconds:.1f} s")
 
@@ -62,13 +61,6 @@ def print_outcome(rows: Sequence["Row"]) -> None:
             print(
                 f"{kind}: {len(counts) - MOST_MESSAGES} more, which --json lists", file=sys.stderr
             )
-
-
-def start_report(context: typer.Context, graph: "Graph", run: Run, title: str) -> "RunReport":
-    """What `--report` asks for: it follows `run`, and is written before that ends."""
-    from flowbss.report.runs import RunReport
-
-    return RunReport(graph, run, title, command=context.obj)
 
 
 def deliver(text: str, path: Path | None, *read: Path) -> None:
@@ -100,8 +92,8 @@ def _described(name: str, value: Any) -> str:
     if isinstance(value, Signal | Piecewise):
         shape, levels = _shape(value), ", ".join(f"{level:z.1f}" for level in value.levels)
         count = counted(shape.channels, "channel")
-        if shape.microphones > 1:
-            count = f"{shape.sources} at {shape.microphones} microphones each"
+        if shape.channels_per_source > 1:
+            count = f"{shape.sources} at {shape.channels_per_source} microphones each"
         size = f"{count}, {shape.duration:.1f} s at {shape.rate:g} Hz"
         return f"{name}: {size}; RMS level {levels} dB"
     return f"{name}: {_one_line(value)}"

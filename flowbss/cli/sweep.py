@@ -72,10 +72,10 @@ def sweep(
     from flowbss.experiments.design import Design
     from flowbss.experiments.grid import split
     from flowbss.experiments.recordings import find_recordings
+    from flowbss.experiments.report import write_sweep_report
     from flowbss.experiments.running import carry_out
-    from flowbss.graph import Graph
-    from flowbss.report.page import check_destination
-    from flowbss.report.sweeps import write_sweep_report
+    from flowbss.views.report.page import check_destination
+    from flowbss.wiring.graph import Graph
 
     workers = parallel.workers()
     if chart:

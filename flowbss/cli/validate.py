@@ -15,7 +15,7 @@ def validate(
 ) -> None:
     """Check a graph without running it, and list every fault with its line."""
     from flowbss.experiments.design import checked_plan
-    from flowbss.graph import Graph
+    from flowbss.wiring.graph import Graph
 
     try:
         plan = checked_plan(changes.made_to(Graph.load(name)))

@@ -1,5 +1,6 @@
-"""Experiments: one graph run over a grid of values, seeds and recordings."""
+"""Experiments: one graph run over a grid of values, seeds and recordings, or over a corpus."""
 
+from flowbss.experiments.batches import batch
 from flowbss.experiments.chart import save_chart
 from flowbss.experiments.markup import to_latex, to_markdown
 from flowbss.experiments.recordings import Recording
@@ -8,4 +9,14 @@ from flowbss.experiments.rows import Row
 from flowbss.experiments.running import sweep
 from flowbss.experiments.table import Table
 
-__all__ = ["Recording", "Results", "Row", "Table", "save_chart", "sweep", "to_latex", "to_markdown"]
+__all__ = [
+    "Recording",
+    "Results",
+    "Row",
+    "Table",
+    "batch",
+    "save_chart",
+    "sweep",
+    "to_latex",
+    "to_markdown",
+]

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from flowbss.context import Run
+from flowbss.authoring.context import Run
+from flowbss.authoring.paths import suffix_among
 from flowbss.errors import FlowError
 from flowbss.experiments.table import Line, Summary, Table
-from flowbss.paths import suffix_among
-from flowbss.plots.canvas import COLOURS, CREATOR, PLAIN, SUFFIXES, save_figure
-from flowbss.staging import Staging
+from flowbss.io.staging import Staging
+from flowbss.views.plots.canvas import COLOURS, CREATOR, PLAIN, SUFFIXES, save_figure
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist

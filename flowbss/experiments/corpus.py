@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from flowbss.audio_files import AUDIO_SUFFIXES
 from flowbss.errors import FlowError
 from flowbss.experiments.rows import FILE_NAME
+from flowbss.io.audio_files import AUDIO_SUFFIXES
 
 
 def mirrored(inputs: Sequence[Path], output: Path, pattern: str | None = None) -> dict[Path, Path]:

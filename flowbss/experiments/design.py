@@ -5,8 +5,6 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from flowbss import swapping
-from flowbss.definition import Definition
 from flowbss.errors import Fault, FlowError, FlowWarning, GraphError, Place, listing
 from flowbss.experiments.digests import digest
 from flowbss.experiments.grid import RECORDING, SEED, Case, Grid, text
@@ -14,10 +12,12 @@ from flowbss.experiments.jobs import Job
 from flowbss.experiments.recipe import Recipe, measure
 from flowbss.experiments.recordings import Recording
 from flowbss.experiments.source_code import Code
-from flowbss.graph import Graph
-from flowbss.plan import Plan
-from flowbss.separation import check_method
-from flowbss.validation import validate
+from flowbss.recording.methods import check_method
+from flowbss.wiring import swapping
+from flowbss.wiring.definition import Definition
+from flowbss.wiring.graph import Graph
+from flowbss.wiring.plan import Plan
+from flowbss.wiring.validation import validate
 
 METHOD = "method"  # the axis whose values replace the whole graph
 

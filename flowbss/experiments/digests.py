@@ -39,6 +39,6 @@ def _contents(path: str, *_state: int) -> str:
 @cache
 def flowbss_digest() -> str:
     """Of the version and the source, as a checkout changes under one version number."""
-    root = Path(flowbss.__file__).parent
-    files = {*root.glob("**/*.py"), *(root / "blocks").glob("**/*.py")}  # blocks may be a link
+    folders = (*flowbss.__path__, *flowbss.blocks.__path__)  # in a checkout, they lie apart
+    files = {file.resolve() for folder in folders for file in Path(folder).glob("**/*.py")}
     return digest(flowbss.__version__, sorted(map(file_digest, files)))

@@ -7,14 +7,12 @@ from itertools import product
 from math import prod
 from typing import Any, NamedTuple
 
-from flowbss.definition import plain
 from flowbss.errors import Fault, FlowError, Place, counted, listing, suggest
-from flowbss.yaml_text import Section
+from flowbss.wiring.definition import plain
+from flowbss.wiring.sweep_section import KEYS, MAX_RUNS, STATS
+from flowbss.wiring.yaml_text import Section
 
-KEYS = ("axes", "seeds", "average", "by", "figures", "stats", "baseline")
-STATS = ("mean", "sd", "min", "max")
 SEED, RECORDING = "seed", "recording"  # axes that are averaged over unless `by` names them
-MAX_RUNS = 1_000_000
 
 
 class Change(NamedTuple):

@@ -8,13 +8,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from flowbss.context import Observer, Run
-from flowbss.devices import Device, check_device
+from flowbss.authoring.context import Observer, Run
 from flowbss.errors import FlowError
 from flowbss.experiments.digests import file_digest
 from flowbss.experiments.rows import Row
 from flowbss.experiments.source_code import Code
-from flowbss.staging import Staging
+from flowbss.io.staging import Staging
+from flowbss.values.devices import Device, check_device
 
 Measured = tuple[dict[str, float], float]  # the figures, and the seconds that count
 

@@ -3,13 +3,13 @@
 import time
 from typing import Any, NamedTuple
 
-from flowbss import registry
-from flowbss.context import Run
+from flowbss.authoring import catalogue
+from flowbss.authoring.context import Run
 from flowbss.experiments.jobs import Measured
 from flowbss.experiments.recordings import Recording
-from flowbss.plan import Feeds, Outlet, Plan, Task, outlets_of
-from flowbss.scheduler import execute
-from flowbss.scores import History, Scores
+from flowbss.values.scores import History, Scores
+from flowbss.wiring.plan import Feeds, Outlet, Plan, Task, outlets_of
+from flowbss.wiring.scheduler import execute
 
 SCORER = "bss_eval"
 
@@ -57,7 +57,7 @@ class Recipe(NamedTuple):
         return cls(steps[::-1], outputs)
 
     def plan(self) -> Plan:
-        tasks = [Task(s.name, registry.find(s.type)(**s.params), s.feeds) for s in self.steps]
+        tasks = [Task(s.name, catalogue.find(s.type)(**s.params), s.feeds) for s in self.steps]
         return Plan(tasks, self.outputs)
 
 
@@ -71,14 +71,14 @@ def measure(recipe: Recipe, recording: Recording | None, run: Run) -> Measured:
     inputs = {}
     if recording:
         for name, files in (("mixture", recording.mixture), ("references", recording.references)):
-            reader = registry.find("read_audio").model_validate({"path": list(files)})
+            reader = catalogue.find("read_audio").model_validate({"path": list(files)})
             inputs[name] = run.call(name, reader, {})["out"]
     plan, start = recipe.plan(), time.perf_counter()
     outputs = dict(execute(plan, run, inputs))
     seconds = time.perf_counter() - start
     if recording:
         ports = {"estimate": outputs["sources"], "reference": inputs["references"]}
-        scored = run.call(SCORER, registry.find(SCORER)(), {**ports, "mixture": inputs["mixture"]})
+        scored = run.call(SCORER, catalogue.find(SCORER)(), {**ports, "mixture": inputs["mixture"]})
         outputs = {SCORER: scored["out"], **outputs}
     return figures_of(outputs), seconds
 

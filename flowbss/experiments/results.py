@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import flowbss
-from flowbss.context import Run
+from flowbss.authoring.context import Run
 from flowbss.experiments.grid import Grid, text
 from flowbss.experiments.markup import to_latex, to_markdown
 from flowbss.experiments.rows import Row
 from flowbss.experiments.table import Table
 from flowbss.experiments.tabulating import SECONDS, figure_names, tabulate
-from flowbss.staging import Staging
-from flowbss.tables.spreadsheet import as_text
+from flowbss.io.staging import Staging
+from flowbss.io.tables.spreadsheet import as_text
 
 # The files that `save` writes, each with what tells it from somebody else's of that name.
 MARKS = {

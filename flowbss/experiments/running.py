@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from flowbss.context import Observer
-from flowbss.devices import Device
+from flowbss.authoring.context import Observer
 from flowbss.experiments.design import Design
 from flowbss.experiments.recordings import Recording, find_recordings
 from flowbss.experiments.results import Results, check_folder
 from flowbss.experiments.workers import Workers
-from flowbss.graph import Graph
+from flowbss.values.devices import Device
+from flowbss.wiring.graph import Graph
 
 
 def sweep(

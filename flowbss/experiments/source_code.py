@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import flowbss
-from flowbss import registry
-from flowbss.block import Block
+from flowbss.authoring import catalogue, registry
+from flowbss.authoring.block import Block
+from flowbss.authoring.plugins import run_as_module
 from flowbss.errors import FlowError
 from flowbss.experiments.digests import digest, file_digest, flowbss_digest
-from flowbss.plugins import run_as_module
 
 importing: ContextVar[str | None] = ContextVar("importing", default=None)  # a plug-in's file
 
@@ -59,7 +59,7 @@ class Code(NamedTuple):
     @classmethod
     def of(cls, types: Iterable[str]) -> "Code":
         others = sorted(set(types) - registry.builtin_types().keys())
-        return cls(flowbss_digest(), tuple(Plugin.of(registry.find(name)) for name in others))
+        return cls(flowbss_digest(), tuple(Plugin.of(catalogue.find(name)) for name in others))
 
     @property
     def digest(self) -> str:
@@ -85,7 +85,7 @@ class Code(NamedTuple):
                 if _loaded.get(plugin.name) != plugin:
                     _loaded.pop(plugin.name, None)
                     plugin.load()
-                    if Plugin.of(registry.find(plugin.name)).digest != plugin.digest:
+                    if Plugin.of(catalogue.find(plugin.name)).digest != plugin.digest:
                         raise FlowError(f"{plugin.path} changed during the runs: start them again")
                     _loaded[plugin.name] = plugin
 

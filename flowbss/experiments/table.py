@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from flowbss.scores import figure as rounded
-from flowbss.scores import in_columns
+from flowbss.values.scores import figure as rounded
+from flowbss.values.scores import in_columns
 
 
 @dataclass(frozen=True)

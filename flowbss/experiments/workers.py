@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from flowbss.context import Observer
-from flowbss.devices import Device, check_device
+from flowbss.authoring.context import Observer
 from flowbss.errors import FlowError
 from flowbss.experiments.jobs import Job, cause
 from flowbss.experiments.rows import Row, SavedRows
 from flowbss.experiments.source_code import importing
 from flowbss.numerics.threads import available_cores
+from flowbss.values.devices import Device, check_device
 
 CONNECT_SECONDS = 10
 RESUME = "with -o, the same command goes on from the rows that were saved"

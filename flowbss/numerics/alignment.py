@@ -16,7 +16,7 @@ import numpy as np
 from flowbss.numerics import Array
 from flowbss.numerics.assignment import agreeing_orders, best_orders
 from flowbss.numerics.convolution import moving_average
-from flowbss.numerics.devices import beside, on_host
+from flowbss.numerics.devices import on_device_of, on_host
 from flowbss.numerics.presence import lulls
 from flowbss.numerics.threads import map_chunks
 
@@ -41,7 +41,7 @@ def align(
     levels = np.empty((bins, sources))
 
     def fill(part: slice) -> None:
-        kept = np.compress(beside(power, whole), power[part], axis=2)
+        kept = np.compress(on_device_of(power, whole), power[part], axis=2)
         profiles[part], levels[part] = _profiles(kept), on_host(kept.mean(axis=2))
 
     map_chunks(fill, bins, sources * frames)
@@ -53,13 +53,13 @@ def align(
     nearness = 1 / (1 + np.abs(position[:, None] - position))
     as_given = np.eye(sources, dtype=np.float32)[order].mean(axis=1) * inertia**0.5
     traits = np.concatenate(
-        [_standardised(_by_band(_totals, bands, order)), beside(bands, as_given)], axis=2
+        [_standardised(_by_band(_totals, bands, order)), on_device_of(bands, as_given)], axis=2
     )
     joined = _join(traits, nearness)
     order = _compose(order, joined[:, None])
     for _ in range(PASSES):
         totals = _by_band(_totals, bands, order)
-        surroundings = (beside(bands, nearness) @ totals.reshape(len(bands), -1)).reshape(
+        surroundings = (on_device_of(bands, nearness) @ totals.reshape(len(bands), -1)).reshape(
             totals.shape
         )
         scores = _by_band(_scores, bands, own, order, surroundings)
@@ -139,7 +139,7 @@ def _totals(bands: Array, order: Array) -> Array:
     """Each source's profiles added up over each band, (bands, sources, frames)."""
     count, width, sources, frames = bands.shape
     picks = np.eye(sources, dtype=np.float32)[order].swapaxes(1, 2).reshape(count, sources, -1)
-    return beside(bands, picks) @ bands.reshape(count, width * sources, frames)
+    return on_device_of(bands, picks) @ bands.reshape(count, width * sources, frames)
 
 
 def _scores(bands: Array, own: Array, order: Array, targets: Array) -> Array:

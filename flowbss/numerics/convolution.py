@@ -3,7 +3,7 @@
 import numpy as np
 
 from flowbss.numerics import Array
-from flowbss.numerics.devices import beside
+from flowbss.numerics.devices import on_device_of
 from flowbss.numerics.threads import map_chunks
 
 
@@ -64,5 +64,5 @@ def moving_average(values: Array, reach: int) -> Array:
         total[:-shift] += values[shift:]
     index = np.arange(len(values))
     count = np.minimum(index, reach) + np.minimum(index[::-1], reach) + 1
-    total /= beside(values, count.reshape(-1, *[1] * (values.ndim - 1)), values.dtype)
+    total /= on_device_of(values, count.reshape(-1, *[1] * (values.ndim - 1)), values.dtype)
     return total

@@ -22,6 +22,6 @@ def on_host(array: Any) -> Array:
     return cast(Array, array if is_on_host(array) else array.get())
 
 
-def beside(other: Array, array: Any, dtype: DTypeLike | None = None) -> Array:
+def on_device_of(other: Array, array: Any, dtype: DTypeLike | None = None) -> Array:
     """`array` wherever `other` is, copied only if it is elsewhere or of another `dtype`."""
     return np.asarray(array, dtype, like=other)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from flowbss.numerics import Array
-from flowbss.numerics.devices import beside, on_host
+from flowbss.numerics.devices import on_device_of, on_host
 from flowbss.numerics.threads import map_chunks
 
 EIGENVALUE_FLOOR = 1e-14  # of the largest: below this, an eigenvalue is rounding error
@@ -28,11 +28,13 @@ def power_of(spectra: Array) -> Array:
 def multiply(matrices: Array, data: Array) -> Array:
     """`matrices @ data` in the precision of `data`, with one matrix for all bins or one each."""
     if data.ndim == 2:
-        matrices = beside(data, matrices, np.result_type(matrices.dtype, data.dtype))
+        matrices = on_device_of(data, matrices, np.result_type(matrices.dtype, data.dtype))
         mixed = np.empty((len(matrices), data.shape[1]), matrices.dtype, like=data)
         map_chunks(lambda t: np.matmul(matrices, data[:, t], out=mixed[:, t]), *data.shape[::-1])
         return mixed
-    per_bin = np.broadcast_to(beside(data, matrices, data.dtype), (len(data), *matrices.shape[-2:]))
+    per_bin = np.broadcast_to(
+        on_device_of(data, matrices, data.dtype), (len(data), *matrices.shape[-2:])
+    )
     out = np.empty((*per_bin.shape[:2], data.shape[-1]), data.dtype, like=data)
     map_chunks(lambda f: np.matmul(per_bin[f], data[f], out=out[f]), len(data), data[0].size)
     return out

@@ -6,13 +6,13 @@ from typing import Any, cast
 import numpy as np
 
 from flowbss.numerics import Array, low_rank_arrays
-from flowbss.numerics.devices import beside, is_on_host, on_host
+from flowbss.numerics.devices import is_on_host, on_device_of, on_host
 from flowbss.numerics.low_rank_arrays import TINY
-from flowbss.numerics.presence import PAUSE_SECONDS, one_sided, presence
+from flowbss.numerics.presence import PAUSE_SECONDS, absent_or_alone, presence
 from flowbss.numerics.spatial import SourceModel
 from flowbss.numerics.threads import CHUNK_ELEMENTS, map_chunks
 
-ONE_SIDED_FLOOR = 0.5  # of a source's mean power in a bin: see `presence.py`
+ABSENCE_FLOOR = 0.5  # of a source's mean power in a bin: see `presence.py`
 FLOORS_LAST = 8  # updates: who is absent hardly changes from one to the next
 
 
@@ -23,6 +23,8 @@ class LowRank(SourceModel):
     holds `gains[m, n]` of source n in every bin (FastMNMF2: Sekiguchi and others 2020).
     Arrays are float32: bases (bins, sources, rank), activations (sources, rank, frames).
     """
+
+    calibrated = True
 
     def __init__(
         self,
@@ -57,7 +59,7 @@ class LowRank(SourceModel):
         self._bin_cost = min(outputs * frames * (rank + 2) // 8, CHUNK_ELEMENTS // 64)
 
     def weights(self, power: Array) -> Array:
-        self._move_beside(power)
+        self._move_to_device_of(power)
         if self._warm_up and self._frame_rate:  # no basis is spent on a source's absence
             levels = on_host(np.tensordot(self._votes, power, 1))
             self._share_out(presence(levels, self._frame_rate) + 0.05)
@@ -71,7 +73,9 @@ class LowRank(SourceModel):
         if self._frame_rate and self._updates % FLOORS_LAST == 0:
             totals = np.tensordot(self._votes, self.bases, 1)
             levels = on_host((totals[:, None] @ self.activations)[:, 0])
-            self._floors[:] = beside(power, ONE_SIDED_FLOOR * one_sided(levels, self._frame_rate))
+            self._floors[:] = on_device_of(
+                power, ABSENCE_FLOOR * absent_or_alone(levels, self._frame_rate)
+            )
         self._updates += 1
         map_chunks(
             lambda f: _form_for(power).invert_model(
@@ -88,7 +92,7 @@ class LowRank(SourceModel):
         passed = np.cumsum(worth, axis=1) - worth[:, :1]
         position = (rank - 1) * passed / (passed[:, -1:] + 1e-20)
         distance = np.abs(position[:, None] - np.arange(rank)[:, None])
-        self.activations[:] = beside(self.activations, 0.1 + np.maximum(1 - distance, 0))
+        self.activations[:] = on_device_of(self.activations, 0.1 + np.maximum(1 - distance, 0))
 
     def source_power(self, part: slice) -> Array:
         """(bins of `part`, sources, frames)."""
@@ -96,7 +100,7 @@ class LowRank(SourceModel):
 
     def fit(self, power: Array, learn_gains: bool = True) -> None:
         """One multiplicative update of each factor. It leaves every activation at a mean of 1."""
-        self._move_beside(power)
+        self._move_to_device_of(power)
         fit_bases = _form_for(power).fit_bases
 
         def fit_bins(f: slice) -> Any:
@@ -119,13 +123,13 @@ class LowRank(SourceModel):
         self.activations /= scale[..., None]
         self.bases *= scale
 
-    def _move_beside(self, power: Array) -> None:
+    def _move_to_device_of(self, power: Array) -> None:
         """On the first call, bring the factors to where `power` is."""
         if not self._weights.size:
             self._weights = np.empty_like(power, np.float32, order="C")
             self._floors = np.zeros_like(self._weights[0])
             self.bases, self.activations, self.gains, self._votes = (
-                beside(power, own)
+                on_device_of(power, own)
                 for own in (self.bases, self.activations, self.gains, self._votes)
             )
 

@@ -17,7 +17,7 @@ PAUSE_SECONDS = 4  # a source that is quiet for longer has stopped
 ABSENT = 0.1  # of a source's usual power while it sounds; at twice this it is fully present
 
 
-def one_sided(levels: Array, frame_rate: float) -> Array:
+def absent_or_alone(levels: Array, frame_rate: float) -> Array:
     """From 0 to 1: how far each source is absent or alone, given its power (sources, frames)."""
     if len(levels) == 1:
         return np.zeros_like(levels)

@@ -28,9 +28,13 @@ class SourceModel(ABC):
 
     One that needs only the power's sum over the bins can set `votes` (bins,), what each bin counts
     by. It is then given that sum as its only bin, which is quicker.
+
+    A separator checks and rescales the weights, unless the model says that it is `calibrated`:
+    its weights are finite, rightly shaped, and keep the outputs' power near 1 by themselves.
     """
 
     votes: Array | None = None
+    calibrated = False
 
     @abstractmethod
     def weights(self, power: Array) -> Array:
@@ -43,6 +47,8 @@ class SourceModel(ABC):
 
 class Laplace(SourceModel):
     """weight = 1 / |y|: the auxiliary-function rule (Ono and Miyabe 2010) for a Laplace density."""
+
+    calibrated = True
 
     def weights(self, power: Array) -> Array:
         return cast(Array, 1 / np.sqrt(power + POWER_FLOOR))

@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 
 from flowbss.numerics import Array
-from flowbss.numerics.devices import beside, on_host
+from flowbss.numerics.devices import on_device_of, on_host
 from flowbss.numerics.linalg import adjoint, covariance, invert, multiply, power_of
 from flowbss.numerics.spatial import LOADING, SILENT, Demixer, Laplace, Update
 
@@ -31,17 +31,17 @@ class ArrayDemixer(Demixer):
     ) -> None:
         self.sources = sources or spectra.shape[1]
         self._rule = steer_sources if update == "iss" else project_iteratively
-        self._votes = None if votes is None else beside(spectra, votes, np.float32)
+        self._votes = None if votes is None else on_device_of(spectra, votes, np.float32)
         covariances, identity = covariance(spectra), np.eye(spectra.shape[1])
         powers = covariances.diagonal(axis1=1, axis2=2).real
         gains = 1 / np.sqrt(np.where(powers > SILENT**2, powers, 1))
         correlations = covariances * gains[:, :, None] * gains[:, None]
         colouring = np.linalg.cholesky(correlations + 1e-12 * identity)
-        self._identity = beside(spectra, identity)
+        self._identity = on_device_of(spectra, identity)
         self._to_z = invert(colouring) * gains[:, None]
         self._z = multiply(self._to_z, spectra).astype(np.complex64, copy=False)
         self._products = packed_products(self._z)
-        self._from_z = beside(spectra, colouring, np.complex128)
+        self._from_z = on_device_of(spectra, colouring, np.complex128)
         self._measure()
 
     @property
@@ -71,7 +71,7 @@ class ArrayDemixer(Demixer):
         sums = self._products @ weights.swapaxes(-1, -2)
         packed = sums.swapaxes(1, 2).reshape(bins, -1, channels, channels).astype(float) / frames
         of_z, u = unpacked(packed * (1 + LOADING * self._identity)), self._from_z
-        v, n = u[:, None] @ of_z @ adjoint(u)[:, None], beside(u, np.arange(packed.shape[1]))
+        v, n = u[:, None] @ of_z @ adjoint(u)[:, None], on_device_of(u, np.arange(packed.shape[1]))
         terms = (np.abs(u[:, n]) ** 2 * packed.diagonal(axis1=2, axis2=3)).sum(axis=2)
         return v, float((terms / (v[:, n, n, n].real + SILENT)).mean(axis=0).max())
 
@@ -113,7 +113,7 @@ def project_iteratively(v: Array) -> Array:
 
     v is (bins, rows, channels, channels), whose last row also serves the channels beyond it.
     """
-    identity = np.zeros_like(v[:, 0]) + beside(v, np.eye(v.shape[-1]))
+    identity = np.zeros_like(v[:, 0]) + on_device_of(v, np.eye(v.shape[-1]))
     u = identity.copy()
     for n in range(v.shape[-1]):
         own = v[:, min(n, v.shape[1] - 1)]
@@ -126,7 +126,7 @@ def steer_sources(v: Array) -> Array:
     """ISS (Scheibler and Ono 2020): take from every row n its share of row k, for each k."""
     channels = v.shape[-1]
     v = v[:, np.minimum(np.arange(channels), v.shape[1] - 1)]
-    u = np.zeros_like(v[:, 0]) + beside(v, np.eye(channels))
+    u = np.zeros_like(v[:, 0]) + on_device_of(v, np.eye(channels))
     for k in range(channels):
         along = (v * u[:, k, None, None].conj()).sum(axis=3)  # V_n u_k^H for each n
         energy = np.abs((u[:, k, None] * along).sum(axis=2))

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from flowbss.numerics import Array
-from flowbss.numerics.devices import beside
+from flowbss.numerics.devices import on_device_of
 from flowbss.numerics.threads import chunks, map_chunks
 
 MAX_SIZE = 1 << 20  # of a frame
@@ -97,7 +97,7 @@ class Framing:
         inside = samples[max(start, 0) : last * self.hop]
         hops.ravel()[max(-start, 0) :][: len(inside)] = inside
         framed = np.empty((count, self.size), precision, like=samples)
-        window = beside(samples, self.analysis_window, precision)
+        window = on_device_of(samples, self.analysis_window, precision)
         for shift, (piece, width) in enumerate(self._pieces):
             np.multiply(hops[shift : shift + count, :width], window[piece], out=framed[:, piece])
         return np.fft.rfft(framed, norm="ortho")
@@ -120,7 +120,7 @@ class Framing:
 
     def _added_up(self, rows: Array) -> Array:
         windowed = np.fft.irfft(rows, self.size, norm="ortho")
-        windowed *= beside(rows, self._synthesis_window, windowed.dtype)
+        windowed *= on_device_of(rows, self._synthesis_window, windowed.dtype)
         hops = np.zeros((len(rows) + len(self._pieces) - 1, self.hop), windowed.dtype, like=rows)
         for shift, (piece, width) in enumerate(self._pieces):
             hops[shift : shift + len(rows), :width] += windowed[:, piece]

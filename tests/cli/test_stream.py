@@ -7,8 +7,8 @@ import pytest
 import soundfile as sf
 
 import flowbss
-from flowbss.driver.layout import Layout
-from flowbss.pcm import Pcm
+from flowbss.io.pcm import Pcm
+from flowbss.recording.layout import Layout
 from helpers import room_scene
 
 MIX = np.rint(room_scene(duration=4)["mixture"].data[:, :20_000] * 2**15) / 2**15

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from flowbss import Graph, registry
+from flowbss import Graph
+from flowbss.authoring import registry
 from flowbss.experiments.source_code import Plugin
 
 GRAPH = """\

@@ -10,8 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import flowbss
-from flowbss import FlowError, FlowWarning, Signal, graph_file
+from flowbss import FlowError, FlowWarning, Signal
 from flowbss.blocks import AddNoise, BssEval, DemoSpeech, Filter, MatrixMixer, Resample
+from flowbss.wiring import graph_file
 from helpers import room_scene, sdr_gain
 
 METHODS = [
@@ -181,7 +182,7 @@ def test_refusals(options, message):
     ("recording", "rate", "message"),
     [
         (8000, MIX, "and then its rate"),
-        ("party.wav", 8000, "ReadAudio"),
+        ("party.wav", 8000, "separate_files"),
         (MIX, "8000", "rate must be a number"),
         ([MIX[0], MIX[1, :-5]], 8000, "one length"),
     ],

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from flowbss.blocks.instantaneous.contrasts import CONTRASTS
+from flowbss.blocks.instantaneous.likelihood import Score
+from flowbss.blocks.instantaneous.rotation_kernels import rotate_against_later
 from flowbss.blocks.instantaneous.sobi import lagged_covariances
-from flowbss.numerics.contrasts import CONTRASTS
-from flowbss.numerics.likelihood import Score
 from flowbss.numerics.network_kernels import learn_by_samples
-from flowbss.numerics.rotation_kernels import rotate_against_later
 
 RNG = np.random.default_rng(0)
 DATA, MATRIX = RNG.laplace(size=(3, 50_000)), RNG.normal(size=(3, 3)) / 2

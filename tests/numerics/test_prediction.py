@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from flowbss.numerics.prediction import ArrayPrediction, CompiledPrediction
+from flowbss.blocks.spectral.prediction import ArrayPrediction, CompiledPrediction
 
 
 def spectra_and_weights(channels, frames):

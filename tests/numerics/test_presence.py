@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from flowbss.numerics.presence import lulls, one_sided
+from flowbss.numerics.presence import absent_or_alone, lulls
 
 FRAME_RATE = 10
 
@@ -17,11 +17,13 @@ def levels_of(*stops, seconds=40):
 
 
 def each_second(levels):
-    return one_sided(levels, FRAME_RATE)[:, FRAME_RATE // 2 :: FRAME_RATE]
+    return absent_or_alone(levels, FRAME_RATE)[:, FRAME_RATE // 2 :: FRAME_RATE]
 
 
 def test_pauses_are_left_alone_even_at_the_ends():
-    assert not one_sided(levels_of([(0, 3), (20, 23)], [(21, 24), (37, 40)]), FRAME_RATE).any()
+    assert not absent_or_alone(
+        levels_of([(0, 3), (20, 23)], [(21, 24), (37, 40)]), FRAME_RATE
+    ).any()
 
 
 def test_a_source_counts_while_it_and_any_other_are_there():
@@ -47,5 +49,5 @@ def test_an_only_source_is_left_alone():
 @pytest.mark.parametrize("frame_rate", [0.01, 10, 1e6])
 @pytest.mark.parametrize("frames", [1, 5])
 def test_any_length_and_rate_will_do(frame_rate, frames):
-    assert not one_sided(np.ones((2, frames)), frame_rate).any()
-    assert one_sided(np.zeros((2, frames)), frame_rate).all()
+    assert not absent_or_alone(np.ones((2, frames)), frame_rate).any()
+    assert absent_or_alone(np.zeros((2, frames)), frame_rate).all()

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from flowbss.blocks import AlignPermutations, PerBinIca, Stft, Whiten
-from flowbss.blocks.frequency.davies import enveloped_tanh
-from flowbss.blocks.frequency.likelihood_ratio import (
+from flowbss.blocks.frequency.alignment.likelihood_ratio import (
     align_by_likelihood,
     envelopes,
     likeliest_orders,
     reordered,
 )
+from flowbss.blocks.frequency.separators.davies import enveloped_tanh
 from helpers import complex_noise, room_scene, sdr_gain
 
 

@@ -3,9 +3,13 @@ import pytest
 
 from flowbss import FlowError
 from flowbss.blocks import PerBinIca, Stft
-from flowbss.blocks.frequency import natural_gradient
-from flowbss.blocks.frequency.natural_gradient import NaturalGradient
-from flowbss.blocks.frequency.step_control import input_magnitudes, overall_level, relative_steps
+from flowbss.blocks.frequency.separators import natural_gradient
+from flowbss.blocks.frequency.separators.natural_gradient import NaturalGradient
+from flowbss.blocks.frequency.separators.step_control import (
+    input_magnitudes,
+    overall_level,
+    relative_steps,
+)
 from helpers import complex_noise, room_scene
 
 

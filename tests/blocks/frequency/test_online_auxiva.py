@@ -6,8 +6,8 @@ import pytest
 
 from flowbss import FlowError, FlowWarning, Signal
 from flowbss.blocks import DemoSpeech, DiffuseRoom, OnlineAuxiva
-from flowbss.numerics.live_filter import LiveFilter
-from flowbss.numerics.tracking import MOVE_EVIDENCE, change_point
+from flowbss.blocks.frequency.separators.live_filter import LiveFilter
+from flowbss.blocks.frequency.separators.tracking import MOVE_EVIDENCE, change_point
 
 RATE = 4000
 VOICES = DemoSpeech(rate=RATE)().data[:, : 9 * RATE]
@@ -147,7 +147,7 @@ def test_memory_stays_flat():
 
 def test_all_microphones_and_fewer_sources():
     found = OnlineAuxiva(reference="all")(Signal(MIX, RATE))
-    assert (found.channels, found.microphones) == (4, 2)
+    assert (found.channels, found.channels_per_source) == (4, 2)
     np.testing.assert_allclose(found.data[::2], clean(), atol=1e-9)
     mixture, truth = scene(8, microphones=3)
     found = streamed(mixture, sources=2)

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from flowbss import FlowError, Signal
 from flowbss.blocks import Fastica, RemoveComponents
-from flowbss.systems import FirMatrix
+from flowbss.values.systems import FirMatrix
 
 SOURCES = np.random.default_rng(0).laplace(size=(3, 20_000))
 MIXING = np.array([[0.2, 1, 0.1], [3, 0.5, 0.4], [1, -0.7, 0.6]])

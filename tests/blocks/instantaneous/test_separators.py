@@ -68,7 +68,7 @@ def test_voices_are_separated(block):
 @each_block
 def test_order_and_sign_depend_on_the_sources_alone(block):
     found = block()(mixture())
-    weights = found.record.way_back(2)
+    weights = found.record.inverse_response(2)
     assert_allclose(weights, MIXING[:, [1, 0, 2]] * [-1, 1, 1], atol=0.05)
     assert_allclose(found.data.std(axis=1), 1)
     assert_allclose(block()(mixture(MIXING[::-1])).data, found.data, atol=0.02)
@@ -133,7 +133,7 @@ def test_a_demixing_applies_to_another_signal():
     learned = Fastica().all_outputs(mixture(offset=2))
     part = ApplySystem()(Signal(mixture(offset=2).data[:, :99], 8000), learned["demixing"])
     assert_allclose(part.data, learned["sources"].data[:, :99], atol=1e-9)
-    assert_allclose(part.record.way_back(2), learned["demixing"].way_back(2))
+    assert_allclose(part.record.inverse_response(2), learned["demixing"].inverse_response(2))
 
 
 @pytest.mark.parametrize("method", ["fastica", "infomax", "sobi"])

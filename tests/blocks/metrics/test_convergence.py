@@ -1,5 +1,5 @@
 from flowbss.blocks import Convergence
-from flowbss.scores import History
+from flowbss.values.scores import History
 
 
 def test_a_history_becomes_one_row():

@@ -11,7 +11,7 @@ from flowbss.blocks import (
     PerformanceMatrix,
     Stft,
 )
-from flowbss.systems import FirMatrix, Matrix
+from flowbss.values.systems import FirMatrix, Matrix
 
 NOISE = np.random.default_rng(0).standard_normal((3, 20_000))
 SOURCES = Signal(NOISE / NOISE.std(axis=1, keepdims=True), 8000)

@@ -15,8 +15,8 @@ from flowbss.blocks import (
 )
 from flowbss.blocks.networks.feedback_network import Feedback
 from flowbss.errors import FlowWarning
-from flowbss.filters import as_filters
-from flowbss.plots.signals import spectrum
+from flowbss.values.filters import as_filters
+from flowbss.views.plots.signals import spectrum
 from helpers import DATA, ROOT, needs_data
 
 THESIS = [

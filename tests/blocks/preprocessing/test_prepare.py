@@ -34,7 +34,7 @@ def test_a_useless_channel_is_left_out_and_can_be_restored(channels, message):
         ready = prepare(*channels)
     np.testing.assert_allclose(ready.data.std(axis=1), 1)
     centred = channels - np.mean(channels, axis=1, keepdims=True)
-    np.testing.assert_allclose(ready.record.way_back(2) @ ready.data, centred, atol=6e-4)
+    np.testing.assert_allclose(ready.record.inverse_response(2) @ ready.data, centred, atol=6e-4)
 
 
 @pytest.mark.parametrize(

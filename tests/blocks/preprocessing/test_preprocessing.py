@@ -36,7 +36,7 @@ def test_zca_is_the_inverse_square_root_and_pca_keeps_the_strongest():
     spread = np.cov(MIXED.data, bias=True)
     np.testing.assert_allclose(zca @ zca, np.linalg.inv(spread), rtol=1e-8)
     kept = Whiten(components=2)(Center()(MIXED))
-    lost = Center()(MIXED).data - kept.record.way_back(2) @ kept.data
+    lost = Center()(MIXED).data - kept.record.inverse_response(2) @ kept.data
     assert lost.var(axis=1).sum() == pytest.approx(np.linalg.eigvalsh(spread)[0])
 
 

@@ -6,12 +6,17 @@ import numpy as np
 import pytest
 
 from flowbss import FlowError, Signal, blocks
-from flowbss.plots.components import draw_components
-from flowbss.plots.histories import draw_convergence
-from flowbss.plots.signals import draw_scatter, draw_spectra, draw_spectrograms, draw_waveforms
-from flowbss.plots.systems import draw_performance
-from flowbss.scores import History
-from flowbss.systems import FirMatrix, Matrix
+from flowbss.values.scores import History
+from flowbss.values.systems import FirMatrix, Matrix
+from flowbss.views.plots.components import draw_components
+from flowbss.views.plots.histories import draw_convergence
+from flowbss.views.plots.signals import (
+    draw_scatter,
+    draw_spectra,
+    draw_spectrograms,
+    draw_waveforms,
+)
+from flowbss.views.plots.systems import draw_performance
 
 NOT_MATHS = r"_cost $\nonsense{$"
 NOISE = Signal(np.random.default_rng(0).laplace(size=(2, 4000)), 8000, names=(NOT_MATHS, "b"))

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 import soundfile as sf
 
-from flowbss import FlowError, FlowWarning, Signal, audio_files
+from flowbss import FlowError, FlowWarning, Signal
 from flowbss.blocks import WriteAudio
+from flowbss.io import audio_files
 
 LOUD = Signal(np.sin(np.arange(4000) / 9) * np.array([[3], [1], [0.1]]), 8000)
 

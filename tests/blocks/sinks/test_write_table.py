@@ -25,7 +25,7 @@ def test_names_stay_text_in_a_spreadsheet():
 
 
 def test_sources_are_numbered_as_their_audio_files_are():
-    WriteTable(path="out.csv")(Signal(SAMPLES, 128, microphones=1))
+    WriteTable(path="out.csv")(Signal(SAMPLES, 128, projected=True))
     assert ReadTable(path="out.csv")().names == ("source_1", "source_2", "source_3")
 
 

@@ -1,0 +1,1 @@
+"""Blocks that put each source on one output in every bin."""

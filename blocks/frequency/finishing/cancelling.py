@@ -1,0 +1,147 @@
+"""Cancelling the cross-talk that a separator leaves, with long filters and short frames.
+
+A per-bin separator has one frame length for two jobs. It must be long, to hold a room's echoes,
+and short, to show the pauses in which cross-talk stands alone. Here each job has its own. Source
+n loses H_nm * y_m for every other source m, where H is a matrix in each bin of long frames that
+minimises
+
+    sum over the points of short frames of |y_n - sum over m of H_nm * y_m|^2 / variance_n,
+
+by conjugate gradients. The variances are the sources' own smoothed power, renewed each round.
+What n loses goes to m, so the sources keep their sum.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import cast
+
+import numpy as np
+
+from flowbss.numerics import Array
+from flowbss.numerics.convolution import moving_average
+from flowbss.numerics.devices import on_device_of, on_host
+from flowbss.numerics.linalg import power_of
+from flowbss.numerics.presence import absent_or_alone
+from flowbss.numerics.stft import Framing
+from flowbss.numerics.threads import map_each
+
+VARIANCE_FLOOR = 1e-3  # of a source's mean power in a bin
+ABSENCE_FLOOR = 0.2  # the same, where it is absent or alone: see `presence.py`
+EMPTY = 3e-6  # of the strongest bin: what lies under it is the window's leakage
+GRADIENT_STEPS = 5
+
+
+class Canceller:
+    """Learns `matrices` (long bins, sources, sources) for sources (sources, samples).
+
+    Both framings are tight (a sine window at half overlap), so synthesis is analysis's adjoint.
+    Each source's filters are a problem of their own, solved on a thread of its own, with every
+    array as (frames, bins).
+    """
+
+    def __init__(self, samples: Array, long: Framing, short: Framing, rate: float) -> None:
+        self.count, self.length = samples.shape
+        self.long, self.short, self._frame_rate = long, short, rate / short.hop
+        level = samples.std() or 1
+        self.spectra = map_each(lambda n: long.rows(samples[n] / level, np.float32), self.count)
+        self.matrices = np.tile(np.eye(self.count, dtype=np.complex128), (long.bins, 1, 1))
+        self._short_bin = np.rint(np.linspace(0, short.bins - 1, long.bins)).astype(int)
+
+    def step(self) -> None:
+        """Renew the variances, solve for the leaks H, and hand each leak to its source."""
+        waves = map_each(
+            lambda n: self.long.waveform(self.spectra[n].__getitem__, self.length), self.count
+        )
+        power = map_each(lambda n: self._short_power(waves[n]), self.count)
+        energy = np.stack([power_of(rows).sum(axis=0) for rows in self.spectra]) + 1e-12
+        ridge = on_device_of(energy, _ridge(on_host(energy))) * len(self.spectra[0])
+        means = np.stack([rows.mean(axis=0) for rows in power])
+        # Every bin that is not all but empty counts alike.
+        votes = 1 / (means + 1e-3 * means.mean(axis=1, keepdims=True) + 1e-20)
+        levels = np.stack([rows @ own for rows, own in zip(power, votes, strict=True)])
+        raised = ABSENCE_FLOOR * absent_or_alone(on_host(levels), self._frame_rate)
+        floors, loudest = on_device_of(energy, VARIANCE_FLOOR + raised), float(means.max())
+
+        def leaks_into(n: int) -> Array:
+            others = [m for m in range(self.count) if m != n]
+            spectra = [self.spectra[m] for m in others]
+            weights = _weights(power[n], floors[n], loudest)
+
+            def curvature(leaks: Array) -> Array:
+                leaked = self.long.waveform(partial(_mixed, leaks, spectra), self.length)
+                return cast(Array, self._gradient(leaked, weights, spectra) + ridge[n] * leaks)
+
+            mean_weights = np.stack(
+                [
+                    np.einsum("tf,tf->f", weights, power[m]) / (power[m].sum(axis=0) + 1e-12)
+                    for m in others
+                ]
+            )
+            diagonal = mean_weights[:, self._short_bin] * energy[others] + ridge[n]
+            target = self._gradient(waves[n], weights, spectra)
+            leaks = conjugate_gradients(curvature, target, diagonal, GRADIENT_STEPS)
+            return np.insert(on_host(leaks), n, 0, axis=0)
+
+        leaks = np.array(map_each(leaks_into, self.count), np.complex128)  # [n, m, bin]
+        change = np.eye(self.count)[..., None] * (1 + leaks.sum(axis=0)) - leaks
+        self.matrices = change.transpose(2, 0, 1) @ self.matrices
+        single = on_device_of(energy, change, np.complex64)
+        self.spectra = map_each(lambda n: _mixed(single[n], self.spectra), self.count)
+
+    def _short_power(self, wave: Array) -> Array:
+        parts = self.short.parts(self.length)
+        return np.concatenate([power_of(self.short.rows(wave, np.float32, part)) for part in parts])
+
+    def _gradient(self, wave: Array, weights: Array, spectra: list[Array]) -> Array:
+        """Weigh `wave` in short frames, and correlate it with each of `spectra` in long ones."""
+        weighted = self.short.waveform(
+            lambda part: self.short.rows(wave, np.float32, part) * weights[part], self.length
+        )
+        total = np.zeros_like(spectra[0], shape=(len(spectra), self.long.bins))
+        for part in self.long.parts(self.length):
+            conjugate = self.long.rows(weighted, np.float32, part).conj()
+            total += np.stack([(conjugate * rows[part]).sum(axis=0) for rows in spectra])
+        return total.conj()
+
+
+def _mixed(filters: Array, spectra: list[Array], part: slice = slice(None)) -> Array:
+    """The sum of each source's spectra through its filter, (sources, bins), over some frames."""
+    total = filters[0] * spectra[0][part]
+    for response, rows in zip(filters[1:], spectra[1:], strict=True):
+        total += response * rows[part]
+    return cast(Array, total)
+
+
+def _weights(power: Array, floors: Array, loudest: float) -> Array:
+    """1 / variance, scaled so that weight times power averages 1 in each bin that is not empty."""
+    variance = moving_average(moving_average(power, 1).T, 1).T
+    variance += floors[:, None] * variance.mean(axis=0) + 1e-20
+    variance *= np.mean(power / variance, axis=0)
+    return cast(Array, 1 / (variance + (EMPTY * loudest + 1e-20)))
+
+
+def _ridge(energy: Array) -> Array:
+    """How hard to hold back each source's loss, (sources, bins): as much as it stands out.
+
+    Where one source holds a strong note, the others hold little but its leak, and filtering that
+    would cancel the note itself.
+    """
+    surroundings = np.exp(moving_average(np.log(energy).T, 64)).max(axis=1)
+    return np.asarray(np.minimum(0.3 + moving_average(energy.T, 2).T / surroundings, 300))
+
+
+def conjugate_gradients(
+    apply: Callable[[Array], Array], target: Array, diagonal: Array, steps: int
+) -> Array:
+    """Approach the x with `apply(x) = target`. `diagonal` approximates that of `apply`."""
+    solution, residual = np.zeros_like(target), target
+    direction = residual / diagonal
+    size = np.vdot(residual, direction).real
+    for _ in range(steps):
+        image = apply(direction)
+        stride = size / (np.vdot(direction, image).real + 1e-20)
+        solution, residual = solution + stride * direction, residual - stride * image
+        scaled = residual / diagonal
+        size, previous = np.vdot(residual, scaled).real, size
+        direction = scaled + size / (previous + 1e-20) * direction
+    return solution

@@ -1,0 +1,51 @@
+"""A second pass over separated sources. `numerics/cancelling.py` has the maths."""
+
+import numpy as np
+from pydantic import Field
+
+from flowbss.authoring.block import Block
+from flowbss.authoring.context import Context
+from flowbss.blocks.frequency.finishing.cancelling import Canceller
+from flowbss.errors import FlowError
+from flowbss.numerics.stft import Framing, fast_size
+from flowbss.values.signals import Signal
+from flowbss.values.systems import Matrix
+
+
+class Refine(Block):
+    """Cancel the cross-talk that is left between separated sources. They keep their sum.
+
+    It learns long filters from the pauses that short frames show, and gains most in reverberation.
+    Put it after `project_back` and `istft`.
+    """
+
+    takes_gpu_arrays = True
+
+    iterations: int = Field(4, ge=0, le=1000, description="How often the variances are renewed.")
+    filter_ms: float = Field(
+        1024,
+        gt=0,
+        le=10_000,
+        description="The span of the filters. A quarter of the signal's length is the most used.",
+    )
+    frame_ms: float = Field(64, gt=0, le=1000, description="The frames that show the pauses.")
+
+    def run(self, sources: Signal, context: Context) -> Signal:
+        if not sources.projected:
+            raise FlowError("takes sources at a microphone: put `project_back` before it")
+        if sources.sources == 1:
+            return sources
+        long_size = fast_size(min(self.filter_ms * sources.rate / 1000, sources.length / 4))
+        short_size = fast_size(min(self.frame_ms * sources.rate / 1000, long_size / 2))
+        long, short = (Framing(size, size // 2, "sqrt_hann") for size in (long_size, short_size))
+        width = sources.channels_per_source
+        cancellers = [
+            Canceller(sources.data[m::width], long, short, sources.rate) for m in range(width)
+        ]
+        weights = np.zeros((long.bins, sources.channels, sources.channels), np.complex128)
+        for _ in context.progress(self.iterations):
+            for canceller in cancellers:
+                canceller.step()
+        for m, canceller in enumerate(cancellers):
+            weights[:, m::width, m::width] = canceller.matrices
+        return sources.through(Matrix(weights, long), **sources.labels)

@@ -1,0 +1,1 @@
+"""Blocks that share each bin and frame out among the sources, and filter by those shares."""

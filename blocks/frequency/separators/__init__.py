@@ -1,0 +1,1 @@
+"""Blocks that learn a demixing matrix for each bin."""

@@ -1,0 +1,43 @@
+"""Independent vector analysis by an auxiliary function (Ono 2011)."""
+
+from typing import Literal, cast
+
+from pydantic import Field
+
+from flowbss.authoring.context import Context
+from flowbss.authoring.separator import Separator
+from flowbss.numerics import Array
+from flowbss.numerics.spatial import POWER_FLOOR, SourceModel
+from flowbss.values.signals import Spectrogram
+
+
+class Auxiva(Separator):
+    """AuxIVA: separate all bins together, as a source's bins rise and fall as one."""
+
+    takes_gpu_arrays = True
+
+    model: Literal["laplace", "gauss"] = Field(
+        "laplace",
+        description="A spherical Laplace density, or a Gaussian whose variance changes with time.",
+    )
+
+    def source_model(self, spectrogram: Spectrogram, context: Context) -> SourceModel:
+        return Spherical(spectrogram.audibility, 0.5 if self.model == "laplace" else 1)
+
+
+class Spherical(SourceModel):
+    """weight = 1 / r for Laplace (Ono 2011) or 1 / r^2 for Gauss (Ono and others 2012).
+
+    r^2 is a frame's mean power over the bins, each counted by its `audibility` (bins,): every bin
+    is brought to one level, and empty ones would otherwise outvote the rest.
+    """
+
+    calibrated = True
+
+    def __init__(self, audibility: Array, exponent: float) -> None:
+        self.votes, self.exponent = audibility / audibility.sum(), exponent
+
+    def weights(self, power: Array) -> Array:
+        variance = power[0] + POWER_FLOOR
+        # Kept at a mean of 1, or silent frames would make the outputs grow at every update.
+        return cast(Array, (variance.mean(axis=1, keepdims=True) / variance) ** self.exponent)

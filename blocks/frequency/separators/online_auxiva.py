@@ -1,0 +1,188 @@
+"""Separating as the sound arrives.
+
+A room needs long frames, but nobody has to wait for one: the demixer is learned from the past in
+long frames, and applied as an FIR filter. Only that filter's look-ahead and block are latency.
+"""
+
+import numpy as np
+from pydantic import Field
+
+from flowbss.authoring.block import Block
+from flowbss.authoring.context import Context
+from flowbss.authoring.separator import check_source_count
+from flowbss.blocks.frequency.finishing.project_back import Reference, at_reference, image_matrix
+from flowbss.blocks.frequency.separators.live_filter import LiveFilter
+from flowbss.blocks.frequency.separators.tracking import FRAMES_A_SOURCE, Tracker
+from flowbss.blocks.preprocessing.prepare import Prepare
+from flowbss.errors import FlowError
+from flowbss.numerics import Array
+from flowbss.numerics.memory import require_memory
+from flowbss.numerics.stft import Framing, fast_size
+from flowbss.numerics.threads import using_threads
+from flowbss.streaming import StreamState
+from flowbss.values.signals import Signal
+
+FRAME_SECONDS = 0.384
+HOPS_A_FRAME = 3
+HOPS_A_ROUND = 5
+HEADROOM = 2  # an output's peak over the input's, at most
+MAX_CHANNELS = 32
+
+
+class OnlineAuxiva(Block):
+    """Separate live audio: AuxIVA in narrow bands, relearned all along from the last few seconds.
+
+    It gives the sources as a microphone hears them, in no set order. It can stream, and a whole
+    signal comes out exactly as its stream would.
+    """
+
+    sources: int | None = Field(
+        None, ge=1, description="How many sources to find; null gives one a channel."
+    )
+    latency_ms: float = Field(
+        256,
+        ge=8,
+        le=10_000,
+        description="The longest that a sample is held back. Five sixths of a frame is the most "
+        "that is used.",
+    )
+    memory_seconds: float = Field(
+        5,
+        ge=1,
+        le=120,
+        description="How much sound it learns from. More separates still talkers better, and "
+        "follows moving ones more slowly.",
+    )
+    fft_size: int | None = Field(
+        None, ge=64, le=1 << 18, description="The frame and the filters' length; null is 384 ms."
+    )
+    iterations: int = Field(
+        3,
+        ge=1,
+        le=100,
+        description="Updates in each round of learning; twice as many while its memory fills.",
+    )
+    reference: Reference = None
+
+    def run(self, mixture: Signal, context: Context) -> Signal:
+        Prepare().run(mixture, context)  # for its refusals: unlike a stream, a file can be judged
+        state = self.stream(mixture.rate)
+        step = 8 * state.framing.size
+        pieces = [
+            state.push(mixture.data[:, n * step : (n + 1) * step])
+            for n in context.progress(-(-mixture.length // step))
+        ]
+        sources = mixture.with_data(np.hstack([*pieces, state.flush()]), names=())
+        if not state.has_learned:
+            context.warn("the recording ended before anything was learned: give several seconds")
+        width = mixture.channels if self.reference == "all" else 1
+        return sources.relabelled(projected=True, channels_per_source=width)
+
+    def stream(self, rate: float) -> "OnlineState":
+        return OnlineState(self, rate)
+
+
+class OnlineState(StreamState):
+    """Cuts the input into fixed blocks, so that how it arrives changes nothing."""
+
+    def __init__(self, settings: OnlineAuxiva, rate: float) -> None:
+        size = settings.fft_size or fast_size(max(FRAME_SECONDS * rate, 64))
+        self.framing = Framing(size, size // HOPS_A_FRAME)
+        allowed = int(settings.latency_ms * rate / 1000)
+        self._block = min(max(allowed // 4, 1), self.framing.hop)
+        self._ahead = min(max(allowed - self._block, 0), size // 2)
+        self.latency = self._block + self._ahead
+        self.has_learned = False
+        self._settings = settings
+        self._capacity = round(settings.memory_seconds * rate / self.framing.hop)
+        self._early = self._ahead  # outputs still to come that lie before the input's start
+        self._started = False
+
+    def _start(self, channels: int) -> None:
+        if not 2 <= channels <= MAX_CHANNELS:
+            raise FlowError(
+                f"takes 2 to {MAX_CHANNELS} microphones, not {channels}; if a chunk is (samples, "
+                "channels), pass its transpose"
+            )
+        check_source_count(self._settings.sources, channels)
+        sources = self._settings.sources or channels
+        capacity = max(self._capacity, 2 * FRAMES_A_SOURCE * channels)
+        require_memory(64 * self.framing.bins * channels * capacity, "its memory of the sound")
+        self._tracker = Tracker(self.framing, channels, sources, capacity)
+        heard = at_reference(np.eye(channels), self._settings.reference)
+        shared_out = np.tile(heard / sources, (self.framing.bins, sources, 1))
+        self._filter = LiveFilter(self._taps(shared_out), self._block)
+        self._waiting = np.empty((channels, 0))
+        self._unheard = np.empty((channels, 0))
+        self._nothing = np.empty((shared_out.shape[1], 0))
+        self._started = True
+        load_kernels()
+
+    def push(self, samples: Array) -> Array:
+        if not self._started:
+            self._start(len(samples))
+        waiting = np.hstack([self._waiting, samples])
+        whole = waiting.shape[1] // self._block * self._block
+        blocks = (waiting[:, start : start + self._block] for start in range(0, whole, self._block))
+        out = np.hstack([self._nothing, *map(self._separate, blocks)])
+        self._waiting = waiting[:, whole:].copy()
+        early = min(self._early, whole)
+        self._early -= early
+        return out[:, early:]
+
+    def flush(self) -> Array:
+        owed = self._waiting.shape[1] + self._ahead - self._early
+        latest = np.hstack([self._unheard, self._waiting])
+        # Zeros after a signal with an offset would be a thump.
+        offsets = latest.sum(axis=1, keepdims=True) / max(latest.shape[1], 1)
+        return self.push(offsets.repeat(self.latency, axis=1))[:, :owed]
+
+    def _separate(self, block: Array) -> Array:
+        out = self._filter(block, self._learn(block))
+        # Filters that were learned while a microphone was muted would blast when it comes back.
+        peak, ceiling = np.abs(out).max(), HEADROOM * self._filter.input_peak
+        return out * (ceiling / peak) if peak > ceiling else out
+
+    def _learn(self, block: Array) -> Array | None:
+        """Hear a block, and return new taps if a round of learning was due."""
+        tracker, size = self._tracker, self.framing.size
+        self._unheard = np.hstack([self._unheard, block])
+        if self._unheard.shape[1] < size:
+            return None
+        tracker.hear(self._unheard[:, :size])
+        self._unheard = self._unheard[:, self.framing.hop :]
+        if tracker.fresh < HOPS_A_ROUND:
+            return None
+        with using_threads(1):
+            if not tracker.learn(self._settings.iterations):
+                return None
+        self.has_learned = True
+        reference = self._settings.reference
+        if reference is None:
+            reference = int(tracker.memory.live.argmax())
+        heard = at_reference(tracker.mixing, reference)
+        taps = self._taps(image_matrix(heard) @ tracker.demixing)
+        return np.pad(taps, ((0, len(self._nothing) - len(taps)), (0, 0), (0, 0)))
+
+    def _taps(self, response: Array) -> Array:
+        return causal_taps(response, self.framing.size, self._ahead)
+
+
+def causal_taps(response: Array, size: int, ahead: int) -> Array:
+    """Taps (outputs, inputs, size) for a response (bins, outputs, inputs), `ahead` samples late.
+
+    They taper to both ends, where they hold mostly the bins' errors, and they pass no offset.
+    """
+    taps = np.roll(np.fft.irfft(response.transpose(1, 2, 0), size), ahead, axis=-1)
+    lags = np.arange(size) - ahead
+    taper = np.cos(np.pi / 2 * lags / np.where(lags < 0, ahead + 1, size - ahead))
+    taps *= taper
+    return np.asarray(taps - taps.sum(axis=-1, keepdims=True) * (taper / taper.sum()))
+
+
+def load_kernels() -> None:
+    """A tiny round of learning, so that no pause for loading or compiling falls in mid-stream."""
+    tracker = Tracker(Framing(64, 32), channels=2, sources=2, capacity=8)
+    for frame in np.random.default_rng(0).standard_normal((8, 2, 64)):
+        tracker.hear(frame)
+    tracker.learn(1)

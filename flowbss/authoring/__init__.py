@@ -1,0 +1,1 @@
+"""What a block's author meets: Block, its ports and Context, Separator, and plug-ins."""

@@ -1,0 +1,49 @@
+"""Checks on a source model that is not `calibrated`, as the kernels make none."""
+
+from typing import cast
+
+import numpy as np
+
+from flowbss.errors import FlowError
+from flowbss.numerics import Array
+from flowbss.numerics.devices import on_host
+from flowbss.numerics.spatial import SourceModel
+
+LEVELS = (1e-2, 1e2)  # between which the outputs' mean power is kept
+TINY = 1e-30
+
+
+class GuardedModel(SourceModel):
+    """`model`, with its slips named, and with any constant factor in its weights made harmless."""
+
+    def __init__(self, model: SourceModel, bins: int) -> None:
+        if not isinstance(model, SourceModel):
+            raise FlowError(f"`source_model` must return a SourceModel, not {_described(model)}")
+        self._model = model
+        if model.votes is not None:
+            self.votes = votes = np.asarray(on_host(model.votes), float)
+            if votes.shape != (bins,) or not (votes.min() >= 0 and 0 < votes.sum() < np.inf):
+                raise FlowError(
+                    "its source model's `votes` must be 0 or more, not all 0, and one a bin, "
+                    f"shaped {(bins,)}; it has {_described(votes)}"
+                )
+
+    def weights(self, power: Array) -> Array:
+        weights, shape = self._model.weights(power), power.shape
+        fits = getattr(weights, "shape", None) in (shape, shape[1:], (1, *shape[1:]))
+        if not fits or not 0 <= weights.min() <= weights.max() < np.inf:
+            raise FlowError(
+                f"its source model must give finite weights of 0 or more, shaped {shape} or "
+                f"{shape[1:]}; it gave {_described(weights)}"
+            )
+        if weights.size < power.size:
+            power = power.mean(axis=0, keepdims=True)
+        # An update brings the weighted power to a mean of 1, so a factor would compound.
+        coming = (power.sum(axis=2) + TINY) / ((weights * power).sum(axis=2) + TINY)
+        return cast(Array, weights * (coming / np.clip(coming, *LEVELS))[..., None])
+
+
+def _described(value: object) -> str:
+    if isinstance(value, np.ndarray) and value.size:
+        return f"{value.shape}, from {value.min():.3g} to {value.max():.3g}"
+    return f"a {type(value).__name__}" if value is not None else "None"

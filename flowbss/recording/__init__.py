@@ -1,0 +1,1 @@
+"""A recording of any length in, its sources out: as files or as arrays."""

@@ -1,0 +1,74 @@
+"""A short stand-in for a long recording, in which every talker is heard.
+
+Evenly spaced excerpts would miss a guest who says little. These are chosen one at a time, each
+adding most to the sum over frequencies of log det R, where R is the covariance of those chosen so
+far (a greedy D-optimal design). Sound from a direction that is still missing adds the most, and
+silence adds nothing. No channel's gain changes the choice.
+"""
+
+import numpy as np
+
+from flowbss.numerics import Array
+from flowbss.numerics.linalg import covariance
+from flowbss.numerics.stft import Framing
+from flowbss.recording.layout import Layout, ramp
+from flowbss.values.piecewise import Piecewise
+from flowbss.values.signals import Signal
+
+FRAMES = 32  # in an excerpt, for its covariances
+ENTRIES = 2048  # of the covariances that are kept of each candidate, over all its frequencies
+BAND = (100, 4000)  # Hz
+LOADING = 1e-4  # a direction this far under a channel's mean power is as good as empty
+FADE = 1 / 16  # of an excerpt, at either end
+
+
+def excerpts_of(recording: Piecewise, layout: Layout) -> Signal:
+    """The most telling excerpts, faded and end to end."""
+    size, rate = layout.excerpt, recording.shape.rate
+    spans = [(start, start + size) for start in range(0, recording.shape.length - size + 1, size)]
+    covariances = np.array([_covariances(part, rate) for part in recording.stretches(spans)])
+    chosen = [spans[n] for n in most_telling(covariances, layout.excerpts)]
+    samples = np.stack(list(recording.stretches(chosen)), axis=1)
+    return Signal(np.array(list(map(_faded, samples))), rate, names=recording.shape.names)
+
+
+def _faded(excerpts: Array) -> Array:
+    """One channel's (excerpts, samples) end to end, each fading from and to their mean.
+
+    They stay on the file's grid of values, by which `prepare` tells rounding from sound.
+    """
+    rise = ramp(np.arange(excerpts.shape[1]) / (FADE * excerpts.shape[1]))
+    lost = (excerpts - excerpts.mean()) * (1 - rise * rise[::-1])
+    levels = np.unique(excerpts)
+    step = max(np.diff(levels).min(initial=np.ptp(levels) or 1), 1e-15 * np.abs(levels).max())
+    return np.asarray(excerpts - step * np.rint(lost / step)).ravel()
+
+
+def most_telling(covariances: Array, count: int) -> list[int]:
+    """Which to take of (candidates, frequencies, channels, channels), in rising order."""
+    powers = np.einsum("nfcc->nfc", covariances).real
+    means = powers.mean(axis=0)
+    gains = np.divide(1, np.sqrt(means), out=np.zeros_like(means), where=means > 0)
+    # The loudest tenth count alike, so that a slammed door is worth no more than a sentence.
+    levels = np.mean(powers * gains**2, axis=(1, 2))
+    loud = np.quantile(levels, 0.9) or 1
+    weights = 1 / np.maximum(levels, loud)
+    scaled = covariances * (gains[:, :, None] * gains[:, None])
+    scaled *= weights[:, None, None, None]
+    total, chosen = LOADING * np.eye(covariances.shape[-1]), list[int]()
+    for _ in range(min(count, len(scaled))):
+        volumes = np.array([np.linalg.slogdet(total + each)[1].sum() for each in scaled])
+        volumes[chosen] = -np.inf
+        chosen.append(int(volumes.argmax()))
+        total = total + scaled[chosen[-1]]
+    return sorted(chosen)
+
+
+def _covariances(samples: Array, rate: float) -> Array:
+    """(frequencies, channels, channels), at a few frequencies where voices are strong."""
+    channels, length = samples.shape
+    size = 1 << (length // FRAMES).bit_length() - 1
+    spectra = Framing(size, size).analyse(samples - samples.mean(axis=1, keepdims=True))
+    low, high = np.array(BAND) * size / max(rate, 2 * BAND[1])
+    bins = np.linspace(low, high, np.clip(ENTRIES // channels**2, 2, 64)).astype(int)
+    return covariance(spectra[bins])

@@ -1,0 +1,103 @@
+"""Running one graph on several stretches of a recording, so that the results belong together.
+
+Blocks carry what they learned or decided from pass to pass themselves, by `Context.remember`.
+"""
+
+import re
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from flowbss.authoring.block import Block
+from flowbss.authoring.context import Observer, Run
+from flowbss.errors import FlowError
+from flowbss.io.demixer_files import LinearDemixer
+from flowbss.recording.linear_stages import fitted, last_linear
+from flowbss.recording.methods import gives_tracks, run_method
+from flowbss.values.piecewise import Shape
+from flowbss.values.signals import Signal
+from flowbss.values.systems import Chain
+from flowbss.wiring.graph import Graph
+
+
+class FirstPass(Run):
+    """Runs a method on `mixture` as a part of `run`, and keeps its `outputs`."""
+
+    def __init__(self, graph: Graph, mixture: Signal, run: Run) -> None:
+        super().__init__(seed=run.seed, device=run.device, observer=run.observer)
+        self.staging, self.seconds, self.warnings = run.staging, run.seconds, run.warnings
+        self.graph, self.mixture = graph, mixture
+        self._linear_stages: list[tuple[Shape, Chain]] = []
+        self.outputs = dict(run_method(graph, mixture, self))
+        self.sources: Signal = self.outputs["sources"]
+
+    def call(self, name: str, block: Block, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        outputs = super().call(name, block, inputs)
+        signals = (value for value in outputs.values() if isinstance(value, Signal))
+        self._linear_stages += [(Shape.of(s), s.record) for s in signals if self._is_linear(s)]
+        return outputs
+
+    def _is_linear(self, signal: Signal) -> bool:
+        """Whether its record leads to it from the mixture itself."""
+        return bool(signal.record.steps) and signal.record.origin is self.mixture.record.origin
+
+    def has_same_timing(self, signal: Signal) -> bool:
+        """Whether each of its samples stands for the mixture's of that number."""
+        return (signal.length, signal.rate) == (self.mixture.length, self.mixture.rate)
+
+    def require_same_timing(self, purpose: str) -> None:
+        if not self.has_same_timing(self.sources):
+            raise FlowError(
+                f"`{self.graph.name}` changes the length or the rate, so it cannot {purpose}: "
+                "leave that step out, and convert the file beforehand"
+            )
+
+    @property
+    def is_one_matrix(self) -> bool:
+        """Whether the whole method came to one matrix, the same at every frequency."""
+        return self._is_linear(self.sources) and self.sources.record.instantaneous
+
+    @cached_property
+    def demixer(self) -> LinearDemixer:
+        """The last linear stage that gave the sources, or else the linear system nearest them."""
+        self.require_same_timing("give a demixer")
+        sources = self.sources
+        if (system := last_linear(self._linear_stages, self.mixture, sources)) is None:
+            system, error = fitted(self.mixture, sources)
+            with self.step("demixer") as context:
+                context.warn(
+                    f"no linear stage of `{self.graph.name}` gives its sources, so this is the "
+                    f"linear system nearest to them; it differs by {error:.0%} of their power"
+                )
+        microphones = sources.channels_per_source if sources.projected else 0
+        return LinearDemixer(system, sources.rate, microphones, gives_tracks(self.graph))
+
+
+class LaterPass(Run):
+    """A run in which blocks recall the earlier ones. It writes no file."""
+
+    def __init__(self, first: FirstPass) -> None:
+        super().__init__(seed=first.seed, device=first.device, observer=_Once(first))
+        self.staging = first.staging
+        self.recalled = self.remembered = first.remembered
+
+    def call(self, name: str, block: Block, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        if block.output_paths() and not block.ports().outputs:
+            return {}
+        return super().call(name, block, inputs)
+
+
+class _Once(Observer):
+    """Passes on to `run` the warnings that it has not had, with these figures or with others."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    def warning(self, message: str) -> None:
+        if _wording(message) not in map(_wording, self._run.warnings):
+            self._run.warnings.append(message)
+            self._run.observer.warning(message)
+
+
+def _wording(message: str) -> str:
+    return re.sub(r"\d[\d.e+-]*", "", message)

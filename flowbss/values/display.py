@@ -1,0 +1,11 @@
+"""How a value shows in a notebook."""
+
+from pkgutil import resolve_name
+
+
+def view_of(value: object, view: str) -> str:
+    """`value` as the function `view` of `views/notebook.py` shows it.
+
+    Views are looked up by name, as blocks are, so that no value depends on them.
+    """
+    return str(resolve_name(f"flowbss.views.notebook:{view}")(value))

@@ -1,0 +1,29 @@
+"""A value's array is its own: nobody else can write to it."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from flowbss.numerics import Array
+from flowbss.numerics.devices import is_on_host
+
+
+def private(array: Array, dtype: DTypeLike, order: Literal["C", "K"] = "K") -> Array:
+    """A read-only `array` of `dtype`. It is a copy, unless its memory is sealed already."""
+    shared = any(owner.flags.writeable for owner in _owners(array))
+    return sealed(array.astype(dtype, order=order, copy=shared))
+
+
+def sealed(array: Array) -> Array:
+    """Give up writing to an array that was just made, so that a value takes it without a copy."""
+    for owner in _owners(array):
+        owner.flags.writeable = False
+    return array
+
+
+def _owners(array: Array) -> list[Array]:
+    """The array and those that it is a view of. CuPy's have no flag to set."""
+    if not is_on_host(array):
+        return []
+    return [array, *(_owners(array.base) if isinstance(array.base, np.ndarray) else ())]

@@ -1,0 +1,1 @@
+"""Pictures and pages: drawings of graphs, plots, reports, and what notebooks show."""

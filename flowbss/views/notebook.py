@@ -1,0 +1,23 @@
+"""What a notebook shows for a value. These are fragments, which take on the notebook's theme."""
+
+from flowbss.values.scores import Scores
+from flowbss.values.signals import Signal
+from flowbss.views.drawing import diagram_of, to_svg
+from flowbss.views.report.sounds import Sound
+from flowbss.views.templating import render
+from flowbss.wiring.graph import Graph
+
+
+def signal_html(signal: Signal) -> str:
+    """A player for each source or channel, or a trace if the signal is too slow to hear."""
+    sound = Sound.of(signal)
+    tracks = sound.tracks("Source" if signal.projected else "Channel", pictures=False)
+    return render("flowbss.views.report", "signal.html", sound=sound, tracks=tracks)
+
+
+def scores_html(scores: Scores) -> str:
+    return render("flowbss.views.report", "scores.html", scores=scores)
+
+
+def graph_svg(graph: Graph) -> str:
+    return to_svg(diagram_of(graph))

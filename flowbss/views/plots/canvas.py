@@ -1,0 +1,82 @@
+"""The figure that every plot starts from. matplotlib loads here, when one is first drawn."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from flowbss.errors import FlowError, counted
+from flowbss.numerics import Array
+from flowbss.values.signals import Multichannel
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+WIDTH = 8.0  # inches: at a page's text width, the lettering comes out at about 8 points
+MOST_PANELS = 200
+SUFFIXES = (".png", ".svg", ".pdf")
+CREATOR = "Drawn by flowbss"  # in the metadata, so that a plot replaces only a plot of ours
+DOTS_AN_INCH = 200
+
+# For any text that a user wrote, in which a dollar sign is not the start of a formula.
+PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+DASHES = ("-", "--", ":", "-.")
+
+
+def panels(
+    rows: int, columns: int, height: float, *, width: float = WIDTH, **layout: Any
+) -> tuple["Figure", Array]:
+    """A figure and its axes (rows, columns), each `height` inches. `layout` is for `subplots`."""
+    from matplotlib.figure import Figure
+
+    if rows * columns > MOST_PANELS:
+        raise FlowError(
+            f"cannot draw {rows * columns} panels, only {MOST_PANELS}: give it fewer channels"
+        )
+    figure = Figure((max(width, 1.6 * columns), rows * height + 0.8), layout="constrained")
+    grid: Array = figure.subplots(rows, columns, squeeze=False, **layout)
+    for axes in grid.flat:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.tick_params(labelsize=8)
+    return figure, grid
+
+
+def save_figure(
+    figure: "Figure", path: str | Path, stage: Callable[[str | Path, bytes], Path]
+) -> None:
+    """Write `figure` to the file that `stage`, such as `Context.output_file`, gives for `path`."""
+    figure.savefig(stage(path, CREATOR.encode()), dpi=DOTS_AN_INCH, metadata={"Creator": CREATOR})
+
+
+def line_style(index: int) -> dict[str, Any]:
+    """Colours first, then dashes once the colours have run out."""
+    turn, colour = divmod(index, len(COLOURS))
+    return {"color": COLOURS[colour], "linestyle": DASHES[turn % len(DASHES)], "linewidth": 1.1}
+
+
+def legend(axes: "Axes", labels: Sequence[str]) -> None:
+    """Name the lines of `axes`, in their order."""
+    lines = axes.get_lines()
+    box = axes.legend(lines, ["line"] * len(lines), fontsize=8, framealpha=0.85, edgecolor="none")
+    # Set afterwards, as matplotlib would drop a label that starts with an underscore.
+    for text, label in zip(box.get_texts(), labels, strict=True):
+        text.set(text=label, **PLAIN)
+
+
+def titles_for(items: Sequence[object], titles: Sequence[str] | None) -> Sequence[str]:
+    """One title for each item, empty where none were given."""
+    if not items:
+        raise FlowError("has nothing to draw: wire at least one input")
+    if titles is not None and len(titles) != len(items):
+        raise FlowError(
+            f"has {counted(len(titles), 'title')} for {counted(len(items), 'input')}: "
+            "give one for each"
+        )
+    return titles or [""] * len(items)
+
+
+def channel_name(value: Multichannel, channel: int) -> str:
+    return value.names[channel] if value.names else f"channel {channel}"

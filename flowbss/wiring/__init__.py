@@ -1,0 +1,1 @@
+"""Graphs: their files, their validation, and running them."""

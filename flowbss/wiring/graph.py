@@ -1,0 +1,210 @@
+"""The Graph that Python programs load, build, change, save and run."""
+
+import os
+import warnings
+from collections import ChainMap
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from flowbss.authoring import catalogue
+from flowbss.authoring.block import Block, checked_inputs
+from flowbss.authoring.context import Observer, Run
+from flowbss.errors import FlowError, FlowWarning, GraphError, Place
+from flowbss.values.devices import Device
+from flowbss.values.display import view_of
+from flowbss.wiring import graph_file, swapping
+from flowbss.wiring.definition import Definition, Node, escaped, name_problem, plain
+from flowbss.wiring.plan import Plan
+from flowbss.wiring.scheduler import Result, execute
+from flowbss.wiring.stream import Stream
+from flowbss.wiring.validation import Planner, input_ports, network, validate
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+class Wire(str):
+    """Names a block's first output. `wire.port("images")` names another."""
+
+    def port(self, name: str) -> "Wire":
+        return Wire(f"{self}.{name}")
+
+
+class Graph:
+    """Blocks and the wires between them.
+
+    `add`, `add_input` and `add_output` build the graph in place, and check each step at once.
+    `set` and `swap` return changed copies.
+    """
+
+    def __init__(self, description: str = "", params: Mapping[str, Any] | None = None) -> None:
+        for name in params or ():
+            _check_name(name, taken=(), parameter=True)
+        self.definition = Definition(description, plain(dict(params or {})))
+        self._planner: Planner | None = None
+
+    @classmethod
+    def load(cls, reference: str | os.PathLike[str]) -> "Graph":
+        """Read a graph file, or the shipped graph of that name."""
+        return cls._of(graph_file.load(reference))
+
+    @classmethod
+    def from_yaml(cls, text: str) -> "Graph":
+        """Read the text of a graph file. Its paths are relative to the working directory."""
+        return cls._of(graph_file.loads(text, "<text>", Path.cwd()))
+
+    @classmethod
+    def _of(cls, definition: Definition) -> "Graph":
+        if definition.faults:
+            validate(definition)  # raises them, together with all the others
+        graph = cls()
+        graph.definition = definition
+        return graph
+
+    def to_yaml(self) -> str:
+        """The text of a graph file that loads as an equal graph."""
+        return graph_file.dumps(self.definition)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the graph file. Paths in it stay as written, so keep it beside what it reads."""
+        with Run() as run:
+            run.staging.stage(Path(path)).write_text(self.to_yaml(), encoding="utf-8")
+
+    def to_networkx(self) -> "nx.MultiDiGraph[str]":
+        """The blocks as nodes, with an edge for each wire."""
+        return network(self.definition)
+
+    def add(
+        self, name: str, block: "Block | Graph", /, *wires: str, **named: str | Sequence[str]
+    ) -> Wire:
+        """Add a block or a subgraph, fed by `wires` in the order of its ports, or by port."""
+        _check_name(name, taken=ChainMap[str, Any](self.definition.nodes, self.definition.inputs))
+        if isinstance(block, Graph):
+            ports, kind, graph, params = input_ports(block.definition), None, block.definition, {}
+        elif isinstance(block, Block) and catalogue.find(block.type_name) is type(block):
+            ports, kind, graph = block.ports(), block.type_name, None
+            params = escaped(block.model_dump(mode="json", exclude_unset=True))
+        elif isinstance(block, Block):
+            raise FlowError(f"another block is called `{block.type_name}`: rename yours")
+        else:
+            raise FlowError(f"`{name}` must be a block, such as Stft(), or a Graph, not {block!r}")
+        by_port = ports.bind(wires, named) if named else None
+        written = plain(by_port or (wires[0] if wires and not isinstance(wires[0], str) else wires))
+        for item in written.values() if by_port else [written]:
+            if not isinstance(item, str) and not (
+                isinstance(item, list) and all(isinstance(wire, str) for wire in item)
+            ):
+                raise FlowError(f"`{name}` must be fed by what `add` returned, not by {item!r}")
+        node = Node(kind, graph and graph.copy(), params, written)
+        self._checked(lambda planner: planner.add(name, node))
+        self.definition.nodes[name] = node
+        return Wire(name)
+
+    def add_input(self, name: str, kind: type) -> Wire:
+        """Declare a value that the graph takes, such as `add_input("mixture", Signal)`."""
+        _check_name(name, taken=ChainMap[str, Any](self.definition.nodes, self.definition.inputs))
+        self._checked(lambda planner: planner.add_input(name, kind.__name__))
+        self.definition.inputs[name] = kind.__name__
+        return Wire(name)
+
+    def add_output(self, name: str, wire: str) -> None:
+        """Declare a value that the graph gives."""
+        _check_name(name, taken=self.definition.outputs)
+        self._checked(lambda planner: planner.plan.outlet(wire))
+        self.definition.outputs[name] = wire
+
+    def _checked(self, step: Callable[[Planner], object]) -> None:
+        """Try one step of building. The planner is kept, so a step costs the same in any graph."""
+        planner, self._planner = self._planner, None
+        if planner is None:
+            planner = Planner(self.definition)
+            planner.add_all()
+            planner.faults.clear()  # older faults are for `validate` to report
+        step(planner)
+        if planner.faults:
+            raise GraphError(planner.faults)
+        self._planner = planner
+
+    def set(self, key: str, value: Any, *, source: str = "") -> "Graph":
+        """A copy with the graph's parameter `key` changed, or a block's: `ica.iterations`.
+
+        `source` is what messages call the place where the value came from.
+        """
+        changed = self.definition.copy()
+        changed.set(key, value, Place(source))
+        return self._of(changed)
+
+    def swap(self, name: str, new: str, *, source: str = "") -> "Graph":
+        """A copy in which block `name` is a `new`. It warns of the parameters that it drops."""
+        if not isinstance(new, str):
+            raise FlowError(f'swap takes a type\'s name, such as "auxiva", not {new!r}')
+        changed = self.definition.copy()
+        if dropped := swapping.swap(changed, name, new, Place(source)):
+            warnings.warn(swapping.dropped_notice(name, new, dropped), FlowWarning, stacklevel=2)
+        return self._of(changed)
+
+    def validate(self) -> Plan:
+        """The checked plan for a run. Raises a GraphError that lists every fault."""
+        return validate(self.definition)
+
+    def run(
+        self,
+        inputs: Mapping[str, Any] | None = None,
+        *,
+        seed: int = 0,
+        keep: Iterable[str] = (),
+        output: str | Path = ".",
+        threads: int | None = None,
+        device: Device = "cpu",
+        observer: Observer | None = None,
+    ) -> Result:
+        """Validate and run. `keep` adds wires to the result; files go to the folder `output`."""
+        with Run(
+            seed=seed, output=output, threads=threads, device=device, observer=observer
+        ) as run:
+            return self.run_within(run, inputs or {}, keep)
+
+    def run_within(self, run: Run, inputs: Mapping[str, Any], keep: Iterable[str] = ()) -> Result:
+        """Run as one part of a larger `run`, whose files all appear together."""
+        if not isinstance(inputs, Mapping):
+            raise FlowError('a graph\'s inputs go by name, as in run({"mixture": signal})')
+        plan = self.validate()
+        bound = checked_inputs(self.name, input_ports(self.definition), (), inputs)
+        if os.path.isfile(self.definition.source):
+            run.staging.protect(Path(self.definition.source))
+        return execute(plan, run, bound, [keep] if isinstance(keep, str) else keep)
+
+    def stream(self, rate: float) -> Stream:
+        """Start on live audio at `rate`. Raises, naming them, if some blocks cannot stream."""
+        return Stream(self.validate(), rate)
+
+    def __call__(self, *inputs: Any, seed: int = 0, **named: Any) -> Any:
+        """Run the graph as a block, and return its first output."""
+        bound = checked_inputs(self.name, input_ports(self.definition), inputs, named)
+        return next(iter(self.run(bound, seed=seed).values()), None)
+
+    @property
+    def name(self) -> str:
+        """The name of the file that the graph came from, without its suffix."""
+        return self.definition.name
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Graph) and self.definition == other.definition
+
+    def _repr_svg_(self) -> str | None:
+        """A notebook shows the picture, or the text if the graph has faults."""
+        try:
+            return view_of(self, "graph_svg")
+        except GraphError:
+            return None
+
+    def __repr__(self) -> str:
+        return f"Graph({', '.join(self.definition.nodes)})"
+
+
+def _check_name(name: str, taken: Container[str], parameter: bool = False) -> None:
+    if problem := name_problem(name, parameter=parameter):
+        raise FlowError(problem)
+    if name in taken:
+        raise FlowError(f"the graph already has a `{name}`")

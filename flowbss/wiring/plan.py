@@ -1,0 +1,67 @@
+"""A valid graph, flattened and ready to run."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from flowbss.authoring.block import Block
+from flowbss.errors import FlowError, suggest
+from flowbss.wiring.definition import Definition
+
+
+class Outlet(NamedTuple):
+    """One output port of a task, or with no task an input of the graph, and the type it gives."""
+
+    task: str
+    port: str
+    kind: type | None
+
+
+UNKNOWN = Outlet("", "", None)  # comes from a block with a fault, and fits any port
+
+Feeds = dict[str, Outlet | list[Outlet]]
+
+
+def outlets_of(feeds: Feeds) -> list[Outlet]:
+    """Where each wire into a block comes from."""
+    return [
+        each for feed in feeds.values() for each in (feed if isinstance(feed, list) else [feed])
+    ]
+
+
+class Task(NamedTuple):
+    """A block ready to run. Inside a subgraph its name is dotted: `sub.ica`."""
+
+    name: str
+    block: Block
+    feeds: Feeds
+
+
+@dataclass
+class Plan:
+    """A valid graph with its subgraphs expanded. `outlets` holds every block's, by port.
+
+    `subgraphs` has each one as it was used: after the changes that its parent made to it.
+    """
+
+    tasks: list[Task] = field(default_factory=list)
+    outputs: dict[str, Outlet] = field(default_factory=dict)
+    outlets: dict[str, dict[str, Outlet] | None] = field(default_factory=dict)
+    subgraphs: dict[str, Definition] = field(default_factory=dict)
+
+    def outlet(self, wire: str, prefix: str = "", hint: bool = True) -> Outlet:
+        """What `wire` names: a block's first output, or `block.port`."""
+        name, _, port = wire.rpartition(".")
+        names_port = port in (self.outlets.get(prefix + name) or ())
+        whole = not names_port and prefix + wire in self.outlets
+        name = wire if whole else name
+        if prefix + name not in self.outlets:
+            known = (key.removeprefix(prefix) for key in self.outlets if key.startswith(prefix))
+            fix = f": {suggest(name or wire, known)}" if hint else ""
+            raise FlowError(f"there is no block `{name or wire}`{fix}")
+        if (ports := self.outlets[prefix + name]) is None:
+            return UNKNOWN
+        if not ports:
+            raise FlowError(f"`{name}` has no output")
+        if not whole and port not in ports:
+            raise FlowError(f"`{name}` has no output `{port}`: {suggest(port, ports)}")
+        return next(iter(ports.values())) if whole else ports[port]

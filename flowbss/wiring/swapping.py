@@ -1,0 +1,90 @@
+"""Replacing one block of a graph by another type."""
+
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from itertools import accumulate
+from typing import Any
+
+from flowbss.authoring import catalogue
+from flowbss.authoring.block import Block
+from flowbss.errors import FlowError, ParameterError, Place, listing
+from flowbss.wiring import graph_file
+from flowbss.wiring.definition import Definition, escaped, substituted
+
+
+def dropped_notice(name: str, new: str, dropped: list[str]) -> str:
+    """What to tell the user who asked for a `swap`."""
+    return f"`{name}`: dropped {listing(dropped)}, which `{new}` does not accept"
+
+
+def swap(graph: Definition, name: str, new: str, place: Place) -> list[str]:
+    """Make block `name` a `new`, in place, and return the parameters that had to be dropped.
+
+    `new` is a block type or a graph; where it names both, a subgraph stays a subgraph. A block
+    inside a subgraph is `sub.ica`, and the swap is kept on `sub` as the key `ica.type`.
+    """
+    outer, _, inner = name.partition(".")
+    node = graph.node(outer)
+    if inner:
+        if node.graph is None:
+            raise FlowError(f"`{outer}` is not a subgraph, so it has no block `{inner}`")
+        dropped = swap(_as_changed(node.graph, node.params, graph.params, inner), inner, new, place)
+        stale = {f"{inner}.{parameter}" for parameter in dropped}
+        kept = {key: value for key, value in node.params.items() if key not in stale}
+        graph.nodes[outer] = replace(node, params=kept).with_param(f"{inner}.type", new, place)
+        return dropped
+
+    is_graph = new in graph_file.shipped_graphs() or new.endswith((".yaml", ".yml"))
+    if is_graph and (node.graph is not None or new not in catalogue.block_types()):
+        refused = node.params.keys() - graph_file.load(new).params.keys()
+        node = replace(node, type=None, graph=new)
+    else:
+        refused = set(_refused(catalogue.find(new), node.params, graph.params))
+        node = replace(node, type=new, graph=None)
+    kept = {key: value for key, value in node.params.items() if key not in refused}
+    graph.nodes[outer] = replace(node, params=kept, places={**node.places, "graph": place})
+    return sorted(refused)
+
+
+def apply_changes(
+    graph: Definition, changes: Mapping[str, Any], place_of: Callable[[str], Place]
+) -> dict[str, FlowError]:
+    """Make in place what a parent asks of its subgraph, swaps first. Returns the errors by key."""
+    errors = {}
+    for key in sorted(changes, key=lambda key: not key.endswith(".type")):
+        try:
+            if key.endswith(".type") and isinstance(changes[key], str):
+                swap(graph, key.removesuffix(".type"), changes[key], place_of(key))
+            else:
+                graph.set(key, changes[key], place_of(key))
+        except FlowError as error:
+            errors[key] = error
+    return errors
+
+
+def _as_changed(
+    reference: str | Definition, changes: Mapping[str, Any], params: Mapping[str, Any], block: str
+) -> Definition:
+    """A copy of a subgraph, with those of its parent's `changes` that bear on its `block`."""
+    graph = reference.copy() if isinstance(reference, Definition) else graph_file.load(reference)
+    owners = {"", *accumulate(block.split("."), "{}.{}".format)}
+    bearing = {key: value for key, value in changes.items() if key.rpartition(".")[0] in owners}
+    with suppress(FlowError):  # an unknown `$name`, which validation reports with its line
+        apply_changes(graph, escaped(substituted(bearing, params)), lambda _: Place())
+    return graph
+
+
+def _refused(
+    block: type[Block], written: Mapping[str, Any], params: Mapping[str, Any]
+) -> Collection[str]:
+    """The parameters that `block` does not have, or whose value is not among its choices."""
+    unknown = written.keys() - block.model_fields.keys()
+    try:
+        block(**substituted(dict(written), params))
+    except ParameterError as error:
+        choices = {name for name, _ in error.problems if isinstance(written.get(name), str)}
+        return unknown | choices
+    except FlowError:  # an unknown `$name`, which validation reports with its line
+        pass
+    return unknown
