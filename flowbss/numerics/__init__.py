@@ -1,8 +1,7 @@
 """Maths that several blocks share. Nothing here imports the rest of flowbss.
 
 Modules named `*_kernels` import numba, which is slow to load: import them inside the function
-that calls them. numba's disk cache does not notice a change in another file, so a kernel and
-everything that it calls stay in one module.
+that calls them.
 """
 
 from typing import Any

@@ -1,11 +1,17 @@
 """How kernels are compiled: serial, free of the GIL, cached on disk, and announced."""
 
+import hashlib
 import logging
+import re
+import sys
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -15,14 +21,15 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "arcp", "nsz"},
 }
+_IMPORT = re.compile(r"^(?:from|import) (flowbss[\w.]*)(?: import (\([^)]*|.*))?", re.MULTILINE)
 
 
 def kernel(function: F, **options: Any) -> F:
     """Compile `function` on its first call, and keep the machine code for later processes."""
-    try:
-        return cast(F, numba.njit(cache=True, **_OPTIONS, **options)(function))
-    except RuntimeError:  # neither the install nor the home folder can be written
-        return cast(F, numba.njit(**_OPTIONS, **options)(function))
+    compiled = numba.njit(**_OPTIONS, **options)(function)
+    with suppress(RuntimeError):  # neither the install nor the home folder can be written
+        compiled._cache = _Cache(function)
+    return cast(F, compiled)
 
 
 def lean_kernel(function: F) -> F:
@@ -31,11 +38,30 @@ def lean_kernel(function: F) -> F:
 
 
 def subroutine(function: F) -> F:
-    """Compile `function` for kernels of the same module to call. It is lean too."""
+    """Compile `function` for kernels to call. It is lean too."""
     options = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     # Left as a call, it would round differently in the run that compiles it and in later ones.
     options["forceinline"] = True
     return cast(F, numba.njit(_nrt=False, **options)(function))
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """numba watches only a kernel's own file, but compiles in what that file imports too."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file._source_stamp = _digest(function.__module__)
+
+
+@cache
+def _digest(module: str) -> bytes:
+    """Of a loaded module's source, and of all that it imports from flowbss, however indirectly."""
+    source = Path(sys.modules[module].__file__ or "").read_bytes()
+    imported = set()
+    for parent, names in _IMPORT.findall(source.decode(errors="replace")):
+        imported |= {parent, *(f"{parent}.{name}" for name in re.findall(r"\w+", names))}
+    digests = [_digest(name) for name in sorted(imported) if name in sys.modules]
+    return hashlib.sha256(b"".join([source, *digests])).digest()
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

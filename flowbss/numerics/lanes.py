@@ -6,7 +6,7 @@ on scalars. LLVM maps them to whatever vector registers the processor has.
 
 Lanes have `+ - *`, and `/` by a real. Real ones also have `>`, `max`, `np.sqrt` and `complex`, and
 complex ones `.real`, `.imag` and `np.conj`. A plain number stands for sixteen of itself. All of
-this exists only inside kernels. After a change here, delete `__pycache__`, as numba misses it.
+this exists only inside kernels.
 """
 
 import math

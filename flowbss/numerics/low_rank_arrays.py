@@ -10,7 +10,6 @@ import numpy as np
 
 from flowbss.numerics import Array
 
-# The kernels compile these in: after a change, delete the __pycache__ folder beside them.
 FLOOR = np.float32(1e-3)  # of a bin's mean power: without it, a few near-silent frames would decide
 TINY = np.float32(1e-12)  # keeps every factor clear of zero and of slow denormal numbers
 

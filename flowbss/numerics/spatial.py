@@ -17,7 +17,6 @@ from flowbss.numerics import Array
 
 Update = Literal["ip", "iss"]
 
-# The kernels compile these in: after a change, delete the __pycache__ folder beside them.
 POWER_FLOOR = 1e-8  # outputs have a power near 1, so this is 80 dB down
 LOADING = 1e-6  # of a covariance's diagonal: above float32 rounding, and moves no fixed point
 SILENT = 1e-30  # a channel whose level, or an output whose weighted power, is less is left alone
