@@ -9,6 +9,7 @@ import soundfile as sf
 
 from flowbss import Signal, Spectrogram
 from flowbss.blocks import BssEval, DemoSpeech, DiffuseRoom, Istft, ProjectBack
+from flowbss.io import record
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = ROOT.parent / "shared" / "data"
@@ -52,6 +53,11 @@ def close_microphones(dry, gains=1, rate=8000):
     near = DiffuseRoom(rt60=0.15, direct_db=20).all_outputs(talkers)["images"].data
     far = DiffuseRoom(rt60=0.15, direct_db=0).all_outputs(talkers, seed=1)["images"].data
     return np.where(np.eye(len(dry))[..., None], near, 0.12 * far) * np.reshape(gains, (-1, 1))
+
+
+def files_in(folder="."):
+    """The names in a folder, without flowbss's record of what it wrote."""
+    return sorted(path.name for path in Path(folder).iterdir() if path.name != record.FILE_NAME)
 
 
 def read_files(*paths):

@@ -30,4 +30,4 @@ class Plot(Block):
     def save(self, figure: "Figure", context: Context) -> None:
         if self.title:
             figure.suptitle(self.title, **PLAIN)
-        save_figure(figure, self.path, context.output_file)
+        save_figure(figure, context.output_file(self.path))

@@ -3,7 +3,7 @@
 import glob
 import re
 from collections.abc import Sequence
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
@@ -16,8 +16,6 @@ from flowbss.authoring.paths import OutputFile, suffix_among
 from flowbss.errors import FlowError
 from flowbss.io import audio_files
 from flowbss.io.audio_files import SAMPLE_BYTES, AudioFile, Format
-from flowbss.io.signatures import is_sealed
-from flowbss.io.staging import somebody_elses
 from flowbss.values.piecewise import Held, Picked, Piecewise, Shape
 from flowbss.values.signals import Signal
 
@@ -41,8 +39,8 @@ class WriteAudio(Block):
     """Write a signal as one audio file, or as one file a source.
 
     Nothing is clipped: where the encoding could not hold the peak, all channels are turned down
-    together, with a warning. It replaces only files that flowbss wrote, and removes the numbered
-    ones that an earlier run left beyond this run's.
+    together, with a warning. It removes the numbered files
+    that an earlier run left beyond this run's.
     """
 
     path: OutputFile = Field(
@@ -95,14 +93,7 @@ class WriteAudio(Block):
         ):
             match, same_format = re.fullmatch(numbered, path.stem), path.suffix == pattern.suffix
             if match and path.suffix in CONTAINERS and (int(match[1]) > count or not same_format):
-                _retire(path, same_format, context)
-
-
-def _retire(path: Path, replaceable: bool, context: Context) -> None:
-    if replaceable and is_sealed(path) and context.remove_file(path):
-        context.warn(f"removed {path}, which an earlier run left")
-    else:
-        context.warn(f"{path} is not from this run; it was left as it is")
+                context.retire_file(path, remove=same_format)
 
 
 def write_files(signal: Piecewise, targets: Sequence[Target], context: Context) -> None:
@@ -122,9 +113,7 @@ def write_files(signal: Piecewise, targets: Sequence[Target], context: Context) 
 def writable(targets: Sequence[Target], shape: Shape, context: Context) -> list[Target]:
     """`targets` in formats that hold `shape`. Raises if one would replace somebody else's file."""
     for target in targets:
-        destination = context.destination(target.path)
-        if destination.is_file() and not is_sealed(destination):
-            raise somebody_elses(destination)
+        context.destination(target.path)
     return [
         target._replace(format=target.format.holding(len(target.rows), shape.length, shape.rate))
         for target in targets

@@ -28,13 +28,8 @@ class WriteTable(Block):
         suffix_among(path, TABLE_SUFFIXES)
         return path
 
-    @property
-    def mark(self) -> bytes:
-        """What tells a table that this block wrote, and so may replace."""
-        return files.ARRAY_MARK if self.path.lower().endswith(".npy") else b'"time_s"'
-
     def run(self, signal: Signal, context: Context) -> None:
-        file = context.output_file(self.path, self.mark)
+        file = context.output_file(self.path)
         if file.suffix.lower() == ".npy":
             files.write_array(file, signal.data)
         else:

@@ -36,7 +36,8 @@ class Observer:
 class Run:
     """Owns the seed, the hardware, the timing and the files of the blocks that run inside it.
 
-    It is a context manager: the files appear when the `with` ends without an error.
+    It is a context manager: the files appear when the `with` ends without an error. Only with
+    `force` do they replace files that flowbss did not write, or that were edited since.
     """
 
     def __init__(
@@ -47,6 +48,7 @@ class Run:
         threads: int | None = None,
         device: Device = "cpu",
         observer: Observer | None = None,
+        force: bool = False,
     ) -> None:
         if not isinstance(seed, int | np.integer) or seed < 0:
             raise FlowError(f"the seed must be a whole number, 0 or more, not {seed!r}")
@@ -54,7 +56,7 @@ class Run:
             raise FlowError(f"the number of threads must be 1 or more, not {threads}")
         check_device(device)
         self.seed, self.device = seed, device
-        self.staging = Staging(Path(output))
+        self.staging = Staging(Path(output), force)
         self.observer = observer or Observer()
         self.seconds: dict[str, float] = {}
         self.warnings: list[str] = []
@@ -65,13 +67,14 @@ class Run:
 
     def __enter__(self) -> Self:
         self._resources.enter_context(using_threads(self._threads))
-        self._resources.callback(self.staging.clean_up)
+        self._resources.callback(self.staging.close)
         return self
 
     def __exit__(self, error_type: object, *_: object) -> None:
         with self._resources:
             if error_type is None:
-                self.staging.commit()
+                for notice in self.staging.commit():
+                    Context("write", self).warn(notice)
 
     @property
     def files(self) -> list[Path]:
@@ -163,18 +166,15 @@ class Context:
         self._run.staging.protect(Path(path))
         return Path(path)
 
-    def output_file(self, path: str | Path, mark: bytes = b"") -> Path:
-        """Where to write `path`. It gets its name, in the output folder, when the run succeeds.
-
-        With a `mark`, it replaces only a file that has those bytes near one of its ends.
-        """
-        return self._run.staging.stage(path, mark)
+    def output_file(self, path: str | Path) -> Path:
+        """Where to write `path`. It gets its name, in the output folder, when the run succeeds."""
+        return self._run.staging.stage(path)
 
     def destination(self, path: str | Path) -> Path:
-        """Where `path` will be when the run succeeds. Raises if that is one of the inputs."""
+        """Where `path` will be when the run succeeds. Raises if it may not be written."""
         self._run.staging.check(destination := self._run.staging.folder / path)
         return destination
 
-    def remove_file(self, path: Path) -> bool:
-        """Delete `path` when the run succeeds, unless the run reads it. Says whether it will."""
-        return self._run.staging.remove(path)
+    def retire_file(self, path: Path, remove: bool) -> None:
+        """Name a file that an earlier run left, or `remove` it if it is as flowbss wrote it."""
+        self._run.staging.retire(path, remove)

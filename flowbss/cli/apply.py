@@ -19,6 +19,7 @@ def apply(
     output: options.Output,
     reading: options.Files,
     cores: options.Cores,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Separate another recording from the same set-up with a saved demixer, learning nothing."""
@@ -27,5 +28,7 @@ def apply(
     from flowbss.recording.files import apply
 
     with progress_bar() as bar:
-        result = apply(saved, files, output, observer=bar, **asdict(reading), **asdict(cores))
+        result = apply(
+            saved, files, output, observer=bar, force=force, **asdict(reading), **asdict(cores)
+        )
     print_summary(result, time.perf_counter() - began, as_json)

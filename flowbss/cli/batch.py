@@ -28,6 +28,7 @@ def batch(
     changes: options.Changes,
     seed: options.Seed = 0,
     parallel: options.Parallel,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Separate many recordings, each into a folder of its own. It resumes where it stopped."""
@@ -42,6 +43,7 @@ def batch(
             method=method.graph(changes),
             seed=seed,
             observer=bar,
+            force=force,
             **asdict(reading),
             **asdict(parallel),
         )

@@ -21,6 +21,7 @@ def draw(
         int | None, option("N", "How deep to open subgraphs; by default all.", min=0)
     ] = None,
     changes: options.Changes,
+    force: options.Force = False,
 ) -> None:
     """Draw a graph as SVG, or as text for Mermaid or Graphviz."""
     from flowbss.authoring.paths import suffix_among
@@ -35,4 +36,9 @@ def draw(
     if form not in writers:
         raise FlowError(f"there is no format `{form}`: {suggest(form, writers)}")
     graph = changes.made_to(Graph.load(name))
-    deliver(writers[form](drawing.diagram_of(graph, depth)), output, Path(graph.definition.source))
+    deliver(
+        writers[form](drawing.diagram_of(graph, depth)),
+        output,
+        force,
+        Path(graph.definition.source),
+    )

@@ -48,6 +48,9 @@ Seed = Annotated[int, option("N", "The seed for all that is random.")]
 Report = Annotated[
     bool, flag("--report", "Also write DIR/report.html, to see and hear the result.")
 ]
+Force = Annotated[
+    bool, flag("--force", "Replace files that flowbss did not write, or that were edited since.")
+]
 Json = Annotated[bool, flag("--json", "Print the results as JSON.")]
 
 

@@ -20,6 +20,7 @@ def run(
     seed: options.Seed = 0,
     hardware: options.Hardware,
     report: options.Report = False,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Run a graph. `flowbss run demo` needs no files."""
@@ -43,7 +44,7 @@ def run(
         )
     with (
         progress_bar() as bar,
-        Run(seed=seed, output=output, observer=bar, **asdict(hardware)) as job,
+        Run(seed=seed, output=output, observer=bar, force=force, **asdict(hardware)) as job,
     ):
         page = None
         if report:

@@ -32,6 +32,7 @@ def separate(
     seed: options.Seed = 0,
     hardware: options.Hardware,
     report: options.Report = False,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Separate one recording into DIR/source_1.wav, source_2.wav and so on."""
@@ -49,6 +50,7 @@ def separate(
             report=report and context.obj,
             seed=seed,
             observer=bar,
+            force=force,
             **asdict(reading),
             **asdict(hardware),
         )

@@ -63,15 +63,15 @@ def print_outcome(rows: Sequence["Row"]) -> None:
             )
 
 
-def deliver(text: str, path: Path | None, *read: Path) -> None:
+def deliver(text: str, path: Path | None, force: bool, *read: Path) -> None:
     """Print `text`, or write it to `path` unless that is one of the files that were `read`."""
     if path is None:
         print(text)
         return
-    with Run() as run:
+    with Run(force=force) as run, run.step("write") as context:
         for each in read:
             run.staging.protect(each)
-        run.staging.stage(path).write_text(f"{text}\n", encoding="utf-8")
+        context.output_file(path).write_text(f"{text}\n", encoding="utf-8")
     print(f"wrote {path}")
 
 

@@ -63,6 +63,7 @@ def sweep(
     chart: Annotated[Path | None, option("FILE", "Draw the table, as PNG, SVG or PDF.")] = None,
     parallel: options.Parallel,
     report: options.Report = False,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Run a graph over a grid of values, seeds and recordings, and tabulate its scores."""
@@ -74,14 +75,15 @@ def sweep(
     from flowbss.experiments.recordings import find_recordings
     from flowbss.experiments.report import write_sweep_report
     from flowbss.experiments.running import carry_out
-    from flowbss.views.report.page import check_destination
+    from flowbss.io.staging import Staging
+    from flowbss.views.report.page import FILE_NAME
     from flowbss.wiring.graph import Graph
 
     workers = parallel.workers()
     if chart:
-        check_chart_path(chart)
+        check_chart_path(chart, force)
     if report:
-        check_destination(output or Path())
+        Staging(output or Path(), force).probe(FILE_NAME)
     methods = [name] if os.path.isfile(name) else list(split(name))
     if not all(methods):
         raise FlowError(f"`{name}` lacks a name: write the methods as auto,auxiva, with no spaces")
@@ -91,12 +93,12 @@ def sweep(
     )
     recordings = find_recordings(folders or (), mixture, references)
     with progress_bar() as bar:
-        results = carry_out(design, recordings, output, workers, bar)
+        results = carry_out(design, recordings, output, workers, bar, force)
     print(json.dumps(results.to_json(), indent=2) if as_json else results.table)
     print_outcome(results.rows)
     if chart and results.table.figures:
-        save_chart(results.table, chart)
+        save_chart(results.table, chart, force=force)
     if report:
-        path = write_sweep_report(design, results, output or Path(), command=context.obj)
+        path = write_sweep_report(design, results, output or Path(), context.obj, force)
         print(f"wrote {path}", file=sys.stderr)
     raise typer.Exit(1 if results.failed else 0)

@@ -15,6 +15,7 @@ from flowbss.experiments.recipe import steps_of
 from flowbss.experiments.rows import Row
 from flowbss.experiments.source_code import Code
 from flowbss.experiments.workers import Workers
+from flowbss.io.staging import Staging
 from flowbss.recording.files import PathName, as_paths, separate_recording
 from flowbss.recording.methods import Method, configured
 from flowbss.recording.options import Channels, FileOptions
@@ -42,6 +43,7 @@ def batch(
     threads: int | None = None,
     device: Device = "cpu",
     observer: Observer | None = None,
+    force: bool = False,
     **params: Any,
 ) -> dict[Path, Row]:
     """Separate each of the files among `inputs` and in their folders, as `flowbss batch` does.
@@ -53,12 +55,16 @@ def batch(
     graph = configured(method, sources, images, params)
     options = FileOptions(format, start, duration, channels, rate)
     folders = mirrored(list(map(Path, as_paths(inputs))), Path(output).absolute(), pattern)
-    work = _jobs(graph, replace(options, channels=options.picked), folders, seed)
+    for file, folder in folders.items():
+        Staging(folder, force).require_made_from([file])
+    work = _jobs(graph, replace(options, channels=options.picked), folders, seed, force)
     rows = workers.complete(work, Path(output), observer or Observer())
     return dict(zip(folders.values(), rows, strict=True))
 
 
-def _jobs(graph: Graph, options: FileOptions, folders: dict[Path, Path], seed: int) -> list[Job]:
+def _jobs(
+    graph: Graph, options: FileOptions, folders: dict[Path, Path], seed: int, force: bool
+) -> list[Job]:
     plan = graph.validate()
     steps = steps_of(plan)
     code = Code.of(step.type for step in steps)
@@ -71,7 +77,7 @@ def _jobs(graph: Graph, options: FileOptions, folders: dict[Path, Path], seed: i
         with suppress(OSError):  # its run will say why
             folder.parent.mkdir(parents=True, exist_ok=True)
         work, key = partial(_separate, graph, str(file), options), digest(shared, file, folder)
-        jobs.append(Job({"file": str(file)}, key, work, code, seed, folder))
+        jobs.append(Job({"file": str(file)}, key, work, code, seed, folder, force))
     return jobs
 
 

@@ -9,7 +9,7 @@ from flowbss.authoring.paths import suffix_among
 from flowbss.errors import FlowError
 from flowbss.experiments.table import Line, Summary, Table
 from flowbss.io.staging import Staging
-from flowbss.views.plots.canvas import COLOURS, CREATOR, PLAIN, SUFFIXES, save_figure
+from flowbss.views.plots.canvas import COLOURS, PLAIN, SUFFIXES, save_figure
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -21,17 +21,17 @@ PANELS_ACROSS = 4
 MOST_INCHES = 150
 
 
-def check_chart_path(path: Path) -> None:
+def check_chart_path(path: Path, force: bool = False) -> None:
     """Raise, before the runs start, if the chart could not be written."""
     suffix_among(path, SUFFIXES, "the chart ")
-    Staging(Path()).probe(path, CREATOR.encode())
+    Staging(Path(), force).probe(path)
 
 
-def save_chart(table: Table, path: str | Path) -> None:
+def save_chart(table: Table, path: str | Path, *, force: bool = False) -> None:
     """Write the chart as PNG, SVG or PDF, by the suffix of `path`."""
-    check_chart_path(Path(path))
-    with Run() as run:
-        save_figure(draw_chart(table), path, run.staging.stage)
+    check_chart_path(Path(path), force)
+    with Run(force=force) as run:
+        save_figure(draw_chart(table), run.staging.stage(path))
 
 
 def draw_chart(table: Table) -> "Figure":

@@ -3,11 +3,12 @@
 import hashlib
 import json
 import os
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import flowbss
+from flowbss.io.record import file_digest
 
 
 def digest(*parts: Any) -> str:
@@ -16,24 +17,9 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(written.encode()).hexdigest()[:24]
 
 
-def file_digest(path: str | Path) -> str:
-    """Of a file's contents or a folder's list of files, or "" if it cannot be read.
-
-    An unchanged file is read only once.
-    """
-    try:
-        if os.path.isdir(path):
-            return digest(sorted(Path(path).rglob("*")))
-        status = os.stat(path)
-        return _contents(os.path.abspath(path), status.st_size, status.st_ctime_ns)
-    except OSError:
-        return ""
-
-
-@lru_cache(maxsize=65_536)
-def _contents(path: str, *_state: int) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:24]
+def path_digest(path: str | Path) -> str:
+    """Of a file's contents or a folder's list of files, or "" if it cannot be read."""
+    return digest(sorted(Path(path).rglob("*"))) if os.path.isdir(path) else file_digest(path)
 
 
 @cache

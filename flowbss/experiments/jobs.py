@@ -10,7 +10,7 @@ from typing import Any
 
 from flowbss.authoring.context import Observer, Run
 from flowbss.errors import FlowError
-from flowbss.experiments.digests import file_digest
+from flowbss.experiments.digests import path_digest
 from flowbss.experiments.rows import Row
 from flowbss.experiments.source_code import Code
 from flowbss.io.staging import Staging
@@ -33,17 +33,18 @@ class Job:
     code: Code
     seed: int
     output: Path | None = None
+    force: bool = False
 
     def do(self, threads: int | None, device: Device) -> Row:
         with nullcontext(self.output) if self.output else TemporaryDirectory() as folder:
             run = Run(seed=self.seed, threads=threads, device=device, observer=_Quiet())
-            run.staging = staging = _Noting(Path(folder))
+            run.staging = staging = _Noting(Path(folder), self.force)
             try:
                 with run:
                     figures, seconds = self.work(run)
             except Exception as error:  # one run's failure, even a plug-in's bug, stops no other
                 return Row(error=cause(error) + self.code.place_of(error), warnings=run.warnings)
-        written = {str(path): file_digest(path) for path in run.files if self.output}
+        written = {str(path): path_digest(path) for path in run.files if self.output}
         return Row({}, figures, seconds, run.warnings, files=staging.read | written)
 
     def do_in_worker(self, threads: int | None, device: Device, working_directory: str) -> Row:
@@ -70,10 +71,10 @@ class _Quiet(Observer):
 class _Noting(Staging):
     """Takes the digest of each file as a block is about to read it."""
 
-    def __init__(self, folder: Path) -> None:
-        super().__init__(folder)
+    def __init__(self, folder: Path, force: bool) -> None:
+        super().__init__(folder, force)
         self.read: dict[str, str] = {}
 
     def protect(self, path: Path) -> None:
         super().protect(path)
-        self.read[str(path)] = file_digest(path)
+        self.read[str(path)] = path_digest(path)

@@ -19,11 +19,13 @@ from flowbss.wiring.graph import Graph
 MOST_ROWS = 2000
 
 
-def write_sweep_report(design: Design, results: Results, folder: Path, command: str) -> Path:
+def write_sweep_report(
+    design: Design, results: Results, folder: Path, command: str, force: bool = False
+) -> Path:
     """Write the page in `folder`, and return its path."""
     files = dict.fromkeys(definition.source for _, definition, _ in design.cases)
     graphs = [design.graph if f == design.graph.definition.source else Graph.load(f) for f in files]
-    with Run(output=folder) as run:
+    with Run(output=folder, force=force) as run:
         write_page(
             run.staging,
             "sweep.html",

@@ -18,19 +18,13 @@ from flowbss.experiments.tabulating import SECONDS, figure_names, tabulate
 from flowbss.io.staging import Staging
 from flowbss.io.tables.spreadsheet import as_text
 
-# The files that `save` writes, each with what tells it from somebody else's of that name.
-MARKS = {
-    "rows.csv": f"{SECONDS},warnings,error\r\n",
-    "results.json": '\n  "table": {\n    "columns": [',
-    "table.md": "\n<!-- Written by flowbss -->\n",
-    "table.tex": "% Written by flowbss\n",
-}
+FILE_NAMES = ("rows.csv", "results.json", "table.md", "table.tex")
 
 
-def check_folder(folder: Path) -> None:
+def check_folder(folder: Path, force: bool) -> None:
     """Raise, before the runs start, if their results could not be saved in `folder`."""
-    for name, mark in MARKS.items():
-        Staging(folder).probe(name, mark.encode())
+    for name in FILE_NAMES:
+        Staging(folder, force).probe(name)
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,18 +66,13 @@ class Results:
         """The table and every row."""
         return {"flowbss": flowbss.__version__, "table": asdict(self.table), "rows": self.records()}
 
-    def save(self, folder: str | Path) -> None:
-        """Write rows.csv, results.json, table.md and table.tex, replacing only earlier ones."""
-        contents = {
-            "rows.csv": self.to_csv(),
-            "results.json": json.dumps(self.to_json(), indent=2) + "\n",
-            "table.md": to_markdown(self.table) + MARKS["table.md"],
-            "table.tex": to_latex(self.table) + MARKS["table.tex"],
-        }
-        with Run(output=folder) as run:
-            for name, content in contents.items():
-                file = run.staging.stage(name, MARKS[name].encode())
-                file.write_bytes(content.encode(errors="replace"))
+    def save(self, folder: str | Path, *, force: bool = False) -> None:
+        """Write rows.csv, results.json, table.md and table.tex. `force` replaces edited ones."""
+        data = json.dumps(self.to_json(), indent=2) + "\n"
+        contents = self.to_csv(), data, to_markdown(self.table), to_latex(self.table)
+        with Run(output=folder, force=force) as run, run.step("write") as context:
+            for name, content in zip(FILE_NAMES, contents, strict=True):
+                context.output_file(name).write_bytes(content.encode(errors="replace"))
 
     def __repr__(self) -> str:
         return str(self.table)

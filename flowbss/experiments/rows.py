@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from flowbss.errors import FlowError
-from flowbss.experiments.digests import file_digest
+from flowbss.experiments.digests import path_digest
 
 FORMAT, VERSION = "flowbss rows", 1
 FILE_NAME = "rows.jsonl"
@@ -70,7 +70,7 @@ class SavedRows:
     def find(self, key: str) -> Row | None:
         """The row saved under `key`, unless it failed or one of its files has changed since."""
         row = self._rows.get(key)
-        if row and not row.error and all(file_digest(p) == was for p, was in row.files.items()):
+        if row and not row.error and all(path_digest(p) == was for p, was in row.files.items()):
             return row
         return None
 

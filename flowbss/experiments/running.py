@@ -25,13 +25,15 @@ def sweep(
     threads: int | None = None,
     device: Device = "cpu",
     observer: Observer | None = None,
+    force: bool = False,
     **section: Any,
 ) -> Results:
     """Run `graph` for every combination of the `axes`, each seed and each of the `recordings`.
 
     `axes` and the other keys of a `sweep:` section (`seeds`, `average`, `by`, `figures`, `stats`,
     `baseline`) add to the graph's own. Rows and tables are saved in the folder `output`, and rows
-    found there are reused. A run that fails raises nothing: see `Results.failed`.
+    found there are reused; `force` replaces tables that were edited there.
+    A run that fails raises nothing: see `Results.failed`.
     """
     workers = Workers(jobs, cluster, threads, device)
     graph = graph if isinstance(graph, Graph) else Graph.load(graph)
@@ -39,7 +41,7 @@ def sweep(
     given = [recordings] if isinstance(recordings, str | os.PathLike) else list(recordings)
     found = [each for each in given if isinstance(each, Recording)]
     found += find_recordings(each for each in given if not isinstance(each, Recording))
-    return carry_out(design, found, Path(output) if output else None, workers, observer)
+    return carry_out(design, found, Path(output) if output else None, workers, observer, force)
 
 
 def carry_out(
@@ -48,13 +50,14 @@ def carry_out(
     output: Path | None,
     workers: Workers,
     observer: Observer | None = None,
+    force: bool = False,
 ) -> Results:
     """Do every run of a checked design, and save the results if there is an `output` folder."""
     jobs = design.jobs(recordings)
     if output:
-        check_folder(output)
+        check_folder(output, force)
     rows = workers.complete(jobs, output, observer or Observer())
     results = Results(rows, design.grid)
     if output:
-        results.save(output)
+        results.save(output, force=force)
     return results

@@ -14,7 +14,7 @@ from flowbss.authoring import catalogue, registry
 from flowbss.authoring.block import Block
 from flowbss.authoring.plugins import run_as_module
 from flowbss.errors import FlowError
-from flowbss.experiments.digests import digest, file_digest, flowbss_digest
+from flowbss.experiments.digests import digest, flowbss_digest, path_digest
 
 importing: ContextVar[str | None] = ContextVar("importing", default=None)  # a plug-in's file
 
@@ -35,7 +35,7 @@ class Plugin(NamedTuple):
         if (path := _file_of(block)) is None:  # nothing can show that it is unchanged
             return cls(block.type_name, block.__module__, None, secrets.token_hex())
         files = [_file_of(base) for base in block.__mro__ if issubclass(base, Block)]
-        source = digest([file_digest(file) for file in files if file])
+        source = digest([path_digest(file) for file in files if file])
         return cls(block.type_name, block.__module__, path, source)
 
     def load(self) -> None:

@@ -12,7 +12,6 @@ import numpy as np
 import soundfile as sf
 
 from flowbss.errors import FlowError, counted
-from flowbss.io import signatures
 from flowbss.io.broadcast_wav import copy_stamp
 from flowbss.numerics import Array
 from flowbss.values.piecewise import PIECE, Piecewise, Shape
@@ -162,12 +161,11 @@ class Format(NamedTuple):
 def write(
     path: Path, signal: Piecewise, gain: float, form: Format, name: str, like: AudioFile | None
 ) -> None:
-    """Write `signal` times `gain`, signed as ours under the file's `name`."""
+    """Write `signal` times `gain`. Messages call the file `name`."""
     rate, channels = int(signal.shape.rate), signal.shape.channels
-    tags = {"comment": signatures.comment(name), "software": "flowbss"}
     try:
         with sf.SoundFile(path, "w", rate, channels, form.subtype, format=form.container) as file:
-            for tag, text in (tags | (like.tags if like else {}) | tags).items():
+            for tag, text in (like.tags if like else {}).items():
                 setattr(file, tag, text)
             for piece in signal.pieces():
                 file.write(piece.T * gain)
@@ -175,4 +173,3 @@ def write(
         raise FlowError(f"could not write {name}; is the disk full? {error}") from None
     if like:
         copy_stamp(like.path, path, like.first)
-    signatures.seal(path, name)

@@ -21,7 +21,6 @@ from flowbss.values.systems import Chain, FirMatrix, LinearSystem, Matrix
 
 FORMAT = "flowbss demixer"
 VERSION = 1
-DEMIXER_MARK = FORMAT.encode("utf-32-le")  # as numpy stores the first entry
 
 
 @dataclass(frozen=True)

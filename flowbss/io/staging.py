@@ -1,56 +1,83 @@
 """Written files appear together, whole, and only when a run succeeds."""
 
 import os
+import platform
+import re
 import secrets
-from contextlib import suppress
+import time
+import zlib
+from collections.abc import Collection, Sequence
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from flowbss.errors import FlowError
+from flowbss.errors import FlowError, listing
+from flowbss.io.record import Entry, Record, file_digest
+
+HOST = zlib.crc32(ascii(platform.node()).encode())
+PARTIAL = re.compile(r"\.[0-9a-f]{12}(?:-(\d+)-(\d+))?\.partial(?:\.\w+)?")  # host and process
+ABANDONED_SECONDS = 7 * 86_400  # where its process cannot be asked after
 
 
 class Staging:
-    """Hands out temporary paths beside the files to be written, then renames or removes them."""
+    """Hands out temporary paths beside the files to be written, then renames or removes them.
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    It replaces only what a folder's Record vouches for, unless told to `force`. A run that names
+    its `series` takes the place of the whole of that series' last run in the output folder.
+    """
+
+    def __init__(self, folder: Path, force: bool = False) -> None:
+        self.folder, self.force, self.series = folder, force, ""
         self.staged: dict[Path, Path] = {}  # destination: temporary file
-        self._real_paths: set[str] = set()
+        self._series_of: dict[str, str] = {}  # by real path
         self._inputs: list[Path] = []
-        self._stale: list[Path] = []
+        self._stale: dict[Path, bool] = {}  # whether it may be removed
         self._new_folders: list[Path] = []
 
     def protect(self, path: Path) -> None:
         """Note a file that the run reads, so that it is never overwritten."""
         self._inputs.append(path)
 
-    def probe(self, path: str | Path, mark: bytes = b"") -> None:
+    def probe(self, path: str | Path) -> None:
         """Raise now if `path` could not be written later. It leaves nothing behind."""
-        trial = Staging(self.folder)
-        try:
-            trial.stage(path, mark)
-        finally:
-            trial.clean_up()
+        with closing(Staging(self.folder, self.force)) as trial:
+            trial._inputs = self._inputs
+            trial.stage(path)
 
-    def remove(self, path: Path) -> bool:
-        """Delete `path` when the run succeeds, unless the run reads it. Says whether it will."""
-        if removable := not self._is_input(path):
-            self._stale.append(path)
-        return removable
+    def require_inside(self, path: str) -> None:
+        """Raise if `path` seems to lie in the output folder, but a link leads it out."""
+        parent = Path(os.path.realpath((self.folder / path).parent))
+        seems_inside = not os.path.isabs(path) and ".." not in Path(path).parts
+        if seems_inside and not parent.is_relative_to(os.path.realpath(self.folder)):
+            raise FlowError(
+                f"a link leads {self.folder / path} into {parent}, but a graph writes only inside "
+                "the output folder: remove the link, or choose the folder with -o"
+            )
 
-    def stage(self, path: str | Path, mark: bytes = b"") -> Path:
-        """An empty temporary file that becomes `path`, relative to the output folder.
+    def require_made_from(self, files: Sequence[str | Path], names: Collection[str] = ()) -> None:
+        """Raise if the folder, or those `names` in it, hold the results of other `files`.
 
-        With a `mark`, which the writer puts near one end of its files, it replaces only those.
+        For results that are named after their input, as recorders give many takes one name.
         """
+        for entry in () if self.force else Record(self.folder).from_other_inputs(files):
+            if entry.name in names or not names:
+                others = [path for path in entry.inputs if not path.endswith(".yaml")]
+                raise FlowError(
+                    f"{self.folder / entry.name} was made from {listing(others, 3)}, not "
+                    f"from {listing(files, 3)}: write elsewhere, or replace it with --force"
+                )
+
+    def retire(self, path: Path, remove: bool) -> None:
+        """See that `path` does not pass for this run's: `remove` it if it is ours, or name it."""
+        self._stale.setdefault(path, remove)
+
+    def stage(self, path: str | Path) -> Path:
+        """An empty temporary file that becomes `path`, relative to the output folder."""
         destination = self.folder / path
-        if (real := os.path.realpath(destination)) in self._real_paths:
+        if (real := os.path.realpath(destination)) in self._series_of:
             raise FlowError(f"{destination} would be written twice: give each file its own path")
         self.check(destination)
-        if mark and os.path.isfile(destination) and mark not in _ends(destination):
-            raise somebody_elses(destination)
-        self._real_paths.add(real)
-        temporary = destination.with_name(f".{secrets.token_hex(6)}.partial{destination.suffix}")
-        self.staged[destination] = temporary
+        self._series_of[real] = self.series if len(Path(path).parts) == 1 else ""
+        self.staged[destination] = temporary = _partial(destination)
         try:
             self._make_folder(destination.parent)
             temporary.touch(exist_ok=False)
@@ -59,18 +86,50 @@ class Staging:
             raise FlowError(f"cannot write in {destination.parent}: {cause}") from None
         return temporary
 
-    def commit(self) -> None:
-        """Give every staged file its name."""
-        for destination in self.staged:
-            self.check(destination)  # again, as a file may have been read after it was staged
-        for destination, temporary in self.staged.items():
-            temporary.replace(destination)
-        for path in self._stale:
-            if path not in self.staged and not self._is_input(path):
-                path.unlink(missing_ok=True)
-        self._new_folders.clear()
+    def check(self, destination: Path) -> None:
+        """Raise if `destination` may not be written."""
+        if os.path.exists(destination) and not os.path.isfile(destination):
+            kind = "a folder" if os.path.isdir(destination) else "a device or a pipe"
+            raise FlowError(f"cannot write {destination}: it is {kind}")
+        if self._is_input(destination):
+            raise FlowError(f"{destination} is an input and would be overwritten: write elsewhere")
+        if os.path.lexists(destination) and not self.force and not _is_ours(destination):
+            raise FlowError(
+                f"{destination} exists and flowbss did not write it, or it has been edited: "
+                "move it, write elsewhere, or replace it with --force"
+            )
 
-    def clean_up(self) -> None:
+    def commit(self, recorded: bool = True) -> list[str]:
+        """Give every staged file its name, or none of them. Returns what the user should know."""
+        for destination in self.staged:
+            self.check(destination)  # again, as it may have been read or edited in the meantime
+        for name, entry in Record(self.folder).latest.items() if self.series else ():
+            if entry.series and name == Path(name).name:
+                self.retire(self.folder / name, entry.series == self.series)
+        stale = [p for p in self._stale if p not in self.staged and os.path.lexists(p)]
+        stale = [path for path in stale if not self._is_input(path)]
+        removed = [path for path in stale if self._stale[path] and _is_ours(path)]
+        folders = {destination.parent for destination in self.staged}
+        try:
+            for folder in folders if recorded else ():
+                self._record(folder)
+            _exchange(self.staged, removed)
+        except OSError as error:
+            raise FlowError(
+                f"cannot write {error.filename or self.folder} ({error.strerror}), so no file was "
+                "changed: close any program that has it open, or write elsewhere"
+            ) from None
+        self._new_folders.clear()
+        for folder in folders:
+            _remove_abandoned(folder)
+        return [
+            f"removed {path}, which an earlier run left"
+            if path in removed
+            else f"{path} is not from this run; it was left as it is"
+            for path in stale
+        ]
+
+    def close(self) -> None:
         """Remove whatever was not committed, and the folders that were made for it."""
         for temporary in self.staged.values():
             with suppress(OSError):
@@ -79,15 +138,19 @@ class Staging:
             with suppress(OSError):
                 folder.rmdir()
 
-    def check(self, destination: Path) -> None:
-        """Raise if `destination` is a folder or one of the run's inputs."""
-        if os.path.isdir(destination):
-            raise FlowError(f"cannot write {destination}: it is a folder")
-        if self._is_input(destination):
-            raise FlowError(f"{destination} is an input and would be overwritten: write elsewhere")
+    def _record(self, folder: Path) -> None:
+        inputs = {os.path.realpath(p): file_digest(p) for p in self._inputs if p.is_file()}
+        entries = [
+            Entry(path.name, file_digest(temporary), inputs, series)
+            for (path, temporary), series in zip(
+                self.staged.items(), self._series_of.values(), strict=True
+            )
+            if path.parent == folder
+        ]
+        Record(folder).add(entries)
 
     def _is_input(self, path: Path) -> bool:
-        return os.path.exists(path) and any(map(path.samefile, self._inputs))
+        return os.path.exists(path) and any(p.exists() and p.samefile(path) for p in self._inputs)
 
     def _make_folder(self, folder: Path) -> None:
         missing = [path for path in (folder, *folder.parents) if not os.path.exists(path)]
@@ -95,18 +158,34 @@ class Staging:
         folder.mkdir(parents=True, exist_ok=True)
 
 
-def somebody_elses(path: Path) -> FlowError:
-    return FlowError(
-        f"{path} exists and flowbss did not write it, or it has been edited: move it, or write "
-        "elsewhere"
-    )
+def _is_ours(path: Path) -> bool:
+    return Record(path.parent).vouches_for(path.name)
 
 
-def _ends(path: Path, size: int = 1 << 16) -> bytes:
-    try:
-        with path.open("rb") as file:
-            head = file.read(size)
-            file.seek(max(path.stat().st_size - size, 0))
-            return head + file.read()
-    except OSError as error:
-        raise FlowError(f"cannot read {path}: {error.strerror}") from None
+def _partial(path: Path) -> Path:
+    return path.with_name(f".{secrets.token_hex(6)}-{HOST}-{os.getpid()}.partial{path.suffix}")
+
+
+def _exchange(staged: dict[Path, Path], removed: list[Path]) -> None:
+    """The old files step aside first, so that they can come back if one of them is held open."""
+    aside = {path: _partial(path) for path in (*staged, *removed) if os.path.lexists(path)}
+    with ExitStack() as undo:
+        for old, new in (*aside.items(), *((file, path) for path, file in staged.items())):
+            old.replace(new)
+            undo.callback(new.replace, old)
+        undo.pop_all()
+    for path in aside.values():
+        with suppress(OSError):
+            path.unlink()
+
+
+def _remove_abandoned(folder: Path) -> None:
+    """The temporary files of runs that were killed."""
+    for path in folder.glob(".*.partial*"):
+        if match := PARTIAL.fullmatch(path.name):
+            import psutil
+
+            ended = match[1] == str(HOST) and not psutil.pid_exists(int(match[2]))
+            with suppress(OSError):
+                if ended or time.time() - path.lstat().st_ctime > ABANDONED_SECONDS:
+                    path.unlink()

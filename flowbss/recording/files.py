@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import Any
 
-from flowbss.authoring.context import Context, Observer, Run
+from flowbss.authoring.context import Observer, Run
 from flowbss.errors import FlowError
-from flowbss.io.demixer_files import DEMIXER_MARK, LinearDemixer
+from flowbss.io.demixer_files import LinearDemixer
 from flowbss.recording.demixing import apply_demixer, demixed_shape
 from flowbss.recording.driver import aliases_of_sources, separate_piecewise
 from flowbss.recording.inputs import open_recording
@@ -40,6 +40,7 @@ def separate_files(
     threads: int | None = None,
     device: Device = "cpu",
     observer: Observer | None = None,
+    force: bool = False,
     **params: Any,
 ) -> RecordingResult:
     """Separate one recording of any length into the folder `output`, as `flowbss separate` does.
@@ -50,7 +51,9 @@ def separate_files(
     """
     graph, paths = configured(method, sources, images, params), as_paths(files)
     options = FileOptions(format, start, duration, channels, rate)
-    with Run(seed=seed, output=output, threads=threads, device=device, observer=observer) as run:
+    with Run(
+        seed=seed, output=output, threads=threads, device=device, observer=observer, force=force
+    ) as run:
         page = None
         if report:
             from flowbss.views.report.runs import RunReport
@@ -60,8 +63,6 @@ def separate_files(
         outputs = separate_recording(graph, paths, options, run, save_demixer, sync)
         if page:
             page.write(outputs)
-        elif (old := run.staging.folder / "report.html").is_file():
-            Context("write", run).warn(f"{old} is not from this run: --report renews it")
     return RecordingResult(outputs, run)
 
 
@@ -77,10 +78,11 @@ def apply(
     rate: float | None = None,
     threads: int | None = None,
     observer: Observer | None = None,
+    force: bool = False,
 ) -> RecordingResult:
     """Separate a recording with the demixer saved in a file, as `flowbss apply` does."""
     paths, options = as_paths(files), FileOptions(format, start, duration, channels, rate)
-    with Run(output=output, threads=threads, observer=observer) as run:
+    with Run(output=output, threads=threads, observer=observer, force=force) as run:
         with run.step("read") as context:
             saved = LinearDemixer.load(context.input_file(os.fspath(demixer)))
         named = dict(zip(_stems(paths), paths, strict=True))
@@ -114,7 +116,7 @@ def separate_recording(
     run.observer.gave("", {"mixture": recording})  # a plan's name for the graph's own input
     demixer_file = None
     if save_demixer:
-        demixer_file = run.staging.stage(Path(save_demixer).absolute(), DEMIXER_MARK)
+        demixer_file = run.staging.stage(Path(save_demixer).absolute())
     outputs, demixer = separate_piecewise(graph, recording, run, run.staging.folder)
     if demixer_file:
         replace(demixer(), files=_stems(paths)).save(demixer_file)

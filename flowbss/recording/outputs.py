@@ -18,8 +18,8 @@ class Outputs:
 
     def __init__(self, files: Sequence[str], options: FileOptions, run: Run) -> None:
         self.writer, self._run = writer_for(files, options.format), run
-        mark = self.writer.mark if isinstance(self.writer, WriteTable) else b""
-        run.staging.probe(self.writer.path, mark)
+        run.staging.series = self.writer.path
+        run.staging.probe(self.writer.path)
 
     def check(self, shape: Shape) -> None:
         """Raise if sources of this shape could not be written."""

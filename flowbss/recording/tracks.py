@@ -23,7 +23,7 @@ from flowbss.recording.options import FileOptions
 from flowbss.recording.recorders import require_together
 from flowbss.values.piecewise import Picked, Piecewise, Shape, Stacked
 
-KEPT_CONTAINERS = ("WAV", "WAVEX", "RF64", "AIFF", "FLAC")  # lossless, and can hold our signature
+KEPT_CONTAINERS = ("WAV", "WAVEX", "RF64", "AIFF", "FLAC")
 
 
 class Tracks:
@@ -50,6 +50,9 @@ class Tracks:
         rows = options.rows(len(channels))
         self.recording = Picked(Stacked(parts), rows)
         self._files, self._parts, self._channels = files, parts, [channels[row] for row in rows]
+        names = [target.path for target in self._targets().values()]
+        run.staging.require_made_from(paths, names)
+        run.staging.series = "/".join(sorted(names))  # other tracks in the folder are not stale
 
     def check(self, shape: Shape) -> None:
         """Raise if a track could not be written."""

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections import ChainMap
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ from flowbss.authoring import catalogue
 from flowbss.authoring.block import Block, checked_inputs
 from flowbss.authoring.context import Observer, Run
 from flowbss.errors import FlowError, FlowWarning, GraphError, Place
+from flowbss.io.staging import Staging
 from flowbss.values.devices import Device
 from flowbss.values.display import view_of
 from flowbss.wiring import graph_file, swapping
@@ -68,8 +70,9 @@ class Graph:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the graph file. Paths in it stay as written, so keep it beside what it reads."""
-        with Run() as run:
-            run.staging.stage(Path(path)).write_text(self.to_yaml(), encoding="utf-8")
+        with closing(Staging(Path(), force=True)) as staging:
+            staging.stage(Path(path)).write_text(self.to_yaml(), encoding="utf-8")
+            staging.commit(recorded=False)
 
     def to_networkx(self) -> "nx.MultiDiGraph[str]":
         """The blocks as nodes, with an edge for each wire."""
@@ -158,12 +161,17 @@ class Graph:
         threads: int | None = None,
         device: Device = "cpu",
         observer: Observer | None = None,
+        force: bool = False,
     ) -> Result:
-        """Validate and run. `keep` adds wires to the result; files go to the folder `output`."""
+        """Validate and run. `keep` adds wires to the result; files go to the folder `output`.
+
+        `force` replaces files there that flowbss did not write, or that were edited since.
+        """
         with Run(
-            seed=seed, output=output, threads=threads, device=device, observer=observer
+            seed=seed, output=output, threads=threads, device=device, observer=observer, force=force
         ) as run:
-            return self.run_within(run, inputs or {}, keep)
+            outputs = dict(self.run_within(run, inputs or {}, keep))
+        return Result(outputs, run)
 
     def run_within(self, run: Run, inputs: Mapping[str, Any], keep: Iterable[str] = ()) -> Result:
         """Run as one part of a larger `run`, whose files all appear together."""

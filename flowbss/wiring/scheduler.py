@@ -52,6 +52,7 @@ def execute(plan: Plan, run: Run, inputs: Mapping[str, Any], keep: Iterable[str]
     readers = Counter(outlet[:2] for outlet in wanted.values())
     for task in plan.tasks:
         for path in task.block.output_paths():
+            run.staging.require_inside(path)
             run.staging.probe(path)
         readers.update(outlet[:2] for outlet in outlets_of(task.feeds))
     values = {("", name): to_host(value) for name, value in inputs.items()}

@@ -12,7 +12,7 @@ import soundfile as sf
 from scipy.signal import find_peaks
 
 import flowbss
-from helpers import DATA, needs_data, room_scene
+from helpers import DATA, files_in, needs_data, room_scene
 
 SCENE = room_scene(duration=3)
 
@@ -28,7 +28,7 @@ def test_the_demo_separates_and_says_what_it_wrote(cli):
     report = json.loads(out)
     assert (status, err) == (0, "")
     assert report["outputs"]["scores"]["mean"]["sdr_gain"] > 18
-    assert sorted(os.listdir("demo")) == ["mixture.wav", "source_1.wav", "source_2.wav"]
+    assert files_in("demo") == ["mixture.wav", "source_1.wav", "source_2.wav"]
     assert len(report["files"]) == 3
 
 
@@ -255,10 +255,3 @@ def test_text_that_the_locale_cannot_show_is_escaped():
     command = [sys.executable, "-m", "flowbss", "graphs", "g.yaml"]
     environment = {**os.environ, "PYTHONIOENCODING": "ascii"}
     assert b"Zo\\xeb" in subprocess.check_output(command, env=environment)
-
-
-def test_an_old_report_does_not_pass_for_a_new_runs(cli):
-    sf.write("room.wav", room_scene()["mixture"].data.T, 8000)
-    Path("report.html").touch()
-    outcome = cli("separate", "room.wav", "-o", ".", "--method", "fast")
-    assert "report.html is not from this run" in outcome.err

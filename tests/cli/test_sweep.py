@@ -7,7 +7,7 @@ import soundfile as sf
 
 import flowbss
 from flowbss.blocks import BssEval, ReadAudio
-from helpers import ROOT, room_scene
+from helpers import ROOT, files_in, room_scene
 
 QUICK = ("--set", "iterations=4", "--set", "fft_size=512")
 
@@ -48,7 +48,7 @@ def test_a_broken_recording_fails_alone_and_is_tried_again(cli, scenes):
     assert status == 1
     assert "1 (1 failed)" in out.splitlines()[1]
     assert re.search("failed: .*recording=two.*cannot read", err)
-    written = {path.name for path in Path("out").iterdir()}
+    written = set(files_in("out"))
     assert written == {
         "chart.png",
         "results.json",

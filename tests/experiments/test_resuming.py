@@ -5,7 +5,7 @@ import pytest
 import flowbss
 from flowbss import FlowError, Graph
 from flowbss.experiments import digests, sweep
-from flowbss.experiments.digests import file_digest
+from flowbss.experiments.digests import path_digest
 
 
 def reused(graph, axes=None, **more):
@@ -67,6 +67,6 @@ def test_another_format_is_refused_and_left_alone(graph, header, message):
 
 
 def test_a_folders_digest_follows_its_list_of_files(tmp_path):
-    before = file_digest(tmp_path)
+    before = path_digest(tmp_path)
     (tmp_path / "another.wav").touch()
-    assert file_digest(tmp_path) not in (before, "")
+    assert path_digest(tmp_path) not in (before, "")

@@ -14,7 +14,7 @@ from flowbss.recording.layout import Layout
 from flowbss.recording.methods import run_method
 from flowbss.recording.passes import FirstPass, LaterPass
 from flowbss.values.piecewise import Held
-from helpers import close_microphones, conversation, read_files, room_scene, snr
+from helpers import close_microphones, conversation, files_in, read_files, room_scene, snr
 
 pytestmark = pytest.mark.usefixtures("short_segments")
 
@@ -53,7 +53,7 @@ def test_each_talker_stays_on_one_output_through_a_monologue_and_a_silence(cli, 
         assert snr(during(found[talker], start, stop), during(truth[talker], start, stop)) > 10
     assert np.abs(during(found, 18, 26)).max() < 1e-3
     assert snr(found.sum(axis=0), mixture[0] - mixture[0].mean()) > 45
-    assert sorted(path.name for path in Path("out").iterdir()) == ["source_1.wav", "source_2.wav"]
+    assert files_in("out") == ["source_1.wav", "source_2.wav"]
 
 
 def test_segments_follow_a_talker_who_moves(cli):

@@ -14,7 +14,6 @@ from flowbss.values.signals import first_non_finite
 
 DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": " ", ".dat": " "}
 TABLE_SUFFIXES = (*DELIMITERS, ".npy")
-ARRAY_MARK = b"Written by flowbss"  # after the numbers, where numpy does not look
 
 
 def read(path: Path) -> list[Column]:
@@ -31,7 +30,6 @@ def write_array(path: Path, columns: Array) -> None:
     """Write (columns, samples) as .npy, with a row for each sample."""
     with path.open("wb") as file:  # given a name, numpy would add .npy to .NPY
         np.save(file, np.ascontiguousarray(columns.T))
-        file.write(ARRAY_MARK)
 
 
 def write_text(path: Path, columns: Array, names: Sequence[str]) -> None:

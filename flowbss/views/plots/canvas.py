@@ -1,6 +1,6 @@
 """The figure that every plot starts from. matplotlib loads here, when one is first drawn."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 WIDTH = 8.0  # inches: at a page's text width, the lettering comes out at about 8 points
 MOST_PANELS = 200
 SUFFIXES = (".png", ".svg", ".pdf")
-CREATOR = "Drawn by flowbss"  # in the metadata, so that a plot replaces only a plot of ours
 DOTS_AN_INCH = 200
 
 # For any text that a user wrote, in which a dollar sign is not the start of a formula.
@@ -44,11 +43,8 @@ def panels(
     return figure, grid
 
 
-def save_figure(
-    figure: "Figure", path: str | Path, stage: Callable[[str | Path, bytes], Path]
-) -> None:
-    """Write `figure` to the file that `stage`, such as `Context.output_file`, gives for `path`."""
-    figure.savefig(stage(path, CREATOR.encode()), dpi=DOTS_AN_INCH, metadata={"Creator": CREATOR})
+def save_figure(figure: "Figure", file: Path) -> None:
+    figure.savefig(file, dpi=DOTS_AN_INCH)
 
 
 def line_style(index: int) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import platform
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import flowbss
@@ -10,13 +9,7 @@ from flowbss.io.staging import Staging
 from flowbss.views.templating import render
 
 FILE_NAME = "report.html"
-SIGNATURE = b'<meta name="generator" content="flowbss'
 LIBRARIES = ("numpy", "scipy", "numba", "soundfile", "soxr")  # those that can change a result
-
-
-def check_destination(folder: Path) -> None:
-    """Raise, before the work starts, if the report could not be written or would replace a file."""
-    Staging(folder).probe(FILE_NAME, SIGNATURE)
 
 
 def write_page(staging: Staging, template: str, **values: Any) -> None:
@@ -27,4 +20,4 @@ def write_page(staging: Staging, template: str, **values: Any) -> None:
         "system": f"{platform.system()} {platform.machine()}",
     }
     page = render("flowbss.views.report", template, versions=versions, **values)
-    staging.stage(FILE_NAME, SIGNATURE).write_text(page, encoding="utf-8")
+    staging.stage(FILE_NAME).write_text(page, encoding="utf-8")

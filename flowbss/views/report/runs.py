@@ -13,7 +13,7 @@ from flowbss.values.scores import History, Scores
 from flowbss.values.signals import Signal
 from flowbss.views.drawing import diagram_of, to_svg
 from flowbss.views.report import media
-from flowbss.views.report.page import check_destination, write_page
+from flowbss.views.report.page import FILE_NAME, write_page
 from flowbss.views.report.resolved import resolved_yaml
 from flowbss.views.report.sounds import Sound, Track
 from flowbss.wiring.graph import Graph
@@ -54,7 +54,7 @@ class RunReport(Observer):
     def __init__(self, graph: Graph, run: Run, title: str, command: str) -> None:
         self._graph, self._run, self._title, self._command = graph, run, title, command
         self._plan = graph.validate()
-        check_destination(run.staging.folder)
+        run.staging.probe(FILE_NAME)
         self._mixture = next((outlet[:2] for outlet in _mixtures(self._plan)), None)
         self._saved = [outlet[:2] for outlet in _fed_to_sinks(self._plan)][:MOST_SOUNDS]
         self._kept: dict[Key, Sound | Scores | History] = {}

@@ -8,6 +8,7 @@ import soundfile as sf
 from flowbss import FlowError, FlowWarning, Signal
 from flowbss.blocks import WriteAudio
 from flowbss.io import audio_files
+from helpers import files_in
 
 LOUD = Signal(np.sin(np.arange(4000) / 9) * np.array([[3], [1], [0.1]]), 8000)
 
@@ -35,7 +36,7 @@ def test_a_stale_source_of_ours_is_removed_but_nobody_elses(suffix):
     Path(f"s3.{suffix}").rename(f"s4.{suffix}")  # the user's own now
     with pytest.warns(FlowWarning) as warnings:
         WriteAudio(path=f"s{{n}}.{suffix}")(quiet.with_data(quiet.data[:1]))
-    assert sorted(os.listdir()) == [f"s1.{suffix}", f"s4.{suffix}"]
+    assert files_in() == [f"s1.{suffix}", f"s4.{suffix}"]
     assert f"removed s2.{suffix}" in str(warnings[0].message)
     assert f"s4.{suffix} is not from this run" in str(warnings[1].message)
 
@@ -68,21 +69,3 @@ def test_refusals_leave_nothing(call, message):
     with pytest.raises(FlowError, match=message):
         call()
     assert not os.listdir()
-
-
-@pytest.mark.parametrize("suffix", ["wav", "flac", "aiff", "ogg", "mp3"])
-def test_our_file_is_the_users_once_edited_even_if_its_tags_were_kept(suffix):
-    quiet, write = LOUD.with_data(LOUD.data / 10), WriteAudio(path=f"s{{n}}.{suffix}")
-    write(quiet)
-    with sf.SoundFile(path := Path(f"s3.{suffix}")) as ours:
-        tags, samples = ours.copy_metadata(), ours.read()
-    assert len(samples) == 4000
-    with sf.SoundFile(path, "w", 8000, 1, ours.subtype) as edited:
-        edited.comment, edited.software = tags["comment"], tags.get("software", "flowbss")
-        edited.write(samples * (np.arange(4000) // 100 != 20))
-    saved = path.read_bytes()
-    with pytest.raises(FlowError, match="has been edited"):
-        write(quiet)
-    with pytest.warns(FlowWarning, match="left as it is"):
-        write(quiet.with_data(quiet.data[:2]))
-    assert path.read_bytes() == saved
