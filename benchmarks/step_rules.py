@@ -9,7 +9,7 @@ pass, so one pass shows their whole cost and a hundred show what a real run pays
 import time
 
 from flowbss import Graph, Spectrogram
-from flowbss.blocks import PerBinIca
+from flowbss.blocks import NaturalGradient
 from flowbss.numerics.threads import using_threads
 
 CONTROLS = ("fixed", "frame", "levels")
@@ -18,9 +18,7 @@ REPEATS = 15
 
 def nanoseconds_an_update(spectra: Spectrogram, control: str, passes: int) -> float:
     """An update is one frame of one bin. The time is the whole block's."""
-    block = PerBinIca(
-        rule="natural_gradient", step_control=control, step=0.001, iterations=passes, tolerance=0
-    )
+    block = NaturalGradient(step_control=control, step=0.001, iterations=passes, tolerance=0)
     start = time.perf_counter()
     block(spectra)
     return (time.perf_counter() - start) * 1e9 / (passes * spectra.data[:, 0].size)

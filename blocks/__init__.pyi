@@ -9,8 +9,11 @@ from flowbss.blocks.frequency.finishing.project_back import ProjectBack as Proje
 from flowbss.blocks.frequency.finishing.refine import Refine as Refine
 from flowbss.blocks.frequency.masks.clustering import Clustering as Clustering
 from flowbss.blocks.frequency.separators.auxiva import Auxiva as Auxiva
+from flowbss.blocks.frequency.separators.complex_fastica import ComplexFastica as ComplexFastica
+from flowbss.blocks.frequency.separators.davies import Davies as Davies
 from flowbss.blocks.frequency.separators.fastmnmf import Fastmnmf as Fastmnmf
 from flowbss.blocks.frequency.separators.ilrma import Ilrma as Ilrma
+from flowbss.blocks.frequency.separators.natural_gradient import NaturalGradient as NaturalGradient
 from flowbss.blocks.frequency.separators.online_auxiva import OnlineAuxiva as OnlineAuxiva
 from flowbss.blocks.frequency.separators.per_bin_ica import PerBinIca as PerBinIca
 from flowbss.blocks.instantaneous.apply_system import ApplySystem as ApplySystem

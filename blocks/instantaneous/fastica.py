@@ -8,6 +8,7 @@ from pydantic import Field
 from flowbss.authoring.context import Context
 from flowbss.authoring.iteration import Iterations, Tolerance, iterate
 from flowbss.authoring.separator import check_frames, check_source_count
+from flowbss.blocks.frequency.separators.complex_fastica import ComplexFastica
 from flowbss.blocks.instantaneous.components import (
     Components,
     Instantaneous,
@@ -16,15 +17,8 @@ from flowbss.blocks.instantaneous.components import (
 )
 from flowbss.blocks.instantaneous.contrasts import CONTRASTS, Contrast
 from flowbss.numerics import Array
-from flowbss.numerics.fixed_point import (
-    Approach,
-    ComplexContrast,
-    FixedPoint,
-    complex_step,
-    decorrelate,
-    logarithmic,
-)
-from flowbss.numerics.linalg import covariance, multiply, nearest_whitening
+from flowbss.numerics.fixed_point import Approach, FixedPoint, decorrelate
+from flowbss.numerics.linalg import covariance
 from flowbss.values.scores import History
 from flowbss.values.signals import Signal, SignalOrSpectrogram, Spectrogram
 
@@ -34,24 +28,16 @@ MOST_ESCAPES = 5  # nearly Gaussian pairs could be turned back and forth for eve
 HALF = np.sqrt(0.5)
 DIAGONALS = np.array([[HALF, HALF], [HALF, -HALF]], np.float32)
 
-COMPLEX_CONTRASTS: dict[str, ComplexContrast] = {
-    "tanh": logarithmic,
-    "cube": lambda power: (power, 2 * power),
-    "gauss": lambda power: (bell := np.exp(-power), (1 - power) * bell),
-}
-
 
 class Fastica(Instantaneous):
     """Find the sources that are least Gaussian, by a fixed-point iteration.
 
     It centres and whitens for itself. A Signal's sources come at unit variance, strongest first.
-    A Spectrogram is separated bin by bin with the complex rule, so `align_permutations` follows.
+    A Spectrogram is separated bin by bin, by `complex_fastica`, so `align_permutations` follows.
     """
 
     nonlinearity: Literal["tanh", "cube", "gauss"] = Field(
-        "tanh",
-        description="g(u) is tanh(u), u^3 or u exp(-u^2/2). In a Spectrogram, with r = |u|^2, "
-        "their counterparts are u / (0.1 + r), u r and u exp(-r).",
+        "tanh", description="g(u) is tanh(u), u^3 or u exp(-u^2/2)."
     )
     approach: Approach = Field(
         "symmetric",
@@ -94,13 +80,12 @@ class Fastica(Instantaneous):
     def _complex(self, spectrogram: Spectrogram, context: Context) -> tuple[Spectrogram, History]:
         check_source_count(self.sources, spectrogram.channels)
         check_frames(spectrogram)
-        whitening = whitening_of_bins(spectrogram.data, self.sources, context)
-        white = multiply(whitening, spectrogram.data)
-        contrast = COMPLEX_CONTRASTS[self.nonlinearity]
-        start = np.tile(np.eye(white.shape[1], dtype=complex), (len(white), 1, 1))
-        search = FixedPoint(start, lambda w: complex_step(w, white, contrast), self.approach)
-        history = iterate(search.step, self.iterations, self.tolerance, context)
-        return spectrogram.transform(search.matrices @ whitening), history
+        pooled = covariance(spectrogram.data).sum(axis=0).real
+        deviations = np.sqrt(pooled.diagonal()) + 1e-150
+        count = usable_count(pooled / np.outer(deviations, deviations), self.sources, context)
+        shared = self.model_dump(include={"nonlinearity", "approach", "iterations", "tolerance"})
+        sources, _, history = ComplexFastica(sources=count, **shared).run(spectrogram, context)
+        return sources, history
 
 
 def leave_saddles(matrix: Array, white: Array, contrast: Contrast, context: Context) -> bool:
@@ -129,12 +114,3 @@ def leave_saddles(matrix: Array, white: Array, contrast: Contrast, context: Cont
             matrix[pair] = decorrelate(DIAGONALS @ matrix[pair])
             turned.update(pair)
     return bool(turned)
-
-
-def whitening_of_bins(spectra: Array, sources: int | None, context: Context) -> Array:
-    """(bins, sources, channels); with nothing left out, the whitening that turns the data least."""
-    covariances = covariance(spectra)
-    pooled = covariances.sum(axis=0).real
-    deviations = np.sqrt(pooled.diagonal()) + 1e-150
-    count = usable_count(pooled / np.outer(deviations, deviations), sources, context)
-    return nearest_whitening(covariances, count)

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from flowbss.authoring.context import Context
-from flowbss.blocks.frequency.separators.step_control import (
+from flowbss.blocks.frequency.separators.bin_separator import overall_level
+from flowbss.blocks.frequency.separators.natural_gradient import (
     LEVELS,
     input_magnitudes,
-    overall_level,
     relative_steps,
 )
 from flowbss.blocks.sinks.plot import Plot
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class PlotBinSteps(Plot):
-    """Draw each bin's mean magnitude, and the share of `step` that `per_bin_ica` would give it."""
+    """Draw each bin's mean magnitude, and the share of `step` that `natural_gradient` gives it."""
 
     def run(self, spectrogram: Spectrogram, context: Context) -> None:
         self.save(draw_bin_steps(spectrogram), context)

@@ -1,6 +1,9 @@
-"""The functions of `low_rank_arrays.py`, compiled to take a bin at a time while it is in the cache.
+"""The Itakura-Saito NMF of ILRMA and FastMNMF, compiled to take a bin at a time in the cache.
 
-A pull travels as one complex number, and frames go sixteen to a block of lanes.
+Everything is float32: power (bins, outputs, frames), bases (bins, sources, rank), activations
+(sources, rank, frames) and gains (outputs, sources). Gains of size 0 make source n output n.
+A "pull" is a pair: the parts of the cost's gradient that raise and that lower a factor. It travels
+as one complex number, and frames go sixteen to a block of lanes.
 """
 
 import numpy as np
@@ -17,17 +20,20 @@ from flowbss.numerics.lanes import (
     store,
     total,
 )
-from flowbss.numerics.low_rank_arrays import FLOOR, TINY
+from flowbss.numerics.low_rank import FLOOR, TINY
 
 
 def fit_bases(
-    power: Array, votes: Array, bases: Array, activations: Array, gains: Array
+    power: Array, bin_weights: Array, bases: Array, activations: Array, gains: Array
 ) -> tuple[Array, Array]:
+    """Update `bases`, and return the pulls (2, ...) on the activations and on the gains."""
     pulls = np.empty((2, *activations.shape), np.float32), np.zeros((2, *gains.shape), np.float32)
     sources, rank, frames = activations.shape
     rows, blocks = sources * (rank + 1) + power.shape[1], blocks_of(frames)
     scratch = room_for(rows, blocks), room_for(rows, blocks, 2)
-    _fit_bases(np.ascontiguousarray(power), votes, bases, activations, gains, *pulls, *scratch)
+    _fit_bases(
+        np.ascontiguousarray(power), bin_weights, bases, activations, gains, *pulls, *scratch
+    )
     return pulls
 
 
@@ -42,7 +48,7 @@ def invert_model(
 @lean_kernel
 def _fit_bases(
     power: Array,
-    votes: Array,
+    bin_weights: Array,
     bases: Array,
     activations: Array,
     gains: Array,
@@ -74,15 +80,15 @@ def _fit_bases(
                     row, basis = n * rank + k, bases[f, n, k]
                     if fitted:
                         for t in range(active.shape[1]):
-                            on_active[row, t] += votes[f] * basis * on_sources[n, t]
+                            on_active[row, t] += bin_weights[f] * basis * on_sources[n, t]
                     else:
                         up, down = _inner_products(on_sources[n], active[row])
                         bases[f, n, k] = max(basis * np.sqrt(up / (down + TINY)), TINY)
         for m in range(len(gains)):
             for n in range(sources):
                 up, down = _inner_products(on_outputs[m], modelled[n])
-                on_gains[0, m, n] += votes[f] * up
-                on_gains[1, m, n] += votes[f] * down
+                on_gains[0, m, n] += bin_weights[f] * up
+                on_gains[1, m, n] += bin_weights[f] * down
     for n in range(sources):
         for k in range(rank):
             for t in range(active.shape[1]):

@@ -6,7 +6,7 @@ blocks:
   ready:  {type: prepare, in: mixture}
   # Short frames: the fixed point keeps its outputs uncorrelated, as sources are only over many.
   stft:   {type: stft, in: ready, size: $fft_size, ms: 128, precision: single}
-  ica:    {type: per_bin_ica, in: stft, rule: davies, sources: $sources, iterations: $iterations}
+  ica:    {type: davies, in: stft, sources: $sources, iterations: $iterations}
   scale:  {type: project_back, in: ica, reference: $reference}
   istft:  {type: istft, in: scale}
   order:  {type: loudest_first, in: istft}

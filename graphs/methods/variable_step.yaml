@@ -7,9 +7,8 @@ blocks:
   ready:  {type: prepare, in: mixture}
   stft:   {type: stft, in: ready, size: $fft_size, ms: 256, precision: single}
   ica:
-    type: per_bin_ica
+    type: natural_gradient
     in: stft                                    # not whitened: the step follows the bins' levels
-    rule: natural_gradient
     sources: $sources
     iterations: $iterations
     step: $step

@@ -10,9 +10,8 @@ params:
 blocks:
   mix: {graph: kim_park_mixture, files: $files}
   ica:
-    type: per_bin_ica
+    type: natural_gradient
     in: mix
-    rule: natural_gradient
     step_control: $step_control
     step: $step
     influence: $influence

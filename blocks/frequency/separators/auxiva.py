@@ -1,7 +1,8 @@
 """Independent vector analysis by an auxiliary function (Ono 2011)."""
 
-from typing import Literal, cast
+from typing import Annotated, Literal, cast
 
+import numpy as np
 from pydantic import Field
 
 from flowbss.authoring.context import Context
@@ -9,6 +10,10 @@ from flowbss.authoring.separator import Separator
 from flowbss.numerics import Array
 from flowbss.numerics.spatial import POWER_FLOOR, SourceModel
 from flowbss.values.signals import Spectrogram
+
+BinHeuristic = Annotated[
+    bool, Field(description="Count nearly empty bins less. false counts all alike, as published.")
+]
 
 
 class Auxiva(Separator):
@@ -20,22 +25,24 @@ class Auxiva(Separator):
         "laplace",
         description="A spherical Laplace density, or a Gaussian whose variance changes with time.",
     )
+    heuristics: BinHeuristic = True
 
     def source_model(self, spectrogram: Spectrogram, context: Context) -> SourceModel:
-        return Spherical(spectrogram.audibility, 0.5 if self.model == "laplace" else 1)
+        bin_weights = spectrogram.audibility if self.heuristics else np.ones(len(spectrogram.data))
+        return Spherical(bin_weights, 0.5 if self.model == "laplace" else 1)
 
 
 class Spherical(SourceModel):
     """weight = 1 / r for Laplace (Ono 2011) or 1 / r^2 for Gauss (Ono and others 2012).
 
-    r^2 is a frame's mean power over the bins, each counted by its `audibility` (bins,): every bin
+    r^2 is a frame's mean power over the bins, each counted by its `bin_weights` (bins,): every bin
     is brought to one level, and empty ones would otherwise outvote the rest.
     """
 
     calibrated = True
 
-    def __init__(self, audibility: Array, exponent: float) -> None:
-        self.votes, self.exponent = audibility / audibility.sum(), exponent
+    def __init__(self, bin_weights: Array, exponent: float) -> None:
+        self.votes, self.exponent = bin_weights / bin_weights.sum(), exponent
 
     def weights(self, power: Array) -> Array:
         variance = power[0] + POWER_FLOOR

@@ -5,19 +5,35 @@ bins of a source. Their nonlinearity u / (beta |u|) is rounded off at zero by ta
 choice: left sharp, its slope in the quietest frames is so steep that the fixed point hardly moves.
 """
 
+from collections.abc import Callable
+
 import numpy as np
+from pydantic import Field
 
 from flowbss.blocks.frequency.alignment.likelihood_ratio import (
     envelopes,
     likeliest_orders,
     reordered,
 )
+from flowbss.blocks.frequency.separators.bin_separator import BinLearner, BinSeparator
+from flowbss.blocks.frequency.separators.complex_fastica import complex_step
 from flowbss.numerics import Array
-from flowbss.numerics.fixed_point import FixedPoint, complex_step
+from flowbss.numerics.fixed_point import FixedPoint
 from flowbss.numerics.linalg import multiply
 
 
-class Davies(FixedPoint):
+class Davies(BinSeparator):
+    """Separate each bin by a fixed point in which a source's bins share a time envelope."""
+
+    jump: bool = Field(
+        True, description="Reorder each bin by the likelihood ratio in every iteration."
+    )
+
+    def learner(self, spectra: Array) -> Callable[[slice, Array], BinLearner]:
+        return lambda bins, start: EnvelopedFixedPoint(spectra[bins], start, self.jump)
+
+
+class EnvelopedFixedPoint(FixedPoint):
     """Learns a unitary matrix for each bin of `white` (bins, channels, frames), from `start`.
 
     With `jump`, each iteration first puts every bin in its likeliest order.

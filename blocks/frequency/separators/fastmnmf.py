@@ -1,4 +1,10 @@
-"""FastMNMF2 (Sekiguchi and others 2020), with its multichannel Wiener filter."""
+"""FastMNMF2 (Sekiguchi and others 2020), with its multichannel Wiener filter.
+
+As in ILRMA, source n has the power sum over k of b_fk a_kt in bin f and frame t. But output m
+holds g_mn of it in every bin, and so has the variance r_m = sum over n of g_mn (b a)_n. Each
+iteration fits b, a and g to the outputs' power p, and then takes the shared spatial update with
+the weights 1 / r.
+"""
 
 from typing import cast
 
@@ -10,10 +16,13 @@ from flowbss.authoring.context import Context
 from flowbss.authoring.iteration import Iterations, Tolerance, iterate
 from flowbss.authoring.separator import Separated, check_frames, demixed, resumed, start_demixer
 from flowbss.blocks.frequency.finishing.project_back import Reference, at_reference
+from flowbss.blocks.frequency.separators.auxiva import BinHeuristic
 from flowbss.blocks.frequency.separators.ilrma import Bases, WarmUp
 from flowbss.numerics import Array
-from flowbss.numerics.devices import on_device_of
-from flowbss.numerics.low_rank import LowRank
+from flowbss.numerics.devices import is_on_host, on_device_of
+from flowbss.numerics.low_rank import FLOOR, Factors, multiplicative_step
+from flowbss.numerics.low_rank_compiled import invert_compiled, update_compiled
+from flowbss.numerics.spatial import SourceModel
 from flowbss.numerics.threads import map_chunks
 from flowbss.values.signals import Spectrogram
 
@@ -35,14 +44,12 @@ class Fastmnmf(Block):
     tolerance: Tolerance = 3e-3
     warm_up: WarmUp = 0
     reference: Reference = None
+    heuristics: BinHeuristic = True
 
     def run(self, spectrogram: Spectrogram, context: Context) -> Separated:
         check_frames(spectrogram)
         spectrogram = resumed(spectrogram, context)
-        demixer = start_demixer(spectrogram.data)
-        gains = starting_gains(spectrogram.channels, self.sources or spectrogram.channels)
-        shape, audibility = spectrogram.data.shape, spectrogram.audibility
-        model = LowRank(shape, self.bases, context.rng, gains, self.warm_up, audibility)
+        demixer, model = start_demixer(spectrogram.data), self._source_model(spectrogram, context)
         history = iterate(
             lambda: demixer.update(model.weights(demixer.power)),
             self.iterations,
@@ -53,6 +60,17 @@ class Fastmnmf(Block):
         images = wiener(outputs.data, model, at_reference(outputs.mixing, self.reference))
         return Separated(outputs.with_images(images), outputs.record, history)
 
+    def _source_model(self, spectrogram: Spectrogram, context: Context) -> "SpreadLowRank":
+        bins, channels, _ = spectrogram.data.shape
+        sources = self.sources or channels
+        bin_weights = spectrogram.audibility if self.heuristics else np.ones(bins)
+        factors = Factors(spectrogram.data, sources, self.bases, bin_weights)
+        if self.warm_up:
+            factors.start_in_turn()
+        else:
+            factors.start_at_random(context.rng)
+        return SpreadLowRank(factors, starting_gains(channels, sources), self.warm_up)
+
 
 def starting_gains(outputs: int, sources: int) -> Array:
     """(outputs, sources): outputs and sources are dealt out to each other in turn."""
@@ -61,19 +79,69 @@ def starting_gains(outputs: int, sources: int) -> Array:
     return np.asarray(gains / gains.sum(axis=0))
 
 
-def wiener(outputs: Array, model: LowRank, heard: Array) -> Array:
-    """Share each output among the sources by their modelled power, and take the shares back.
+def update_factors(factors: Factors, power: Array, g: Array, learn_gains: bool) -> None:
+    """One multiplicative update of b, and then of a and g, for the power (bins, outputs, frames).
 
-    outputs (bins, channels, frames); heard (bins, microphones, channels); returns (bins, sources,
-    microphones, frames).
+    The paper renews r between a and g too, which costs another pass over the data.
+    """
+    p, b, a = power.swapaxes(0, 1), factors.bases.swapaxes(0, 1), factors.activations
+
+    def gradient_parts() -> tuple[Array, Array]:
+        r = np.tensordot(g, b @ a, 1) + FLOOR
+        return p / r**2, 1 / r
+
+    multiplicative_step(b, *(np.tensordot(g.T, x, 1) @ a.swapaxes(1, 2) for x in gradient_parts()))
+    parts, weighted = gradient_parts(), b * factors.bin_weights[:, None]
+    on_a = [weighted.swapaxes(1, 2) @ np.tensordot(g.T, x, 1) for x in parts]
+    if learn_gains:
+        multiplicative_step(g, *(np.tensordot(x, weighted @ a, ((1, 2), (1, 2))) for x in parts))
+    multiplicative_step(a, *on_a)
+
+
+class SpreadLowRank(SourceModel):
+    """weight = 1 / r. The first call fits b and a `warm_up` more times, with the `gains` held."""
+
+    calibrated = True
+
+    def __init__(self, factors: Factors, gains: Array, warm_up: int = 0) -> None:
+        self.factors, self.warm_up = factors, warm_up
+        self.gains = on_device_of(factors.bases, gains, np.float32)
+        shape = len(factors.bases), len(gains), factors.activations.shape[2]
+        self._weights = np.empty(shape, np.float32)
+
+    def weights(self, power: Array) -> Array:
+        factors, gains, compiled = self.factors, self.gains, is_on_host(power)
+        update = update_compiled if compiled else update_factors
+        for _ in range(self.warm_up):
+            update(factors, power, gains, False)
+            factors.normalise_activations()
+        self.warm_up = 0
+        update(factors, power, gains, True)
+        # The scales are free, and would drift where the recording has silent frames.
+        total = gains.sum(axis=0)
+        gains /= total
+        factors.activations *= total[:, None, None]
+        factors.normalise_activations()
+        factors.bases /= np.einsum("fnk->fn", factors.bases)[..., None].mean(axis=1, keepdims=True)
+        if compiled:
+            return invert_compiled(factors, np.zeros_like(self._weights[0]), self._weights, gains)
+        return cast(Array, 1 / (np.tensordot(gains, factors.power(), 1).swapaxes(0, 1) + FLOOR))
+
+
+def wiener(outputs: Array, model: SpreadLowRank, mixing: Array) -> Array:
+    """Share each output among the sources by their modelled power, and mix each source's shares.
+
+    outputs (bins, channels, frames); mixing (bins, microphones, channels); returns the images
+    (bins, sources, microphones, frames).
     """
 
     def share_out(part: slice) -> Array:
-        parts = model.gains.T[:, :, None] * model.source_power(part)[:, :, None] + 1e-30
+        power = model.factors.power(part).swapaxes(0, 1)
+        parts = model.gains.T[:, :, None] * power[:, :, None] + 1e-30
         shares = parts / parts.sum(axis=1, keepdims=True)
         return cast(
             Array,
-            on_device_of(outputs, heard[part, None], outputs.dtype)
+            on_device_of(outputs, mixing[part, None], outputs.dtype)
             @ (shares * outputs[part, None]),
         )
 

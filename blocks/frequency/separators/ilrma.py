@@ -1,14 +1,27 @@
-"""Independent low-rank matrix analysis (Kitamura and others 2016)."""
+"""Independent low-rank matrix analysis (Kitamura and others 2016).
 
-from typing import Annotated
+Output n is Gaussian in bin f and frame t, with the variance r = sum over k of b_fk a_kt: a few
+spectra b that come and go by their activations a. Each iteration fits these to the outputs' power
+p by Itakura-Saito NMF, and then takes the shared spatial update with the weights 1 / r.
+"""
 
+from typing import Annotated, cast
+
+import numpy as np
 from pydantic import Field
 
 from flowbss.authoring.context import Context
 from flowbss.authoring.separator import Separator
-from flowbss.numerics.low_rank import LowRank
+from flowbss.numerics import Array
+from flowbss.numerics.devices import is_on_host, on_device_of, on_host
+from flowbss.numerics.low_rank import FLOOR, Factors, multiplicative_step
+from flowbss.numerics.low_rank_compiled import invert_compiled, update_compiled
+from flowbss.numerics.presence import PAUSE_SECONDS, absent_or_alone, presence
 from flowbss.numerics.spatial import SourceModel
 from flowbss.values.signals import Spectrogram
+
+ABSENCE_FLOOR = 0.5  # of a source's mean power in a bin
+FLOORS_LAST = 8  # updates: who is absent hardly changes from one to the next
 
 Bases = Annotated[int, Field(ge=1, le=256, description="How many spectra make up each source.")]
 WarmUp = Annotated[
@@ -29,9 +42,80 @@ class Ilrma(Separator):
 
     bases: Bases = 2
     warm_up: WarmUp = 0
+    heuristics: bool = Field(
+        True,
+        description="Count nearly empty bins less, and so too the stretches in which a source is "
+        "absent or alone. false gives the published algorithm.",
+    )
 
     def source_model(self, spectrogram: Spectrogram, context: Context) -> SourceModel:
         bins, channels, frames = spectrogram.data.shape
-        shape = (bins, self.sources or channels, frames)
-        audibility, frame_rate = spectrogram.audibility, spectrogram.frame_rate
-        return LowRank(shape, self.bases, context.rng, None, self.warm_up, audibility, frame_rate)
+        bin_weights = spectrogram.audibility if self.heuristics else np.ones(bins)
+        factors = Factors(spectrogram.data, self.sources or channels, self.bases, bin_weights)
+        if self.warm_up:
+            factors.start_in_turn()
+        else:
+            factors.start_at_random(context.rng)
+        if self.heuristics and frames > PAUSE_SECONDS * spectrogram.frame_rate:
+            return LowRankWithAbsences(factors, self.warm_up, spectrogram.frame_rate)
+        return LowRank(factors, self.warm_up)
+
+
+def update_factors(factors: Factors, power: Array) -> None:
+    """One multiplicative update of b and then of a, for the power (bins, sources, frames)."""
+    p, b, a = power.swapaxes(0, 1), factors.bases.swapaxes(0, 1), factors.activations
+    r = b @ a + FLOOR
+    multiplicative_step(b, (p / r**2) @ a.swapaxes(1, 2), (1 / r) @ a.swapaxes(1, 2))
+    r = b @ a + FLOOR
+    b_transposed = b.swapaxes(1, 2) * factors.bin_weights
+    multiplicative_step(a, b_transposed @ (p / r**2), b_transposed @ (1 / r))
+
+
+class LowRank(SourceModel):
+    """weight = 1 / r. The first call fits the factors `warm_up` more times."""
+
+    calibrated = True
+
+    def __init__(self, factors: Factors, warm_up: int = 0) -> None:
+        self.factors, self.warm_up = factors, warm_up
+        self._floors = np.zeros_like(factors.activations[:, 0])
+        self._weights = np.empty((len(factors.bases), *self._floors.shape), np.float32)
+
+    def weights(self, power: Array) -> Array:
+        factors, compiled = self.factors, is_on_host(power)
+        for _ in range(self.warm_up + 1):
+            (update_compiled if compiled else update_factors)(factors, power)
+            factors.normalise_activations()
+        self.warm_up = 0
+        # The scale of a bin is free, and would drift where the recording has silent frames.
+        factors.bases /= np.einsum("fnk->fn", factors.bases)[..., None]
+        if compiled:
+            return invert_compiled(factors, self.floors(), self._weights)
+        return cast(Array, 1 / (factors.power().swapaxes(0, 1) + (FLOOR + self.floors())))
+
+    def floors(self) -> Array:
+        """What is added to r in every bin, (sources, frames): in the paper, nothing."""
+        return self._floors
+
+
+class LowRankWithAbsences(LowRank):
+    """Our heuristics for sources that stop for longer than a pause: `presence.py` says why."""
+
+    def __init__(self, factors: Factors, warm_up: int, frame_rate: float) -> None:
+        super().__init__(factors, warm_up)
+        self._frame_rate, self._updates = frame_rate, 0
+
+    def weights(self, power: Array) -> Array:
+        if self.warm_up:  # no basis is spent on a source's absence
+            levels = on_host(np.tensordot(self.factors.bin_weights, power, 1))
+            self.factors.start_in_turn(presence(levels, self._frame_rate) + 0.05)
+        return super().weights(power)
+
+    def floors(self) -> Array:
+        if self._updates % FLOORS_LAST == 0:
+            totals = np.tensordot(self.factors.bin_weights, self.factors.bases, 1)
+            levels = on_host((totals[:, None] @ self.factors.activations)[:, 0])
+            raised = ABSENCE_FLOOR * absent_or_alone(levels, self._frame_rate)
+            self._floors[:] = on_device_of(totals, raised)
+        self._updates += 1
+        return self._floors

@@ -6,18 +6,89 @@ Two limits keep it finite. A frame so loud that the step would more than halve t
 step that halves them, and a row that finds no sound stops growing.
 """
 
-import numpy as np
+from collections.abc import Callable
+from typing import Literal, Self
 
+import numpy as np
+from pydantic import Field, model_validator
+
+from flowbss.blocks.frequency.separators.bin_separator import BinLearner, BinSeparator, Start
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
 from flowbss.numerics.linalg import invert, power_of
 from flowbss.numerics.threads import map_chunks
 
+StepControl = Literal["fixed", "frame", "levels"]
+
+LEVELS = 10
+QUIET = 0.1  # of the spectrogram's RMS: (5) has no bound in a pause, so it stops rising here
 LANES = 64  # bins learned side by side
 UPDATES_A_CALL = 1 << 20  # so that Ctrl-C is heard
 
 
-class NaturalGradient:
+class NaturalGradient(BinSeparator):
+    """Separate each bin by the natural gradient, frame by frame. `align_permutations` follows.
+
+    `start` and `influence` are Smaragdis's ways to keep the bins in one order.
+    """
+
+    whitens = False
+
+    step: float = Field(
+        0.003, gt=0, lt=1, description="The step, or the longest of those that vary."
+    )
+    step_control: StepControl = Field(
+        "fixed",
+        description="`frame` shortens the step as the input grows louder, in each bin and frame; "
+        "`levels` gives each bin one of ten steps by its mean magnitude (Kim and Park). Both need "
+        "bins that are not whitened.",
+    )
+    influence: float = Field(
+        0, ge=0, lt=1, description="The share of a bin's update that the next takes too."
+    )
+    start: Start = "input"
+
+    @model_validator(mode="after")
+    def _ignores_nothing(self) -> Self:
+        if self.influence and self.learns_in_turn():
+            raise FlowError(
+                "has no use for `influence` with `start: previous_bin`, which learns one bin at a "
+                "time: leave one of them out"
+            )
+        return self
+
+    def learns_in_turn(self) -> bool:
+        return self.start == "previous_bin"
+
+    def learner(self, spectra: Array) -> Callable[[slice, Array], BinLearner]:
+        steps = self.step * relative_steps(input_magnitudes(spectra), self.step_control)
+        return lambda bins, start: GradientLearner(
+            spectra[bins], steps[bins], start, self.influence
+        )
+
+
+def input_magnitudes(spectra: Array) -> Array:
+    """The largest of the channels' magnitudes, (bins, frames), of (bins, channels, frames)."""
+    return np.asarray(np.abs(spectra).max(axis=1))
+
+
+def relative_steps(magnitudes: Array, control: StepControl) -> Array:
+    """Steps (bins, frames) from 0 to 1, for the `input_magnitudes` of spectra whose RMS is 1.
+
+    `frame` is Kim and Park's (5), the inverse of the magnitude. `levels` cuts the range from 0 to
+    the loudest bin's mean magnitude into ten equal parts, and gives those in part k the step 1 / k.
+    Digital silence gets no step: it teaches nothing, and would only inflate the matrix.
+    """
+    steps = (magnitudes > 0).astype(np.float32)
+    if control == "frame":
+        steps *= QUIET / np.maximum(magnitudes, QUIET)
+    elif control == "levels":
+        means = magnitudes.mean(axis=1, keepdims=True)
+        steps /= np.maximum(np.ceil(means / (means.max() or 1) * LEVELS), 1)
+    return steps
+
+
+class GradientLearner:
     """Learns from `spectra` (bins, channels, frames) with `steps` (bins, frames), from `start`.
 
     With an `influence` k, each bin's change of W gains k times that of the bin below.

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from flowbss import FlowError
-from flowbss.blocks import PerBinIca, Stft
+from flowbss.blocks import NaturalGradient, Stft
 from flowbss.blocks.frequency.separators import natural_gradient
-from flowbss.blocks.frequency.separators.natural_gradient import NaturalGradient
-from flowbss.blocks.frequency.separators.step_control import (
+from flowbss.blocks.frequency.separators.bin_separator import overall_level
+from flowbss.blocks.frequency.separators.natural_gradient import (
+    GradientLearner,
     input_magnitudes,
-    overall_level,
     relative_steps,
 )
 from helpers import complex_noise, room_scene
@@ -37,7 +37,7 @@ def test_a_pass_is_the_rule_frame_by_frame(channels, influence, monkeypatch):
     spectra = complex_noise(131, channels, 20)
     spectra[..., 7] *= 100  # loud enough for the step to be cut
     steps = np.random.default_rng(1).uniform(0, 0.02, (131, 20))
-    learner = NaturalGradient(spectra, steps, identities(spectra), influence)
+    learner = GradientLearner(spectra, steps, identities(spectra), influence)
     learner.step()
     np.testing.assert_allclose(learner.matrices, plain_pass(spectra, steps, influence), atol=1e-4)
 
@@ -45,13 +45,13 @@ def test_a_pass_is_the_rule_frame_by_frame(channels, influence, monkeypatch):
 def test_a_row_that_hears_nothing_stays_finite():
     spectra = complex_noise(3, 2, 5000)
     spectra[:, 1] = 0
-    learner = NaturalGradient(spectra, np.full((3, 5000), 0.05), identities(spectra))
+    learner = GradientLearner(spectra, np.full((3, 5000), 0.05), identities(spectra))
     learner.step()
     assert 1e5 < np.abs(learner.matrices).max() < 2e6
 
 
 def test_diverging_names_the_remedy():
-    ica = PerBinIca(rule="natural_gradient", step=0.1, influence=0.99)
+    ica = NaturalGradient(step=0.1, influence=0.99)
     with pytest.raises(FlowError, match="smaller `step` or `influence`"):
         ica(Stft(size=1024)(room_scene()["mixture"]))
 

@@ -1,11 +1,17 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
 from flowbss import FlowError
 from flowbss.blocks import (
     AlignPermutations,
+    ComplexFastica,
+    Davies,
     DemoSpeech,
+    Fastica,
     FirMixer,
+    NaturalGradient,
     PerBinIca,
     PlotBinSteps,
     ProjectBack,
@@ -17,12 +23,12 @@ from flowbss.numerics.threads import using_threads
 from helpers import room_scene, sdr_gain
 
 RULES = {
-    "fixed": {"rule": "natural_gradient"},
-    "influence": {"rule": "natural_gradient", "step": 0.0015, "influence": 0.5},
-    "frame": {"rule": "natural_gradient", "step": 0.015, "step_control": "frame"},
-    "levels": {"rule": "natural_gradient", "step": 0.01, "step_control": "levels"},
-    "fastica": {"rule": "fastica"},
-    "davies": {"rule": "davies"},
+    "fixed": NaturalGradient,
+    "influence": partial(NaturalGradient, step=0.0015, influence=0.5),
+    "frame": partial(NaturalGradient, step=0.015, step_control="frame"),
+    "levels": partial(NaturalGradient, step=0.01, step_control="levels"),
+    "fastica": ComplexFastica,
+    "davies": Davies,
 }
 every_rule = pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
 
@@ -35,7 +41,7 @@ def spectra_of(scene, size=1024):
 @pytest.mark.parametrize(("voices", "microphones"), [(3, None), (2, 3)])
 def test_every_rule_separates(rule, voices, microphones):
     scene = room_scene(voices, microphones)
-    ica = PerBinIca(**rule, sources=voices, iterations=30, tolerance=0)
+    ica = rule(sources=voices, iterations=30, tolerance=0)
     sources = ica(spectra_of(scene))
     assert sources.channels == voices
     assert sdr_gain(AlignPermutations()(sources), scene) > 10
@@ -43,7 +49,7 @@ def test_every_rule_separates(rule, voices, microphones):
 
 @every_rule
 def test_neither_the_level_nor_the_threads_matter(rule):
-    spectra, ica = spectra_of(room_scene(), 256), PerBinIca(**rule, iterations=2, tolerance=0)
+    spectra, ica = spectra_of(room_scene(), 256), rule(iterations=2, tolerance=0)
     with using_threads(1):
         expected = ica(spectra).data
     np.testing.assert_array_equal(ica(spectra).data, expected)
@@ -57,19 +63,19 @@ def test_silence_anywhere_leaves_the_input_recoverable(rule, where):
     spectra = spectra_of(room_scene(duration=2), 64)
     data = spectra.data.copy()
     data[where] = 0
-    sources = ProjectBack()(PerBinIca(**rule, iterations=5, tolerance=0)(spectra.with_data(data)))
+    sources = ProjectBack()(rule(iterations=5, tolerance=0)(spectra.with_data(data)))
     np.testing.assert_allclose(sources.data.sum(axis=1), data[:, 0], atol=1e-4)
 
 
 def test_the_jump_leaves_the_bins_in_their_likeliest_order():
     scene = room_scene()
-    jumped, left = (PerBinIca(rule="davies", jump=j)(spectra_of(scene)) for j in (True, False))
+    jumped, left = (Davies(jump=j)(spectra_of(scene)) for j in (True, False))
     assert sdr_gain(jumped, scene) > sdr_gain(left, scene) + 3
     again = AlignPermutations(criterion="likelihood_ratio")(jumped)
     assert np.all(again.data == jumped.data, axis=(1, 2)).mean() > 0.99
 
 
-@pytest.mark.parametrize("rule", ["natural_gradient", "fastica"])
+@pytest.mark.parametrize("rule", [NaturalGradient, ComplexFastica])
 def test_starting_from_the_previous_bin_keeps_an_order_that_the_input_loses(rule):
     # Each microphone hears one voice better at low frequencies, and the other at high ones.
     filters = [["1 + 0.6z^-1", "1 - 0.6z^-1"], ["1 - 0.6z^-1", "-1 - 0.6z^-1"]]
@@ -77,7 +83,7 @@ def test_starting_from_the_previous_bin_keeps_an_order_that_the_input_loses(rule
     scene = FirMixer(filters=filters).all_outputs(voices)
     apart, in_turn = (
         sdr_gain(
-            PerBinIca(rule=rule, start=start, iterations=10, tolerance=0)(spectra_of(scene, 64)),
+            rule(start=start, iterations=10, tolerance=0)(spectra_of(scene, 64)),
             scene,
         )
         for start in ("input", "previous_bin")
@@ -86,11 +92,35 @@ def test_starting_from_the_previous_bin_keeps_an_order_that_the_input_loses(rule
 
 
 def test_bins_that_do_not_converge_in_turn_are_counted():
-    ica = PerBinIca(rule="fastica", start="previous_bin", iterations=2, tolerance=1e-9)
+    ica = ComplexFastica(start="previous_bin", iterations=2, tolerance=1e-9)
     with pytest.warns(FlowWarning, match=r"\d+ of 17 bins had not converged after 2 iterations"):
         history = ica.all_outputs(spectra_of(room_scene(), 32))["history"]
     assert not history.converged
     assert len(history.values) == 2
+
+
+@pytest.mark.parametrize(
+    ("rule", "block", "parameters"),
+    [
+        ("natural_gradient", NaturalGradient, {}),
+        ("natural_gradient", NaturalGradient, {"step": 0.01, "step_control": "frame"}),
+        ("natural_gradient", NaturalGradient, {"influence": 0.2, "sources": 1}),
+        ("fastica", ComplexFastica, {"start": "previous_bin"}),
+        ("davies", Davies, {"jump": False}),
+    ],
+)
+def test_per_bin_ica_with_a_rule_is_that_rules_block(rule, block, parameters):
+    spectra, brief = spectra_of(room_scene(), 64), {"iterations": 2, "tolerance": 0}
+    switched = PerBinIca(rule=rule, **parameters, **brief)(spectra)
+    np.testing.assert_array_equal(switched.data, block(**parameters, **brief)(spectra).data)
+
+
+def test_fastica_on_a_spectrogram_is_complex_fastica():
+    spectra = spectra_of(room_scene(), 64)
+    given = {"nonlinearity": "gauss", "approach": "deflation", "iterations": 3, "tolerance": 0}
+    np.testing.assert_array_equal(
+        Fastica(**given)(spectra).data, ComplexFastica(**given)(spectra).data
+    )
 
 
 @pytest.mark.parametrize(
