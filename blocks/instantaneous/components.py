@@ -75,7 +75,7 @@ class Whitened:
         count = usable_count(correlations, sources, context)
         matrix = nearest_whitening(correlations, count)
         self._means, self._matrix = means, matrix * (gains / deviations)
-        self._back = (peaks * deviations)[:, None] * regression(matrix, correlations)
+        self._dewhitening = (peaks * deviations)[:, None] * regression(matrix, correlations)
         self.data = centred_product(self._matrix, samples, means, np.float32)
 
     def components(self, demixing: Array, restore_mean: bool) -> Signal:
@@ -86,19 +86,18 @@ class Whitened:
         """
         signal = self._signal
         demixing = demixing / np.linalg.norm(demixing, axis=1, keepdims=True)
-        back = self._back @ np.linalg.inv(demixing)
-        origin = signal.record.inverse_response(
-            2
-        )  # by frequency after filters, or a reduction of spectra
-        heard = origin @ back if origin.ndim == 2 else back
-        heard = heard / np.abs(heard).max()
-        order = np.argsort(-np.sum(heard**2, axis=0), kind="stable")
-        signs = np.sign(heard[np.abs(heard).argmax(axis=0), np.arange(len(order))])
+        mixing = self._dewhitening @ np.linalg.inv(demixing)
+        # By frequency after filters, or after a reduction of spectra.
+        origin = signal.record.inverse_response(2)
+        at_origin = origin @ mixing if origin.ndim == 2 else mixing
+        at_origin = at_origin / np.abs(at_origin).max()
+        order = np.argsort(-np.sum(at_origin**2, axis=0), kind="stable")
+        signs = np.sign(at_origin[np.abs(at_origin).argmax(axis=0), np.arange(len(order))])
         weights = (signs[:, None] * demixing @ self._matrix)[order]
         means = self._means
         if restore_mean:  # Bendermel 2017, eq. 3.8: also what earlier blocks took away
             means = signal.record.apply(np.zeros((signal.record.inputs, 1)))[:, 0]
-        steps = Offset(means), Matrix(weights, regression=(back * signs)[:, order])
+        steps = Offset(means), Matrix(weights, regression=(mixing * signs)[:, order])
         record = signal.record.then(Chain(signal.channels, steps=steps))
         return Signal(
             sealed(centred_product(weights, signal.data, means)), signal.rate, record=record

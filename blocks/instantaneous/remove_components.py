@@ -46,11 +46,11 @@ class RemoveComponents(Block):
         strongest = np.abs(mixing[rows]).argmax(axis=1)
         chosen = sorted({*self.components, *strongest})
         return signal.with_data(
-            signal.data - heard(signal.data, weights[chosen], mixing[:, chosen])
+            signal.data - summed_images(signal.data, weights[chosen], mixing[:, chosen])
         )
 
 
-def heard(samples: Array, weights: Array, mixing: Array) -> Array:
+def summed_images(samples: Array, weights: Array, mixing: Array) -> Array:
     """What the channels hold of the components `weights @ samples`, without their means."""
     components = weights @ samples
     return np.asarray(mixing @ (components - components.mean(axis=1, keepdims=True)))

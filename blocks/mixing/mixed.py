@@ -30,11 +30,11 @@ def mix(sources: Signal, system: Matrix | FirMatrix) -> Mixed:
         )
     require_memory(16 * sources.data.size * system.shape[0], "keeping every image")
     if isinstance(system, Matrix):
-        heard = system.weights.T[:, :, None] * sources.data[:, None]
+        contributions = system.weights.T[:, :, None] * sources.data[:, None]
     else:
         paths = (FirMatrix(system.taps[:, [n]], system.delay) for n in range(columns))
-        heard = np.array([path.apply(sources.data[[n]]) for n, path in enumerate(paths)])
-    images = Images(sealed(heard), sources.rate)
+        contributions = np.array([path.apply(sources.data[[n]]) for n, path in enumerate(paths)])
+    images = Images(sealed(contributions), sources.rate)
     return Mixed(images.mixture, images, system)
 
 

@@ -129,11 +129,11 @@ class Network(Block):
         taps = np.pad(np.eye(len(samples))[..., None], ((0, 0), (0, 0), (0, lags - 1)))
         steps, changes = np.linspace(step, 0, passes + 1), np.zeros(passes)
         for done in context.progress(passes):
-            outputs, taught = drive(self.rule(), taps, samples, steps[done], steps[done + 1])
+            outputs, learned = drive(self.rule(), taps, samples, steps[done], steps[done + 1])
             bounded = np.minimum(np.abs(outputs), 1e100).mean() < RUNAWAY
-            if not (bounded and np.isfinite(taught).all() and self.stable(taught)):
+            if not (bounded and np.isfinite(learned).all() and self.stable(learned)):
                 return None
-            taps, changes[done] = taught, np.sqrt(np.mean((taught - taps) ** 2))
+            taps, changes[done] = learned, np.sqrt(np.mean((learned - taps) ** 2))
         return taps, changes
 
 

@@ -57,9 +57,9 @@ class Prepare(Block):
 
         deviations = np.sqrt(covariances.diagonal()[kept])
         weights = np.diag(gains)[kept] / deviations[:, None]
-        back = np.linalg.solve(covariances[np.ix_(kept, kept)], covariances[kept]).T
-        back[kept], back[dead] = np.eye(len(kept)), 0
-        system = Matrix(weights, regression=peaks[:, None] * back * deviations)
+        regression = np.linalg.solve(covariances[np.ix_(kept, kept)], covariances[kept]).T
+        regression[kept], regression[dead] = np.eye(len(kept)), 0
+        system = Matrix(weights, regression=peaks[:, None] * regression * deviations)
         return centred.through(system, names=[signal.names[n] for n in kept if signal.names])
 
 

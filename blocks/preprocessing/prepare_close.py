@@ -50,8 +50,8 @@ def filled(samples: Array, rate: float, channels: Array) -> Array:
     for channel in channels[np.argsort(muted[channels].sum(axis=1), kind="stable")]:
         # The others, only where this one is open: the gap then teaches nothing.
         gap, others = muted[channel], np.arange(len(samples)) != channel
-        heard = framing.analyse(np.where(gap, 0, result), np.float32)
-        weights = bleed_filter(heard, channel, closeness.voice_levels(heard, rate))
+        spectra = framing.analyse(np.where(gap, 0, result), np.float32)
+        weights = bleed_filter(spectra, channel, closeness.voice_levels(spectra, rate))
         bleed = weights @ framing.analyse(result[others], np.float32)
         result[channel, gap] += framing.synthesise(bleed, length)[0, gap]
     return result

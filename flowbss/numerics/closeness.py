@@ -58,8 +58,8 @@ def _telling(level: Array, other: Array) -> Array:
     """One channel's loud frames, less those in which the other is muted now and then. Muted for
     most of them, it has a gate that this talker does not open."""
     loud = np.flatnonzero(level >= -LOUD_DB)
-    heard = loud[other[loud] > -MUTED_DB]
-    return heard if 3 * len(heard) > len(loud) else loud
+    unmuted = loud[other[loud] > -MUTED_DB]
+    return unmuted if 3 * len(unmuted) > len(loud) else loud
 
 
 def muted_samples(samples: Array, rate: float) -> Array:

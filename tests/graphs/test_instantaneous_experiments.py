@@ -75,11 +75,12 @@ def test_fastica_agrees_with_scikit_learn():
 
     leads = foetal_ecg()
     ours, agreements = Fastica()(leads).data, []
-    for start in range(4):  # the contrast has two maxima on this recording
+    for start in range(5):
         peer = FastICA(tol=1e-9, max_iter=2000, random_state=start)
         likeness = np.abs(np.corrcoef(ours, peer.fit_transform(leads.data.T).T)[:8, 8:])
         agreements.append(likeness.max(axis=1).min())
-    assert max(agreements) > 0.999
+    assert np.median(agreements) > 0.999
+    assert min(agreements) > 0.98  # the contrast has a second maximum close by
 
 
 def blinks_removed(eeg, blinks):

@@ -71,9 +71,14 @@ def test_an_awkward_recording_separates_as_the_clean_one_does(method, kind):
 @pytest.mark.parametrize("method", METHODS)
 def test_no_method_breaks_on_one_second_of_clipped_hum(method):
     hum = np.sin(2 * np.pi * 50 * np.arange(8000) / 8000) * [[0.03], [0.02]]
-    found = separate(np.clip(MIX[:, :8000] + hum, -0.04, 0.04), method=method, sources=2)
+    mixture = np.clip(MIX[:, :8000] + hum, -0.04, 0.04)
+    found = separate(mixture, method=method, sources=2)
     assert found.shape == (2, 8000)
-    assert np.isfinite(found).all()
+    levels = found.std(axis=1) / mixture[0].std()
+    assert 0.1 < levels.min() <= levels.max() < 1.5
+    unexplained = mixture[0] - np.linalg.lstsq(found.T, mixture[0])[0] @ found
+    takes_sound_out = method in ("debleed", "wpe")
+    assert unexplained.std() < (0.7 if takes_sound_out else 0.25) * mixture[0].std()
 
 
 @cache
@@ -84,6 +89,7 @@ def at_level(gain):
 @settings(max_examples=8)
 @given(st.floats(-12, 12))
 def test_the_level_changes_only_the_level(exponent):
+    assert at_level(1).std(axis=1).min() > 0.1 * MIX[0, :12_000].std()
     error = at_level(10**exponent) - at_level(1)
     assert error.std() < 0.003 * MIX[:, :12_000].std()  # single precision rounds differently
 
@@ -93,6 +99,7 @@ def test_the_samples_do_not_depend_on_threads(method):
     mixture = room_scene()["mixture"].data
     options = {"method": method, "iterations": 6, "seed": 3}
     alone = separate(mixture, threads=1, **options)
+    assert sdr_gain(Signal(alone, 8000), room_scene()) > 5
     with warnings.catch_warnings(), ThreadPoolExecutor(2) as pool:
         warnings.simplefilter("ignore", FlowWarning)
         runs = [pool.submit(flowbss.separate, mixture, 8000, threads=n, **options) for n in (2, 5)]

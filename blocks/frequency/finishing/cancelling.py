@@ -57,8 +57,8 @@ class Canceller:
         ridge = on_device_of(energy, _ridge(on_host(energy))) * len(self.spectra[0])
         means = np.stack([rows.mean(axis=0) for rows in power])
         # Every bin that is not all but empty counts alike.
-        votes = 1 / (means + 1e-3 * means.mean(axis=1, keepdims=True) + 1e-20)
-        levels = np.stack([rows @ own for rows, own in zip(power, votes, strict=True)])
+        bin_weights = 1 / (means + 1e-3 * means.mean(axis=1, keepdims=True) + 1e-20)
+        levels = np.stack([rows @ own for rows, own in zip(power, bin_weights, strict=True)])
         raised = ABSENCE_FLOOR * absent_or_alone(on_host(levels), self._frame_rate)
         floors, loudest = on_device_of(energy, VARIANCE_FLOOR + raised), float(means.max())
 

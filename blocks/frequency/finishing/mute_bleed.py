@@ -43,7 +43,7 @@ class MuteBleed(Block):
         levels = centred.std(axis=1, keepdims=True) + 1e-300
         bleed = framing.analyse((centred - tracks.data) / levels, np.float32)
         voices = framing.analyse(tracks.data / levels, np.float32)
-        kept, removed = sum(
+        kept, bleed_power = sum(
             map_chunks(
                 lambda bins: add_leftover(bleed[bins], voices[bins], self.leftover),
                 len(bleed),
@@ -51,7 +51,7 @@ class MuteBleed(Block):
             ),
             np.zeros((2, 1, 1)),
         )
-        bleed *= others_talking(kept, removed)
+        bleed *= others_talking(kept, bleed_power)
         cleaned = microphones.data - framing.synthesise(bleed, tracks.length) * levels
         np.copyto(cleaned, microphones.data, where=muted_samples(microphones.data, tracks.rate))
         return tracks.with_data(cleaned)
@@ -62,21 +62,21 @@ def add_leftover(bleed: Array, voices: Array, leftover: float) -> Array:
 
     Returns the power that is kept and that was removed before, (2, tracks, frames).
     """
-    removed, heard = (moving_average(power_of(x).T, 1).T + 1e-20 for x in (bleed, voices))
-    gains = np.maximum(1 - leftover * removed / heard, LEAST_GAIN)
+    bleed_power, voice_power = (moving_average(power_of(x).T, 1).T + 1e-20 for x in (bleed, voices))
+    gains = np.maximum(1 - leftover * bleed_power / voice_power, LEAST_GAIN)
     bleed += (1 - gains) * voices
-    bleed *= removed / (removed + NEGLIGIBLE * heard)
-    return np.array([(gains**2 * heard).sum(axis=0), removed.sum(axis=0)])
+    bleed *= bleed_power / (bleed_power + NEGLIGIBLE * voice_power)
+    return np.array([(gains**2 * voice_power).sum(axis=0), bleed_power.sum(axis=0)])
 
 
-def others_talking(kept: Array, removed: Array) -> Array:
+def others_talking(kept: Array, bleed_power: Array) -> Array:
     """Whether any other track's talker is sounding, (tracks, frames).
 
     A talker is, where the track stands above the bleed in its microphone and above its own noise.
     """
     quiet, loud = np.quantile(kept, [0.1, 0.99], axis=1, keepdims=True)
     floor = np.clip(4 * quiet, 1e-3 * loud, 1e-2 * loud)
-    echoing = moving_average(removed.T, HOLD // 2).T  # what is left of bleed is spread in time
-    talking = kept > np.maximum(floor, 0.5 * np.maximum(removed, echoing))
+    echoing = moving_average(bleed_power.T, HOLD // 2).T  # what is left of bleed is spread in time
+    talking = kept > np.maximum(floor, 0.5 * np.maximum(bleed_power, echoing))
     others = np.pad(talking.sum(axis=0) > talking, ((0, 0), (HOLD, 0)))
     return np.asarray(sliding_window_view(others, HOLD + 1, axis=1).any(axis=2))

@@ -27,23 +27,23 @@ class OwnMicrophones(Block):
             raise FlowError("takes a separator's outputs: put it in place of `project_back`")
         mixing = sources.mixing
         powers = on_host(power_of(sources.data).mean(axis=2, dtype=np.float64))
-        heard = power_of(mixing) * powers[:, None]
+        image_power = power_of(mixing) * powers[:, None]
         each = np.eye(sources.channels)
-        overall = each[owners_of(heard.sum(axis=0))]
+        overall = each[owners_of(image_power.sum(axis=0))]
         # A hum keeps time with nothing, so alignment can misplace it. Where it is loudest tells.
-        own = each[owners_of(heard * LOYALTY**overall)]
+        own = each[owners_of(image_power * LOYALTY**overall)]
         names = sources.record.names or [f"microphone_{m}" for m in range(len(overall))]
         return sources.transform(mixing * own, names=names, projected=True)
 
 
-def owners_of(heard: Array) -> Array:
+def owners_of(image_power: Array) -> Array:
     """Each microphone's source, given the power (..., microphones, sources) that it hears of each.
 
     The pairing with the largest product of powers is the same under any gains, even where a loud
     talker drowns a quiet one at the quiet one's own microphone.
     """
-    *bins, microphones, sources = heard.shape
-    shares = heard / (heard.sum(axis=-1, keepdims=True) + 1e-300)
+    *bins, microphones, sources = image_power.shape
+    shares = image_power / (image_power.sum(axis=-1, keepdims=True) + 1e-300)
     scores = np.zeros((*bins, *[max(microphones, sources)] * 2))
     scores[..., :microphones, :sources] = np.log(shares + 1e-12)
     paired = best_orders(scores)[..., :microphones]

@@ -52,14 +52,21 @@ class ProjectBack(Block):
             return sources
         if isinstance(sources, Signal):
             mixing = sources.record.inverse_response(FILTER_FRAMING.size)
-            heard = at_reference(mixing, self.reference)
+            reference_mixing = at_reference(mixing, self.reference)
             if mixing.ndim == 2 and self.reference is None:
-                warn_of_unheard(mixing, heard, context)
-            system = Matrix(image_matrix(heard), FILTER_FRAMING if heard.ndim == 3 else None)
-            return sources.through(system, projected=True, channels_per_source=heard.shape[-2])
-        heard = at_reference(sources.mixing, self.reference)
+                warn_of_faint_sources(mixing, reference_mixing, context)
+            system = Matrix(
+                image_matrix(reference_mixing),
+                FILTER_FRAMING if reference_mixing.ndim == 3 else None,
+            )
+            return sources.through(
+                system, projected=True, channels_per_source=reference_mixing.shape[-2]
+            )
+        reference_mixing = at_reference(sources.mixing, self.reference)
         return sources.transform(
-            image_matrix(heard), projected=True, channels_per_source=heard.shape[-2]
+            image_matrix(reference_mixing),
+            projected=True,
+            channels_per_source=reference_mixing.shape[-2],
         )
 
 
@@ -76,9 +83,9 @@ def at_reference(mixing: Array, reference: int | str | None) -> Array:
     return mixing[..., microphone : microphone + 1, :]
 
 
-def warn_of_unheard(mixing: Array, heard: Array, context: Context) -> None:
+def warn_of_faint_sources(mixing: Array, reference_mixing: Array, context: Context) -> None:
     """A source that is panned away from the reference would seem to be lost."""
-    gains = np.abs(heard[0]) / (np.abs(mixing).max(axis=0) + 1e-300)
+    gains = np.abs(reference_mixing[0]) / (np.abs(mixing).max(axis=0) + 1e-300)
     if 0 < (count := int(np.sum(gains < 0.03 * gains.max()))) < len(gains) < 5:
         context.warn(
             f"the first microphone hardly hears {counted(count, 'source')}, which will be very "

@@ -1,4 +1,4 @@
-"""A second pass over separated sources. `numerics/cancelling.py` has the maths."""
+"""A second pass over separated sources. `cancelling.py` has the maths."""
 
 import numpy as np
 from pydantic import Field

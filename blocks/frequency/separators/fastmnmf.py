@@ -33,7 +33,8 @@ class Fastmnmf(Block):
     """FastMNMF2: as ILRMA, but a source may spread over the outputs, as its echoes do.
 
     It takes fewer or more sources than channels. They come out at the microphone, and add up to it.
-    `demixing` is the linear step before the Wiener filter.
+    With more sources than two microphones it gains little: use `clustering` there. `demixing` is
+    the linear step before the Wiener filter.
     """
 
     takes_gpu_arrays = True

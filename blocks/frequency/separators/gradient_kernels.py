@@ -22,18 +22,18 @@ def learn(frames: Array, steps: Array, influence: float, w: Array) -> None:
     _, _, channels, bins = frames.shape
     y = np.empty((2, channels, bins), np.float32)
     phi = np.empty((2, channels, bins), np.float32)
-    back = np.empty((2, channels, bins), np.float32)
+    yh_w = np.empty((2, channels, bins), np.float32)
     change = np.empty((2, bins), np.float32)
     step, growth = np.empty(bins, np.float32), np.empty(bins, np.float32)
     for t in range(len(frames)):
-        _outputs(w, frames[t], y, phi, back)
+        _outputs(w, frames[t], y, phi, yh_w)
         _safe_step(steps[t], y, phi, step)
         for i in range(channels):
             _growth(w, i, growth)
             for j in range(channels):
                 for f in range(bins):
-                    re = phi[0, i, f] * back[0, j, f] - phi[1, i, f] * back[1, j, f]
-                    im = phi[0, i, f] * back[1, j, f] + phi[1, i, f] * back[0, j, f]
+                    re = phi[0, i, f] * yh_w[0, j, f] - phi[1, i, f] * yh_w[1, j, f]
+                    im = phi[0, i, f] * yh_w[1, j, f] + phi[1, i, f] * yh_w[0, j, f]
                     change[0, f] = step[f] * (growth[f] * w[0, i, j, f] - re)
                     change[1, f] = step[f] * (growth[f] * w[1, i, j, f] - im)
                 if influence:
@@ -46,13 +46,13 @@ def learn(frames: Array, steps: Array, influence: float, w: Array) -> None:
 
 
 @subroutine
-def _outputs(w: Array, x: Array, y: Array, phi: Array, back: Array) -> None:
-    """y = W x, phi = tanh(re y) + j tanh(im y), and back = y^H W."""
+def _outputs(w: Array, x: Array, y: Array, phi: Array, yh_w: Array) -> None:
+    """y = W x, phi = tanh(re y) + j tanh(im y), and yh_w = y^H W."""
     _, channels, bins = x.shape
     for part in range(2):
         for i in range(channels):
             for f in range(bins):
-                y[part, i, f] = back[part, i, f] = 0
+                y[part, i, f] = yh_w[part, i, f] = 0
     for i in range(channels):
         for j in range(channels):
             for f in range(bins):
@@ -60,8 +60,8 @@ def _outputs(w: Array, x: Array, y: Array, phi: Array, back: Array) -> None:
                 y[1, i, f] += w[0, i, j, f] * x[1, j, f] + w[1, i, j, f] * x[0, j, f]
         for j in range(channels):
             for f in range(bins):
-                back[0, j, f] += y[0, i, f] * w[0, i, j, f] + y[1, i, f] * w[1, i, j, f]
-                back[1, j, f] += y[0, i, f] * w[1, i, j, f] - y[1, i, f] * w[0, i, j, f]
+                yh_w[0, j, f] += y[0, i, f] * w[0, i, j, f] + y[1, i, f] * w[1, i, j, f]
+                yh_w[1, j, f] += y[0, i, f] * w[1, i, j, f] - y[1, i, f] * w[0, i, j, f]
         for part in range(2):
             for f in range(bins):
                 phi[part, i, f] = _tanh(y[part, i, f])

@@ -109,11 +109,11 @@ class OnlineState(StreamState):
         capacity = max(self._capacity, 2 * FRAMES_A_SOURCE * channels)
         require_memory(64 * self.framing.bins * channels * capacity, "its memory of the sound")
         self._tracker = Tracker(self.framing, channels, sources, capacity)
-        heard = at_reference(np.eye(channels), self._settings.reference)
-        shared_out = np.tile(heard / sources, (self.framing.bins, sources, 1))
+        reference_mixing = at_reference(np.eye(channels), self._settings.reference)
+        shared_out = np.tile(reference_mixing / sources, (self.framing.bins, sources, 1))
         self._filter = LiveFilter(self._taps(shared_out), self._block)
         self._waiting = np.empty((channels, 0))
-        self._unheard = np.empty((channels, 0))
+        self._unframed = np.empty((channels, 0))
         self._nothing = np.empty((shared_out.shape[1], 0))
         self._started = True
         load_kernels()
@@ -132,7 +132,7 @@ class OnlineState(StreamState):
 
     def flush(self) -> Array:
         owed = self._waiting.shape[1] + self._ahead - self._early
-        latest = np.hstack([self._unheard, self._waiting])
+        latest = np.hstack([self._unframed, self._waiting])
         # Zeros after a signal with an offset would be a thump.
         offsets = latest.sum(axis=1, keepdims=True) / max(latest.shape[1], 1)
         return self.push(offsets.repeat(self.latency, axis=1))[:, :owed]
@@ -146,11 +146,11 @@ class OnlineState(StreamState):
     def _learn(self, block: Array) -> Array | None:
         """Hear a block, and return new taps if a round of learning was due."""
         tracker, size = self._tracker, self.framing.size
-        self._unheard = np.hstack([self._unheard, block])
-        if self._unheard.shape[1] < size:
+        self._unframed = np.hstack([self._unframed, block])
+        if self._unframed.shape[1] < size:
             return None
-        tracker.hear(self._unheard[:, :size])
-        self._unheard = self._unheard[:, self.framing.hop :]
+        tracker.add_frame(self._unframed[:, :size])
+        self._unframed = self._unframed[:, self.framing.hop :]
         if tracker.fresh < HOPS_A_ROUND:
             return None
         with using_threads(1):
@@ -160,8 +160,8 @@ class OnlineState(StreamState):
         reference = self._settings.reference
         if reference is None:
             reference = int(tracker.memory.live.argmax())
-        heard = at_reference(tracker.mixing, reference)
-        taps = self._taps(image_matrix(heard) @ tracker.demixing)
+        reference_mixing = at_reference(tracker.mixing, reference)
+        taps = self._taps(image_matrix(reference_mixing) @ tracker.demixing)
         return np.pad(taps, ((0, len(self._nothing) - len(taps)), (0, 0), (0, 0)))
 
     def _taps(self, response: Array) -> Array:
@@ -184,5 +184,5 @@ def load_kernels() -> None:
     """A tiny round of learning, so that no pause for loading or compiling falls in mid-stream."""
     tracker = Tracker(Framing(64, 32), channels=2, sources=2, capacity=8)
     for frame in np.random.default_rng(0).standard_normal((8, 2, 64)):
-        tracker.hear(frame)
+        tracker.add_frame(frame)
     tracker.learn(1)

@@ -113,7 +113,7 @@ class FrameMemory:
 class Tracker:
     """Learns from the frames that it hears, `capacity` of them at most.
 
-    `demixing` is (bins, outputs, channels) and `mixing` is the way back, (bins, channels, outputs).
+    `demixing` is (bins, outputs, channels) and `mixing` is its inverse, (bins, channels, outputs).
     Neither depends on the input's level. There are `sources` outputs, or fewer for as long as
     fewer channels than that have been heard to differ.
     """
@@ -129,7 +129,7 @@ class Tracker:
         self._proposed = np.empty((framing.bins, 0), int)
         self._signatures = np.zeros((sources, framing.bins * channels**2), np.complex128)
 
-    def hear(self, frame: Array) -> None:
+    def add_frame(self, frame: Array) -> None:
         """Take the next frame, (channels, size)."""
         self.fresh += self.memory.add(frame)
 
@@ -151,11 +151,11 @@ class Tracker:
         self.demixing = demixer.matrices @ start
         self.mixing = _mixing_of(self.demixing)
 
-        heard = self._at_microphones(demixer.power)
+        image_power = self._at_microphones(demixer.power)
         # Aligning costs as much as all the rest, and little changes once the memory is full.
         if not memory.is_full or self.rounds % 2:
-            heard = self._reorder(heard)
-        memory.reserve(heard.sum(axis=0) * levels)
+            image_power = self._reorder(image_power)
+        memory.reserve(image_power.sum(axis=0) * levels)
         self._forget_before_move(frames, memory.ages[slots])
         self.fresh, self.rounds = 0, self.rounds + 1
         return True
@@ -189,15 +189,17 @@ class Tracker:
         if evidence > MOVE_EVIDENCE:
             self.memory.keep_latest(max(age, 2 * outputs))
 
-    def _reorder(self, heard: Array) -> Array:
-        """Align the bins, give each source its own output, and return `heard` in that order."""
-        bins, order = np.arange(len(heard))[:, None], align(heard)
+    def _reorder(self, image_power: Array) -> Array:
+        """Align the bins, give each source its own output, and return the power in that order."""
+        bins, order = np.arange(len(image_power))[:, None], align(image_power)
         columns = self.mixing.swapaxes(1, 2)
-        order = order[:, self._recognise(columns[bins, order], heard.sum(axis=(1, 2)) ** 0.25)]
+        order = order[
+            :, self._recognise(columns[bins, order], image_power.sum(axis=(1, 2)) ** 0.25)
+        ]
         if self.memory.is_full:
             order = self._confirmed(order)
         self.demixing, self.mixing = self.demixing[bins, order], columns[bins, order].swapaxes(1, 2)
-        return np.asarray(heard[bins, order])
+        return np.asarray(image_power[bins, order])
 
     def _confirmed(self, order: Array) -> Array:
         """Reorder only the bins that asked for it last time too: one poor stretch can mislead."""

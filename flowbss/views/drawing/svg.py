@@ -106,8 +106,8 @@ def frame_of(box: Box, sheet: Sheet) -> Frame:
     roles, heading = {each.role for each in sheet.boxes}, _heading_width(box)
     left, top, border_top = float(PADDING), HEADING, 0.0
     if "input" in roles:
-        beside = [spot for spot in sheet.boxes.values() if spot.y < PORT_HEIGHT + HEADING]
-        clear = min(spot.x - spot.width / 2 for spot in beside)
+        neighbours = [spot for spot in sheet.boxes.values() if spot.y < PORT_HEIGHT + HEADING]
+        clear = min(spot.x - spot.width / 2 for spot in neighbours)
         left, top, border_top = max(left, heading + 2 * PADDING - clear), 0, PORT_HEIGHT / 2
     height = top + sheet.height + (0 if "output" in roles else PADDING)
     border_bottom = height - (PORT_HEIGHT / 2 if "output" in roles else 0)

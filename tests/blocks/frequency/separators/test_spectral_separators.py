@@ -1,25 +1,20 @@
-"""The blocks on the shared spatial update, and those that finish their work."""
+"""The blocks on the shared spatial update."""
 
 import numpy as np
 import pytest
 
-from flowbss import FlowError, FlowWarning, Separator, Signal, SourceModel
+from flowbss import FlowError, FlowWarning, Separator, SourceModel
 from flowbss.blocks import (
     AddNoise,
-    AlignByOracle,
     AlignPermutations,
     Auxiva,
+    BssEval,
     Clustering,
-    DemoSpeech,
     Fastmnmf,
-    HideNoise,
     Ilrma,
     Istft,
-    LoudestFirst,
-    MatrixMixer,
     PerBinIca,
     ProjectBack,
-    Refine,
     Stft,
     Whiten,
 )
@@ -38,10 +33,6 @@ class CauchyIva(Separator):
         return Cauchy()
 
 
-def separated(mixture, stft=STFT):
-    return AlignPermutations()(PerBinIca(iterations=20, tolerance=0)(Whiten()(stft(mixture))))
-
-
 @pytest.mark.parametrize(
     "block",
     [
@@ -52,6 +43,7 @@ def separated(mixture, stft=STFT):
         PerBinIca(update="iss"),
         Ilrma(iterations=50, tolerance=0),
         Fastmnmf(iterations=50, tolerance=0),
+        Ilrma(iterations=50, tolerance=0, heuristics=False),
         CauchyIva(),
     ],
     ids=repr,
@@ -107,7 +99,7 @@ def test_a_factor_in_the_weights_changes_nothing(factor, votes, monkeypatch):
 
 
 def test_chaining_two_separators_is_a_warm_start():
-    start = separated(room_scene()["mixture"])
+    start = PerBinIca(iterations=20, tolerance=0)(Whiten()(STFT(room_scene()["mixture"])))
     cold = PerBinIca().all_outputs(STFT(room_scene()["mixture"]))["history"]
     warm = PerBinIca().all_outputs(start)["history"]
     assert warm.converged
@@ -138,51 +130,34 @@ def test_two_sources_are_extracted_from_six_microphones():
     assert sdr_gain(AlignPermutations()(found), scene) > 12
 
 
-def test_projection_back_gives_the_images_at_any_microphone():
-    mixed = MatrixMixer(matrix=[[1, 0.5], [-0.7, 2], [0.2, 0.2]]).all_outputs(
-        DemoSpeech(duration=1)()
-    )
-    unmixing = np.diag([5, -0.1]) @ np.linalg.inv(mixed["mixing"].weights[:2]) @ np.eye(2, 3)
-    for sources in (mixed["mixture"], STFT(mixed["mixture"])):
-        sources = sources.transform(unmixing)
-        at_last, at_all = ProjectBack(reference=2)(sources), ProjectBack(reference="all")(sources)
-        assert ProjectBack()(at_last) is at_last
-        if not isinstance(sources, Signal):
-            at_last, at_all = Istft()(at_last), Istft()(at_all)
-        np.testing.assert_allclose(at_last.data, mixed["images"].data[:, 2], atol=1e-5)
-        np.testing.assert_allclose(at_all.data, mixed["images"].data.reshape(6, -1), atol=1e-5)
-        np.testing.assert_array_equal(LoudestFirst(count=1)(at_all).data, at_all.data[3:])
-
-
-@pytest.mark.parametrize(
-    ("block", "least"),
-    [(Clustering(sources=3), 9), (Fastmnmf(sources=3, iterations=30, tolerance=0), 1)],
-    ids=repr,
-)
-def test_three_voices_come_out_of_two_microphones_and_add_up(block, least):
+def test_clustering_gives_three_voices_from_two_microphones_that_add_up():
     scene = room_scene(voices=3, microphones=2, duration=10)
-    found = Istft()(block(Stft(size=1024)(scene["mixture"])))
-    assert sdr_gain(found, scene) > least
+    found = Istft()(Clustering(sources=3)(Stft(size=1024)(scene["mixture"])))
+    assert sdr_gain(found, scene) > 9
     np.testing.assert_allclose(found.data.sum(axis=0), scene["mixture"].data[0], atol=1e-4)
 
 
-def test_refining_gains_in_a_long_reverberation_and_stays_linear():
-    scene = room_scene(rt60=0.4, duration=10)
-    rough = Istft()(
-        ProjectBack()(AlignByOracle()(separated(scene["mixture"], Stft()), scene["images"]))
-    )
-    refined = Refine()(rough)
-    assert sdr_gain(refined, scene) > sdr_gain(rough, scene) + 3
-    np.testing.assert_allclose(refined.data.sum(axis=0), rough.data.sum(axis=0), atol=1e-9)
-    np.testing.assert_allclose(refined.record.apply(scene["mixture"].data), refined.data, atol=1e-8)
+def test_fastmnmf_gives_four_voices_from_three_microphones_that_add_up():
+    scene = room_scene(voices=4, microphones=3, duration=10)
+    found = Istft()(Fastmnmf(sources=4, tolerance=0)(Stft(size=1024)(scene["mixture"])))
+    gains = BssEval()(found, scene["images"])["sdr_gain"]
+    assert gains.mean() > 6
+    assert gains.min() > 3  # so the fourth is a voice too
+    np.testing.assert_allclose(found.data.sum(axis=0), scene["mixture"].data[0], atol=1e-4)
 
 
-def test_hiding_noise_gains_and_loses_nothing():
-    scene = room_scene()
-    noisy = Istft()(ProjectBack()(separated(AddNoise(snr=15)(scene["mixture"]))))
-    hidden = HideNoise()(noisy)
-    assert sdr_gain(hidden, scene) > sdr_gain(noisy, scene) + 0.5
-    np.testing.assert_allclose(hidden.data.sum(axis=0), noisy.data.sum(axis=0), atol=1e-6)
+@pytest.mark.parametrize("block", [Auxiva, Ilrma, Fastmnmf])
+def test_without_heuristics_every_bin_counts_alike(block):
+    spectra = Stft(size=256)(room_scene()["mixture"])
+    gains = np.where(np.arange(129) < 60, 1, 2.0**-20)[:, None, None]
+
+    def change(heuristics):
+        separate = block(heuristics=heuristics, iterations=5, tolerance=0)
+        full, faint = (separate(spectra.with_data(spectra.data * g)).data[:60] for g in (1, gains))
+        return np.std(full - faint) / np.std(full)
+
+    assert change(False) < 1e-4
+    assert change(True) > 1e-2
 
 
 @pytest.mark.parametrize(
@@ -190,9 +165,6 @@ def test_hiding_noise_gains_and_loses_nothing():
     [
         (lambda x: Auxiva(sources=3)(STFT(x)), "3 sources from 2 channels"),
         (lambda x: Auxiva()(Stft(size=65_536)(x)), "too short.*smaller `fft_size`"),
-        (lambda x: ProjectBack(reference=2)(Whiten()(x)), "count from 0 to 1"),
-        (lambda x: x.permute([0, 0]), "at most once"),
-        (lambda x: Refine()(x), "put `project_back` before it"),
     ],
 )
 def test_refusals(call, message):
