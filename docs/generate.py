@@ -14,6 +14,7 @@ STAGES = (
     "mixing",
     "preprocessing",
     "spectral",
+    "activity",
     "instantaneous",
     "frequency",
     "networks",

@@ -15,6 +15,8 @@ from .recording.arrays import separate as separate
 from .recording.arrays import separate_array as separate_array
 from .recording.files import apply as apply
 from .recording.files import separate_files as separate_files
+from .values.activity import Activity as Activity
+from .values.masks import Masks as Masks
 from .values.scores import History as History
 from .values.scores import Scores as Scores
 from .values.segments import Segment as Segment

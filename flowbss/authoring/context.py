@@ -3,7 +3,7 @@
 import os
 import time
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +15,7 @@ from flowbss.errors import FlowError, FlowWarning
 from flowbss.io.staging import Staging
 from flowbss.numerics.threads import using_gpu, using_threads
 from flowbss.values.devices import Device, check_device, to_gpu, to_host
+from flowbss.values.segments import Stretch
 
 if TYPE_CHECKING:
     from flowbss.authoring.block import Block
@@ -60,6 +61,8 @@ class Run:
         self.observer = observer or Observer()
         self.seconds: dict[str, float] = {}
         self.warnings: list[str] = []
+        self.notes: list[str] = []
+        self.stretches: Sequence[Stretch] = ()  # of a long recording, that this run hears
         self.remembered: dict[str, Any] = {}  # by block, in this run
         self.recalled: Mapping[str, Any] = {}  # from earlier runs on the same recording
         self._threads = threads
@@ -139,6 +142,15 @@ class Context:
         """Tell the user something about the result."""
         self._run.warnings.append(f"`{self.name}`: {message}")
         self._run.observer.warning(self._run.warnings[-1])
+
+    def note(self, message: str) -> None:
+        """Tell the user in a sentence what was found. The command prints it with the result."""
+        self._run.notes.append(message)
+
+    @property
+    def stretches(self) -> Sequence[Stretch]:
+        """The parts of a long recording that this run hears. With none, it hears all of it."""
+        return self._run.stretches
 
     def remember(self, state: Any) -> None:
         """Say what this block learned or decided, for its later runs on the same recording."""

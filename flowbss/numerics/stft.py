@@ -49,6 +49,10 @@ class Framing:
         """How many frames cover `length` samples."""
         return -(-(length + self.padding) // self.hop)
 
+    def centres(self, length: int) -> Array:
+        """The sample in the middle of each frame."""
+        return np.arange(self.frames(length)) * self.hop + (self.hop - self.size / 2)
+
     @property
     def analysis_window(self) -> Array:
         return _windows(self)[0]

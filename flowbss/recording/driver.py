@@ -2,7 +2,8 @@
 
 A method first learns from excerpts of a long recording. It then runs on each segment together
 with those same excerpts. So every run hears every talker, even in a monologue or a silence, and
-what it makes of the excerpts tells which of its outputs is who.
+what it makes of the excerpts tells which of its outputs is who. Sources that the method has
+`identified` itself need no excerpts.
 """
 
 from collections.abc import Callable, Iterator
@@ -24,8 +25,11 @@ from flowbss.recording.layout import Layout
 from flowbss.recording.matching import matching_order
 from flowbss.recording.methods import expected_shape, run_method
 from flowbss.recording.passes import FirstPass, LaterPass
+from flowbss.recording.surveys import survey
+from flowbss.values.activity import Activity
 from flowbss.values.ownership import sealed
 from flowbss.values.piecewise import PIECE, Held, Picked, Piecewise, Shape, Spool
+from flowbss.values.segments import Stretch
 from flowbss.values.signals import Signal, rows_of
 from flowbss.values.systems import Matrix
 from flowbss.wiring.graph import Graph
@@ -46,14 +50,18 @@ def separate_piecewise(
     shape = recording.shape
     widest = max(shape.channels, expected_shape(graph, shape).channels)
     layout = Layout.suiting(shape.rate, widest, run.device)
-    is_long = layout.is_long(shape.length)
-    with run.step("read"):
-        mixture = excerpts_of(recording, layout) if is_long else recording.whole()
-    first = FirstPass(graph, mixture, run)
-    if not is_long:
-        held = {k: Held(v) if isinstance(v, Signal) else v for k, v in first.outputs.items()}
-        return Separation(held, lambda: first.demixer)
+    if not layout.is_long(shape.length):
+        with run.step("read"):
+            mixture = recording.whole()
+        only = FirstPass(graph, mixture, run)
+        held = {k: Held(v) if isinstance(v, Signal) else v for k, v in only.outputs.items()}
+        return Separation(held, lambda: only.demixer)
 
+    with run.step("read"):
+        mixture, stretches = excerpts = excerpts_of(recording, layout)
+    surveyed = survey(graph.validate(), excerpts, recording, layout.without_excerpts, run)
+    first = FirstPass(graph, mixture, run, stretches, surveyed)
+    layout = layout.without_excerpts if first.sources.identified else layout
     first.require_same_timing("take a long recording in segments")
     with run.step("segments") as context:
         outputs = _whole_recording(first, recording, layout, context, folder)
@@ -61,7 +69,9 @@ def separate_piecewise(
         return Separation(outputs, lambda: first.demixer)
     # The method could only judge the levels by the excerpts.
     sources = outputs["sources"]
-    rows = rows_of(np.argsort(-sources.levels, kind="stable"), sources.shape.channels_per_source)
+    order = np.argsort(-sources.levels, kind="stable")
+    rows = rows_of(order, sources.shape.channels_per_source)
+    outputs = _activities_in(order, outputs)
     outputs |= dict.fromkeys(aliases_of_sources(graph), Picked(sources, rows.tolist()))
     return Separation(outputs, lambda: _reordered(first.demixer, rows))
 
@@ -92,7 +102,7 @@ def _whole_recording(
         for name, value in {"sources": first.sources, **others}.items()
     }
     for span, samples in layout.segments(recording, context):
-        values = _separate_segment(first, samples, layout.overlap // 3, context)
+        values = _separate_segment(first, samples, span[0], layout, context)
         for name, joiner in joiners.items():
             joiner.add(values.get(name), span)
         del values  # or they would outlive the next segment's work
@@ -122,13 +132,21 @@ def _pushed(live: Stream, recording: Piecewise, context: Context) -> Iterator[Ar
 
 
 def _separate_segment(
-    first: FirstPass, segment: Array, gap: int, context: Context
+    first: FirstPass, segment: Array, start: int, layout: Layout, context: Context
 ) -> dict[str, Any]:
-    """The outputs for `segment` and the excerpts, with the sources in the first pass's order."""
-    excerpts, known, length = first.mixture, first.sources, segment.shape[1]
+    """The outputs for a segment and any excerpts, with the sources in the first pass's order."""
+    excerpts, known, length, rate = (
+        first.mixture,
+        first.sources,
+        segment.shape[1],
+        first.mixture.rate,
+    )
     rest = excerpts.data[:, 0]  # where they fade from
-    samples = np.hstack([segment, np.tile(rest[:, None], gap), excerpts.data])
-    mixture, later = excerpts.with_data(sealed(samples)), LaterPass(first)
+    parts, stretches = [segment], [Stretch(start / rate, (start + length) / rate, 0)]
+    if layout.excerpts:
+        parts += [np.tile(rest[:, None], gap := layout.overlap // 3), excerpts.data]
+        stretches += [s._replace(at=s.at + (length + gap) / rate) for s in first.stretches]
+    mixture, later = excerpts.with_data(sealed(np.hstack(parts))), LaterPass(first, stretches)
     try:
         outputs = dict(run_method(first.graph, mixture, later))
         if (sources := outputs["sources"]).data.shape != (known.channels, mixture.length):
@@ -140,9 +158,19 @@ def _separate_segment(
             f"`{context.name}`: used the first demixer as it is for part of the recording: {error}"
         )
         return {"sources": known.with_data(demixed(first.demixer, rest, segment))}
-    order = matching_order(known, sources.data[:, length + gap :])
-    rows = rows_of(order, known.channels_per_source)
-    return outputs | {"sources": known.with_data(sealed(sources.data[rows, :length]))}
+    if not layout.excerpts:
+        return outputs
+    order = matching_order(known, sources.data[:, -excerpts.length :])
+    matched = sources.data[rows_of(order, known.channels_per_source), :length]
+    return _activities_in(order, outputs) | {"sources": known.with_data(sealed(matched))}
+
+
+def _activities_in(order: Array, outputs: dict[str, Any]) -> dict[str, Any]:
+    """`outputs`, in which an Activity of the sources follows them into a new `order`."""
+    return {
+        name: v.permute(order) if isinstance(v, Activity) and v.sources == len(order) else v
+        for name, v in outputs.items()
+    }
 
 
 def _reordered(demixer: LinearDemixer, rows: Array) -> LinearDemixer:

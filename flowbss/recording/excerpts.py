@@ -13,6 +13,7 @@ from flowbss.numerics.linalg import covariance
 from flowbss.numerics.stft import Framing
 from flowbss.recording.layout import Layout, ramp
 from flowbss.values.piecewise import Piecewise
+from flowbss.values.segments import Stretch
 from flowbss.values.signals import Signal
 
 FRAMES = 32  # in an excerpt, for its covariances
@@ -22,14 +23,16 @@ LOADING = 1e-4  # a direction this far under a channel's mean power is as good a
 FADE = 1 / 16  # of an excerpt, at either end
 
 
-def excerpts_of(recording: Piecewise, layout: Layout) -> Signal:
-    """The most telling excerpts, faded and end to end."""
+def excerpts_of(recording: Piecewise, layout: Layout) -> tuple[Signal, list[Stretch]]:
+    """The most telling excerpts, faded and end to end, and where each one is from."""
     size, rate = layout.excerpt, recording.shape.rate
     spans = [(start, start + size) for start in range(0, recording.shape.length - size + 1, size)]
     covariances = np.array([_covariances(part, rate) for part in recording.stretches(spans)])
     chosen = [spans[n] for n in most_telling(covariances, layout.excerpts)]
     samples = np.stack(list(recording.stretches(chosen)), axis=1)
-    return Signal(np.array(list(map(_faded, samples))), rate, names=recording.shape.names)
+    stretches = [Stretch(a / rate, b / rate, n * size / rate) for n, (a, b) in enumerate(chosen)]
+    faded = np.array(list(map(_faded, samples)))
+    return Signal(faded, rate, names=recording.shape.names), stretches
 
 
 def _faded(excerpts: Array) -> Array:

@@ -3,8 +3,8 @@
 | type | for the whole recording |
 |---|---|
 | Signal | the segments faded into each other, on disk |
-| a Joinable | what its own `join` makes of them |
-| Spectrogram, Images | nothing, as they would not fit in memory |
+| a Joinable, such as Activity | what its own `join` makes of them |
+| Spectrogram, Images, Masks | nothing, as they would not fit in memory |
 | any other, such as History | what the method gave for the excerpts |
 """
 
@@ -16,11 +16,12 @@ from typing import Any
 import numpy as np
 
 from flowbss.recording.layout import Crossfade, Layout
+from flowbss.values.masks import Masks
 from flowbss.values.piecewise import Shape, Span, Spool
 from flowbss.values.segments import Joinable, Segment
 from flowbss.values.signals import Images, Signal, Spectrogram
 
-TOO_LARGE = (Spectrogram, Images)
+TOO_LARGE = (Spectrogram, Images, Masks)
 
 
 class Joiner(ABC):
@@ -57,18 +58,15 @@ class SignalJoiner(Joiner):
 
 
 class Collector(Joiner):
-    """Keeps every segment's value for its type to join. Neighbours meet in mid-overlap."""
+    """Keeps every segment's value for its type to join."""
 
     def __init__(self, kind: type[Joinable], recording: Shape, layout: Layout) -> None:
-        self._kind, self._recording, self._margin = kind, recording, layout.overlap / 2
+        self._kind, self._recording, self._layout = kind, recording, layout
         self._segments: list[Segment] = []
 
     def add(self, value: Joinable | None, span: Span) -> None:
-        (first, last), rate = span, self._recording.rate
-        start = first + self._margin if first else 0
-        stop = last - self._margin if last < self._recording.length else last
         if value is not None:
-            self._segments.append(Segment(value, first / rate, start / rate, stop / rate))
+            self._segments.append(self._layout.placed(value, span, self._recording))
 
     def joined(self) -> Joinable | None:
         return self._kind.join(self._segments) if self._segments else None

@@ -1,14 +1,15 @@
 """How a long recording is cut up, and joined again."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from flowbss.authoring.context import Context
 from flowbss.numerics import Array
 from flowbss.values.devices import Device
-from flowbss.values.piecewise import Piecewise, Span
+from flowbss.values.piecewise import Piecewise, Shape, Span
+from flowbss.values.segments import Segment
 
 # Over all channels. `auto` peaks at over 100 bytes for each, and at twice that on a GPU, where a
 # run's fixed costs count for more.
@@ -35,6 +36,18 @@ class Layout:
     def is_long(self, length: int) -> bool:
         """Whether it is more than one run takes."""
         return length > self.segment + self.excerpt * self.excerpts
+
+    @property
+    def without_excerpts(self) -> "Layout":
+        """For runs that need no excerpts, and so have room for longer segments."""
+        return replace(self, segment=self.segment + self.excerpt * self.excerpts, excerpts=0)
+
+    def placed(self, value: object, span: Span, recording: Shape) -> Segment:
+        """A value for one of the spans. Neighbours meet in the middle of their overlap."""
+        (first, last), rate = span, recording.rate
+        start = first + self.overlap / 2 if first else 0
+        stop = last - self.overlap / 2 if last < recording.length else last
+        return Segment(value, first / rate, start / rate, stop / rate)
 
     def spans(self, length: int) -> list[Span]:
         """Segments of about equal length, each sharing `overlap` samples with the next."""

@@ -4,7 +4,7 @@ Blocks carry what they learned or decided from pass to pass themselves, by `Cont
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -15,18 +15,30 @@ from flowbss.io.demixer_files import LinearDemixer
 from flowbss.recording.linear_stages import fitted, last_linear
 from flowbss.recording.methods import gives_tracks, run_method
 from flowbss.values.piecewise import Shape
+from flowbss.values.segments import Stretch
 from flowbss.values.signals import Signal
 from flowbss.values.systems import Chain
 from flowbss.wiring.graph import Graph
 
 
 class FirstPass(Run):
-    """Runs a method on `mixture` as a part of `run`, and keeps its `outputs`."""
+    """Runs a method on `mixture` as a part of `run`, and keeps its `outputs`.
 
-    def __init__(self, graph: Graph, mixture: Signal, run: Run) -> None:
+    The mixture may be `stretches` of a long recording, of which blocks recall what they `surveyed`.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        mixture: Signal,
+        run: Run,
+        stretches: Sequence[Stretch] = (),
+        surveyed: Mapping[str, Any] | None = None,
+    ) -> None:
         super().__init__(seed=run.seed, device=run.device, observer=run.observer)
         self.staging, self.seconds, self.warnings = run.staging, run.seconds, run.warnings
-        self.graph, self.mixture = graph, mixture
+        self.graph, self.mixture, self.notes, self.stretches = graph, mixture, run.notes, stretches
+        self.recalled, self.remembered = surveyed or {}, dict(surveyed or {})
         self._linear_stages: list[tuple[Shape, Chain]] = []
         self.outputs = dict(run_method(graph, mixture, self))
         self.sources: Signal = self.outputs["sources"]
@@ -76,9 +88,9 @@ class FirstPass(Run):
 class LaterPass(Run):
     """A run in which blocks recall the earlier ones. It writes no file."""
 
-    def __init__(self, first: FirstPass) -> None:
+    def __init__(self, first: Run, stretches: Sequence[Stretch] = ()) -> None:
         super().__init__(seed=first.seed, device=first.device, observer=_Once(first))
-        self.staging = first.staging
+        self.staging, self.stretches = first.staging, stretches
         self.recalled = self.remembered = first.remembered
 
     def call(self, name: str, block: Block, inputs: Mapping[str, Any]) -> dict[str, Any]:

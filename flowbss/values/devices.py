@@ -1,11 +1,13 @@
 """Where a run computes, and how values get there and back."""
 
+import copy
 from collections.abc import Callable
 from typing import Any, Literal, TypeVar, cast, get_args
 
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
 from flowbss.numerics.devices import is_on_host, on_host
+from flowbss.values.masks import Masks
 from flowbss.values.ownership import sealed
 from flowbss.values.signals import Multichannel
 
@@ -38,7 +40,7 @@ def check_device(device: str) -> None:
 
 
 def to_gpu(value: T) -> T:
-    """A signal or a spectrogram, or a list of them, with its data on the GPU. All else stays."""
+    """A signal, a spectrogram or masks, or a list of them, on the GPU. All else stays."""
     import cupy
 
     return cast(T, _moved(value, cupy.asarray, from_host=True))
@@ -52,6 +54,8 @@ def to_host(value: T) -> T:
 def _moved(value: Any, move: Callable[[Array], Array], from_host: bool) -> Any:
     if type(value) is list:
         return [_moved(item, move, from_host) for item in value]
-    if not isinstance(value, Multichannel) or is_on_host(value.data) != from_host:
+    if not isinstance(value, Multichannel | Masks) or is_on_host(value.data) != from_host:
         return value
-    return value.relabelled(data=sealed(move(value.data)))
+    moved = copy.copy(value)  # unlike `replace`, this does not check every number again
+    object.__setattr__(moved, "data", sealed(move(value.data)))
+    return moved

@@ -36,7 +36,8 @@ class Shape:
 
     @classmethod
     def of(cls, signal: Signal) -> "Shape":
-        return cls(signal.channels, signal.length, signal.rate, **signal.labels)
+        labels = signal.names, signal.projected, signal.channels_per_source
+        return cls(signal.channels, signal.length, signal.rate, *labels)
 
     def signal(self, data: Array) -> Signal:
         """`data` (channels, any samples) with this rate and these labels."""

@@ -1,7 +1,15 @@
-"""How a value type says that its values join up along a long recording."""
+"""The parts of a long recording, and how a value type says that its values join up."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
+
+
+class Stretch(NamedTuple):
+    """The recording from `start` to `stop`, which a signal holds from its own time `at` on."""
+
+    start: float
+    stop: float
+    at: float
 
 
 class Segment(NamedTuple):

@@ -7,7 +7,7 @@ steps that led to it from its origin: `transform`, `permute` and `through` add a
 
 import copy
 import reprlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Real
 from typing import Any, Self, TypeVar, final
@@ -27,6 +27,12 @@ from flowbss.values.systems import Chain, LinearSystem, Matrix
 
 LOWEST_AUDIO_RATE = 4000  # Hz; a slower signal is a sensor's
 NO_RECORD = Chain(0)  # a value that is given this is a new origin
+NO_LABELS: dict[str, Any] = {
+    "names": (),
+    "projected": False,
+    "channels_per_source": 1,
+    "identified": False,
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,7 +41,8 @@ class Multichannel:
 
     `projected` says that the channels are sources as microphones hear them. A source that is given
     at several microphones has `channels_per_source` neighbouring channels. `loudest_first` says
-    that the sources are ordered by their levels.
+    that the sources are ordered by their levels, and `identified` that each is a known talker, who
+    has the same place in every segment of a long recording.
     """
 
     data: Array
@@ -45,6 +52,7 @@ class Multichannel:
     projected: bool = False
     channels_per_source: int = 1
     loudest_first: bool = False
+    identified: bool = False
     record: Chain = NO_RECORD
 
     def _settle(self, data: Array) -> None:
@@ -73,7 +81,7 @@ class Multichannel:
     @property
     def labels(self) -> dict[str, Any]:
         """What the channels are, as keywords for another value whose channels are the same."""
-        return {key: getattr(self, key) for key in ("names", "projected", "channels_per_source")}
+        return {key: getattr(self, key) for key in NO_LABELS}
 
     def relabelled(self, **fields: Any) -> Self:
         """The same data with other `fields`. Unlike `replace`, it checks no sample again."""
@@ -122,12 +130,13 @@ class Multichannel:
             )
         rows = rows_of(order, self.channels_per_source)
         names = [self.names[row] for row in rows] if self.names and rows.ndim == 1 else ()
-        return self.transform(np.eye(self.channels)[rows], **self.labels | {"names": names})
+        return self.transform(
+            np.eye(self.channels)[rows], **self.labels | {"names": names, "identified": False}
+        )
 
-    def _next(self, data: Array, record: Chain, labels: Mapping[str, Any]) -> Self:
+    def _next(self, data: Array, record: Chain, labels: dict[str, Any]) -> Self:
         """A value of this type and rate that has no labels but those given."""
-        plain = {"names": (), "projected": False, "channels_per_source": 1, "loudest_first": False}
-        return replace(self, data=data, record=record, **{**plain, **labels})
+        return replace(self, data=data, record=record, loudest_first=False, **NO_LABELS | labels)
 
     def _matrix(self, weights: Array, inverse: Array | None) -> Matrix:
         return Matrix(weights, None, inverse)
@@ -207,6 +216,11 @@ class Spectrogram(Multichannel):
     def frame_rate(self) -> float:
         """Frames a second."""
         return self.rate / self.framing.hop
+
+    @property
+    def times(self) -> Array:
+        """Of each frame's middle, in seconds."""
+        return self.framing.centres(self.length) / self.rate
 
     @property
     def frequencies(self) -> Array:

@@ -28,6 +28,7 @@ class Result(Mapping[str, Any]):
         self.seed = run.seed
         self.files: list[Path] = run.files
         self.warnings: list[str] = list(run.warnings)
+        self.notes: list[str] = list(run.notes)
         self.seconds: dict[str, float] = dict(run.seconds)
 
     def __getitem__(self, name: str) -> Any:

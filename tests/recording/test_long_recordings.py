@@ -161,7 +161,7 @@ def test_the_excerpts_find_a_guest_who_says_little():
     dry = conversation([[(0, 50), (53, 90)], [(51, 52.5)]], 120)
     heard = DiffuseRoom(rt60=0.15).all_outputs(Signal(dry, RATE))["images"].data
     marked = heard.sum(axis=0) * [[1], [1e-3]]
-    excerpts = excerpts_of(Held(Signal(marked, RATE)), Layout.suiting(RATE, 2)).data[0]
+    excerpts = excerpts_of(Held(Signal(marked, RATE)), Layout.suiting(RATE, 2))[0].data[0]
     pieces = excerpts.reshape(4, -1)[:, 2000:-2000]
     assert pieces.std(axis=1).min() > 0.01  # no silence
     assert snr(pieces, marked[0, 51 * RATE :][2000:10_000]).max() > 100

@@ -1,0 +1,1 @@
+"""Blocks that find who sounds when, and that hold sources to that."""

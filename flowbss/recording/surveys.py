@@ -1,0 +1,75 @@
+"""Letting a block hear the whole of a long recording before any of it is separated.
+
+That is how a method can know of a talker who first speaks in the last minute.
+"""
+
+from collections.abc import Iterator
+from typing import Any, Protocol, runtime_checkable
+
+from flowbss.authoring.context import Context, Observer, Run
+from flowbss.recording.layout import Layout
+from flowbss.recording.passes import LaterPass
+from flowbss.values.piecewise import Piecewise
+from flowbss.values.segments import Segment, Stretch
+from flowbss.values.signals import Signal
+from flowbss.wiring.plan import Outlet, Plan, Task, outlets_of
+from flowbss.wiring.scheduler import execute
+
+
+@runtime_checkable
+class CanSurvey(Protocol):
+    def survey(self, segments: Iterator[Segment], context: Context, /, **inputs: Any) -> Any:
+        """What the block is to recall in all its runs on a long recording.
+
+        `inputs` are its inputs for the excerpts. Each segment's value is its first input there.
+        """
+
+
+def survey(
+    plan: Plan,
+    excerpts: tuple[Signal, list[Stretch]],
+    recording: Piecewise,
+    layout: Layout,
+    run: Run,
+) -> dict[str, Any]:
+    """By name, what each block that can survey made of the recording, if its branch is taken."""
+    states: dict[str, Any] = {}
+    for task in plan.tasks:
+        if not isinstance(task.block, CanSurvey):
+            continue
+        scout = Run(seed=run.seed, device=run.device, observer=_Quiet())
+        scout.staging, scout.remembered = run.staging, dict(states)
+        feeding, ports = _feeding(plan, task), task.block.ports().inputs
+        inputs = execute(feeding, LaterPass(scout, excerpts[1]), {"mixture": excerpts[0]})
+        if all(inputs[port] is not None for port in inputs if ports[port].required):
+            with run.step(task.name) as context:
+                segments = _segments(feeding, next(iter(ports)), recording, layout, scout, context)
+                states[task.name] = task.block.survey(segments, context, **inputs)
+    return states
+
+
+def _segments(
+    feeding: Plan, port: str, recording: Piecewise, layout: Layout, scout: Run, context: Context
+) -> Iterator[Segment]:
+    shape = recording.shape
+    for span, samples in layout.segments(recording, context):
+        later = LaterPass(scout, [Stretch(span[0] / shape.rate, span[1] / shape.rate, 0)])
+        value = execute(feeding, later, {"mixture": shape.signal(samples)})[port]
+        yield layout.placed(value, span, shape)
+
+
+def _feeding(plan: Plan, task: Task) -> Plan:
+    """The part of `plan` that leads to `task`, with that task's inputs as its outputs."""
+    needed, tasks = {outlet.task for outlet in outlets_of(task.feeds)}, list[Task]()
+    for earlier in reversed(plan.tasks):
+        if earlier.name in needed:
+            needed |= {outlet.task for outlet in outlets_of(earlier.feeds)}
+            tasks.insert(0, earlier)
+    return Plan(
+        tasks, {port: feed for port, feed in task.feeds.items() if isinstance(feed, Outlet)}
+    )
+
+
+class _Quiet(Observer):
+    def warning(self, message: str) -> None:
+        """Left for the passes that follow, which run the same blocks."""
