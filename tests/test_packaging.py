@@ -19,7 +19,7 @@ def test_the_wheel_holds_every_file_and_no_top_level_blocks():
         for name in ("flowbss", "blocks", "graphs")
         for path in Path(name).rglob("*")
         if path.is_file()
-    }
+    } - {"flowbss/blocks", "flowbss/graphs"}  # text files, in a clone without symbolic links
     build = "from setuptools import build_meta; build_meta.build_wheel('dist')"
     subprocess.run([sys.executable, "-c", build], check=True, capture_output=True)
     with zipfile.ZipFile(next(Path("dist").glob("*.whl"))) as wheel:

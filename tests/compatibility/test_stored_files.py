@@ -36,6 +36,15 @@ def test_a_saved_copy_of_own_voices_cleans_a_track_that_was_muted():
     assert np.all(snr(tracks.data, own) > snr(microphones.data, own) + 8)
 
 
+def test_a_saved_graph_that_gives_per_bin_ica_a_rule_runs_that_rule():
+    saved, shipped = (
+        Graph.load(name).set("iterations", 3).set("ica.tolerance", 0)(room_scene()["mixture"])
+        for name in (STORED / "variable_step.yaml", "variable_step")
+    )
+    np.testing.assert_array_equal(saved.data, shipped.data)
+    assert sdr_gain(saved, room_scene()) > 3
+
+
 def test_a_saved_demixer_separates_its_mixture():
     mixer = FirMixer(filters=[["1", "0.6z^-3"], ["0.5z^-2", "1"]])
     scene = mixer.all_outputs(DemoSpeech(rate=8000, duration=4)())
