@@ -56,6 +56,7 @@ from flowbss.blocks.sinks.plots import PlotScatter as PlotScatter
 from flowbss.blocks.sinks.plots import PlotSpectra as PlotSpectra
 from flowbss.blocks.sinks.plots import PlotSpectrograms as PlotSpectrograms
 from flowbss.blocks.sinks.plots import PlotWaveforms as PlotWaveforms
+from flowbss.blocks.sinks.write_activity import WriteActivity as WriteActivity
 from flowbss.blocks.sinks.write_audio import WriteAudio as WriteAudio
 from flowbss.blocks.sinks.write_table import WriteTable as WriteTable
 from flowbss.blocks.sources.demo_speech import DemoSpeech as DemoSpeech
@@ -65,6 +66,7 @@ from flowbss.blocks.sources.generators import Noise as Noise
 from flowbss.blocks.sources.generators import Sawtooth as Sawtooth
 from flowbss.blocks.sources.generators import Sine as Sine
 from flowbss.blocks.sources.generators import Square as Square
+from flowbss.blocks.sources.read_activity import ReadActivity as ReadActivity
 from flowbss.blocks.sources.read_audio import ReadAudio as ReadAudio
 from flowbss.blocks.sources.read_table import ReadTable as ReadTable
 from flowbss.blocks.spectral.stft import Istft as Istft

@@ -95,7 +95,7 @@ class Method:
 
     method: MethodName = "auto"
     sources: Annotated[
-        int | None, option("N", "How many sources it holds; by default one a microphone.")
+        int | None, option("N", "How many sources you want; by default they are counted.")
     ] = None
     images: Annotated[
         bool, flag("--images", "Give each source at every microphone: stereo from stereo.")
@@ -106,11 +106,12 @@ class Method:
         reference = "all" if self.images else None
         return {"--sources": ("sources", self.sources), "--images": ("reference", reference)}
 
-    def graph(self, changes: Changes) -> "Graph":
+    def graph(self, changes: Changes, activity: Path | None = None) -> "Graph":
         from flowbss.recording.methods import load_method, with_option
 
         graph = load_method(self.method)
-        given = {name: pair for name, pair in self.shorthands().items() if pair[1] is not None}
+        asked = self.shorthands() | {"--activity": ("activity", activity and str(activity))}
+        given = {name: pair for name, pair in asked.items() if pair[1] is not None}
         for name, (parameter, value) in given.items():
             graph = with_option(graph, parameter, value, name)
         graph = changes.made_to(graph)

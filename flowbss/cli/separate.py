@@ -18,6 +18,10 @@ def separate(
     output: options.Output,
     *,
     method: options.Method,
+    activity: Annotated[
+        Path | None,
+        option("FILE", "Who speaks when, as RTTM or Audacity's labels. It names the tracks too."),
+    ] = None,
     reading: options.Files,
     sync: Annotated[
         bool,
@@ -44,7 +48,7 @@ def separate(
         result = separate_files(
             files,
             output,
-            method=method.graph(changes),
+            method=method.graph(changes, activity),
             sync=sync,
             save_demixer=save_demixer,
             report=report and context.obj,

@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any
 from flowbss.authoring.context import Run
 from flowbss.errors import counted
 from flowbss.recording.results import RecordingResult
+from flowbss.values.activity import Activity
 from flowbss.values.piecewise import Piecewise, Shape
-from flowbss.values.scores import Scores
+from flowbss.values.scores import Scores, in_columns
 from flowbss.values.signals import Signal
+from flowbss.views.times import in_words
 from flowbss.wiring.scheduler import Result
 
 if TYPE_CHECKING:
@@ -22,12 +24,13 @@ MOST_MESSAGES = 5
 
 
 def print_summary(result: Result, seconds: float, as_json: bool) -> None:
-    """Print a run's outputs, the files that it wrote, and how long it took."""
+    """Print a run's notes and outputs, the files that it wrote, and how long it took."""
     values = result.stored if isinstance(result, RecordingResult) else result
     if as_json:
         report = {
             "outputs": {name: jsonable(value) for name, value in values.items()},
             "files": [str(path) for path in result.files],
+            "notes": result.notes,
             "warnings": result.warnings,
             "seed": result.seed,
             "seconds": seconds,
@@ -35,6 +38,8 @@ def print_summary(result: Result, seconds: float, as_json: bool) -> None:
         }
         print(json.dumps(report, indent=2, allow_nan=False))
         return
+    for note in dict.fromkeys(result.notes):
+        print(note)
     for name, value in values.items():
         if value is not None:
             print(_described(name, value))
@@ -89,14 +94,31 @@ def jsonable(value: Any) -> Any:
 def _described(name: str, value: Any) -> str:
     if isinstance(value, Scores):
         return f"{name}:\n  " + str(value).replace("\n", "\n  ")
+    if isinstance(value, Activity):
+        return f"{name}: {_talkers(value)}"
     if isinstance(value, Signal | Piecewise):
         shape, levels = _shape(value), ", ".join(f"{level:z.1f}" for level in value.levels)
+        if name == "background":
+            return f"{name}: everything else; RMS level {levels} dB"
         count = counted(shape.channels, "channel")
         if shape.channels_per_source > 1:
             count = f"{shape.sources} at {shape.channels_per_source} microphones each"
         size = f"{count}, {shape.duration:.1f} s at {shape.rate:g} Hz"
         return f"{name}: {size}; RMS level {levels} dB"
     return f"{name}: {_one_line(value)}"
+
+
+def _talkers(activity: Activity) -> str:
+    heading = counted(activity.sources, "talker")
+    if activity.overlap >= 0.005:
+        heading += f", who overlap for {activity.overlap:.0%} of the talking"
+    rows = [
+        [label, f"talks for {in_words(seconds)}", f"in {counted(len(turns), 'turn')}"]
+        for label, seconds, turns in zip(
+            activity.labels, activity.talk_times, activity.turns, strict=True
+        )
+    ]
+    return "\n  ".join([heading, *map(str.rstrip, in_columns(rows, left=3).splitlines())])
 
 
 def _shape(signal: Signal | Piecewise) -> Shape:

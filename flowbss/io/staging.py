@@ -91,7 +91,7 @@ class Staging:
         if os.path.exists(destination) and not os.path.isfile(destination):
             kind = "a folder" if os.path.isdir(destination) else "a device or a pipe"
             raise FlowError(f"cannot write {destination}: it is {kind}")
-        if self._is_input(destination):
+        if self.is_input(destination):
             raise FlowError(f"{destination} is an input and would be overwritten: write elsewhere")
         if os.path.lexists(destination) and not self.force and not _is_ours(destination):
             raise FlowError(
@@ -107,7 +107,7 @@ class Staging:
             if entry.series and name == Path(name).name:
                 self.retire(self.folder / name, entry.series == self.series)
         stale = [p for p in self._stale if p not in self.staged and os.path.lexists(p)]
-        stale = [path for path in stale if not self._is_input(path)]
+        stale = [path for path in stale if not self.is_input(path)]
         removed = [path for path in stale if self._stale[path] and _is_ours(path)]
         folders = {destination.parent for destination in self.staged}
         try:
@@ -149,7 +149,7 @@ class Staging:
         ]
         Record(folder).add(entries)
 
-    def _is_input(self, path: Path) -> bool:
+    def is_input(self, path: Path) -> bool:
         return os.path.exists(path) and any(p.exists() and p.samefile(path) for p in self._inputs)
 
     def _make_folder(self, folder: Path) -> None:

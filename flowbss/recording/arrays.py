@@ -35,6 +35,7 @@ def separate_array(
     method: Method = "auto",
     sources: int | None = None,
     images: bool = False,
+    activity: str | os.PathLike[str] | None = None,
     seed: int = 0,
     threads: int | None = None,
     device: Device = "cpu",
@@ -46,7 +47,10 @@ def separate_array(
     `method` is a shipped name, the path of a graph file, or a Graph. Other keywords, such as
     `fft_size`, set that graph's `params`.
     """
-    graph, mixture = configured(method, sources, images, params), Borrowed(recording, rate)
+    graph, mixture = (
+        configured(method, sources, images, params, activity),
+        Borrowed(recording, rate),
+    )
     with Run(seed=seed, threads=threads, device=device, observer=observer) as run:
         outputs = separate_piecewise(graph, mixture, run).outputs
     return RecordingResult(outputs, run)

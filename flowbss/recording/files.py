@@ -15,6 +15,7 @@ from flowbss.recording.inputs import open_recording
 from flowbss.recording.methods import Method, configured, expected_shape, gives_tracks
 from flowbss.recording.options import Channels, FileOptions
 from flowbss.recording.results import RecordingResult
+from flowbss.recording.turns import synchronised_start, with_turns_of
 from flowbss.values.devices import Device
 from flowbss.wiring.graph import Graph
 
@@ -28,6 +29,7 @@ def separate_files(
     method: Method = "auto",
     sources: int | None = None,
     images: bool = False,
+    activity: PathName | None = None,
     format: str | None = None,
     start: float = 0,
     duration: float | None = None,
@@ -49,7 +51,7 @@ def separate_files(
     `report` may be the text that the page gives as the way to repeat the run. The result has every
     output of the method by name, and with `sync` also `clocks`.
     """
-    graph, paths = configured(method, sources, images, params), as_paths(files)
+    graph, paths = configured(method, sources, images, params, activity), as_paths(files)
     options = FileOptions(format, start, duration, channels, rate)
     with Run(
         seed=seed, output=output, threads=threads, device=device, observer=observer, force=force
@@ -112,7 +114,10 @@ def separate_recording(
             "never do twice: leave out --save-demixer, and separate each recording with --sync"
         )
     recording, destination, clocks = open_recording(paths, options, run, gives_tracks(graph), sync)
-    destination.check(expected_shape(graph, recording.shape))
+    start = options.start + synchronised_start(clocks)
+    graph = with_turns_of(graph, paths[0], start, recording.shape.duration, run)
+    kinds = {name: outlet.kind for name, outlet in graph.validate().outputs.items()}
+    destination.check(expected_shape(graph, recording.shape), kinds)
     run.observer.gave("", {"mixture": recording})  # a plan's name for the graph's own input
     demixer_file = None
     if save_demixer:

@@ -45,12 +45,18 @@ def with_option(method: Graph, parameter: str, value: Any, option: str) -> Graph
 
 
 def configured(
-    method: Method, sources: int | None, images: bool, params: Mapping[str, Any]
+    method: Method,
+    sources: int | None,
+    images: bool,
+    params: Mapping[str, Any],
+    activity: str | os.PathLike[str] | None = None,
 ) -> Graph:
     """The method's graph with what a call in Python asks of it."""
     graph = load_method(method)
     if sources is not None:
         graph = with_option(graph, "sources", sources, "sources")
+    if activity is not None:
+        graph = with_option(graph, "activity", activity, "activity")
     if images:
         if params.get("reference", "all") != "all":
             raise FlowError("images are at every microphone: leave out `images` or `reference`")

@@ -1,0 +1,28 @@
+"""Times within a recording, as people read them."""
+
+import numpy as np
+
+ROUND_STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600)
+
+
+def in_words(seconds: float) -> str:
+    """`12.3 s`, `4 min 5 s` or `1 h 2 min`."""
+    if seconds < 59.95:
+        return f"{seconds:.1f} s"
+    if seconds < 3599.5:
+        return "{} min {} s".format(*divmod(round(seconds), 60))
+    return "{} h {} min".format(*divmod(round(seconds / 60), 60))
+
+
+def on_clock(seconds: float) -> str:
+    """`0:07` or `1:02:30`, as a player shows it."""
+    minutes, rest = divmod(int(seconds), 60)
+    return (
+        f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
+    )
+
+
+def round_times(duration: float, most: int = 8) -> list[int]:
+    """Where to put the ticks of a timeline, in whole seconds from 0."""
+    step = next((s for s in ROUND_STEPS if duration <= most * s), int(np.ceil(duration / most)))
+    return list(range(0, int(duration) + 1, step))
