@@ -16,6 +16,7 @@ MAX_CHANNELS = 1024
 MIN_SAMPLES = 100
 FLOAT_ROUNDING = 1e-13  # of a channel's power: a hundred times what float32 loses
 FAINT = 1e-4  # of the loudest channel's power
+AUDIO_RATE = 8000  # below it, channels are sensors, whose units differ and so whose levels do
 
 
 class Prepare(Block):
@@ -37,7 +38,9 @@ class Prepare(Block):
         gains = np.divide(1, peaks, out=np.zeros_like(peaks), where=peaks > 0)
         scaled = centred.data * on_device_of(signal.data, gains[:, None])
         covariances = covariance(scaled)
-        dead = (peaks == 0) | only_hiss(scaled, covariances.diagonal() * (peaks / peaks.max()) ** 2)
+        dead = peaks == 0
+        if signal.rate >= AUDIO_RATE:
+            dead |= only_hiss(scaled, covariances.diagonal() * (peaks / peaks.max()) ** 2)
         noise = np.array([rounding_power(c * g) for c, g in zip(signal.data, gains, strict=True)])
         kept = distinct_channels(covariances, noise, np.flatnonzero(~dead).tolist())
 
@@ -95,7 +98,9 @@ def only_hiss(samples: Array, powers: Array) -> Array:
     phases = spectra / (np.abs(spectra) + 1e-300)  # phases alone, so that no click can decide
     coherence = power_of(covariance(phases)).mean(axis=0)
     by_chance = np.sqrt(coherence.diagonal())[:, None] / spectra.shape[-1]
-    return np.asarray(faint & np.all(coherence[:, ~faint] < 1.5 * by_chance, axis=1))
+    np.fill_diagonal(coherence, 0)
+    # Two unplugged inputs share a little, such as hum.
+    return np.asarray(faint & np.all(coherence < 1.5 * by_chance + 0.05 * faint, axis=1))
 
 
 def rounding_power(channel: Array) -> float:

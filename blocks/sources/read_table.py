@@ -6,19 +6,21 @@ from pydantic import Field, NonNegativeInt
 from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
 from flowbss.authoring.paths import InputFile
-from flowbss.errors import FlowError, listing
+from flowbss.errors import FlowError
 from flowbss.io.tables import files
-from flowbss.io.tables.clocks import first_gap, is_clock, is_wrapping_counter, rate_of
+from flowbss.io.tables.clocks import first_gap, is_clock, is_time, is_wrapping_counter, rate_of
 from flowbss.io.tables.text import Column
 from flowbss.values.channels import channel_numbers
 from flowbss.values.signals import Signal
+
+TEXT, CLOCK = "with no numbers in it", "which runs one way, as times and row numbers do"
 
 
 class ReadTable(Block):
     """Read a column for each sensor from CSV, TSV, whitespace text or .npy, keeping the names.
 
-    Columns of times, of row numbers and of text are not channels. In a .npy file, time runs along
-    the longer axis.
+    Columns of times, of row numbers and of text are not channels, unless `channels` names them.
+    In a .npy file, time runs along the longer axis.
     """
 
     path: InputFile = Field(description="The file. A text file's dialect is worked out from it.")
@@ -40,22 +42,19 @@ class ReadTable(Block):
             raise FlowError(f"{self.path}: {error}") from None
 
     def _signal(self, columns: list[Column], context: Context) -> Signal:
-        text, clocks, sensors = list[Column](), list[Column](), list[Column]()
-        for number, column in enumerate(columns):
-            if np.isnan(column.values).all():
-                text.append(column)
-            elif is_clock(column):
-                clocks.append(column)
-            elif is_wrapping_counter(column):
-                which = f"`{column.name}`" if column.name else f"column {number}"
-                context.warn(f"left out {which} of {self.path}, a counter that wraps round")
-            else:
-                sensors.append(column)
+        wanted = self.channels or ()
+        others = {
+            n: why for n, c in enumerate(columns) if c.name not in wanted and (why := _kind(c))
+        }
+        sensors = [column for n, column in enumerate(columns) if n not in others]
         if not sensors:
             raise FlowError("has no column of a sensor's numbers, only times or text")
-        rate = self._rate(clocks, context)
-        if not self.channels and (named := [column.name for column in text if column.name]):
-            context.warn(f"left out {listing(named)} of {self.path}, with no numbers in it")
+        clocks = [columns[n] for n, kind in others.items() if kind == CLOCK]
+        rate, time = self._rate(sorted(clocks, key=lambda clock: not is_time(clock)), context)
+        for n, kind in others.items():
+            if columns[n] is not time and not (kind == TEXT and wanted):
+                which = f"`{columns[n].name}`" if columns[n].name else f"column {n}"
+                context.warn(f"left out {which} of {self.path}, {kind}")
 
         any_named = any(column.name for column in sensors)
         names = [c.name or f"channel_{n}" for n, c in enumerate(sensors) if any_named]
@@ -69,7 +68,8 @@ class ReadTable(Block):
         data = np.array([sensors[n].values for n in chosen])
         return Signal(data, rate, names=tuple(names[n] for n in chosen if names))
 
-    def _rate(self, clocks: list[Column], context: Context) -> float:
+    def _rate(self, clocks: list[Column], context: Context) -> tuple[float, Column | None]:
+        """The rate, and which column is the time."""
         for clock in clocks:
             if clock.fault:  # a row of totals, say, which must not pass for a sample
                 raise FlowError(f"in the time column, {clock.fault}: mend or remove that row")
@@ -84,13 +84,22 @@ class ReadTable(Block):
                         f"the time column of {self.path} jumps before sample {gap}; the rows are "
                         "taken as evenly spaced"
                     )
-                return self.rate or found
+                return self.rate or found, clock
         if self.rate:
-            return self.rate
+            return self.rate, next(filter(is_time, clocks), None)
         if not clocks:
             cause = "has no time column (of seconds, hh:mm:ss or ISO dates)"
         elif all((np.diff(clock.values) >= 0).all() for clock in clocks):
-            cause = "has a time or counting column, but nothing says in what unit"
+            cause = "has a time column, but nothing says in what unit, or its steps are too coarse"
         else:
             cause = "has a time column that goes backwards"
         raise FlowError(f"{cause}: give the `rate` (--rate), in rows a second")
+
+
+def _kind(column: Column) -> str:
+    """What a column is, if it is not a sensor."""
+    if np.isnan(column.values).all():
+        return TEXT
+    if is_clock(column):
+        return CLOCK
+    return "a counter that wraps round" if is_wrapping_counter(column) else ""

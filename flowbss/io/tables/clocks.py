@@ -10,7 +10,6 @@ from flowbss.numerics import Array
 _TIME = re.compile(
     r"\b(time(stamps?)?|date(time)?|elapsed|(milli|micro)?seconds|secs?|zeit|temps)\b"
 )
-_COUNTER = re.compile(r"^(samples?|index|counter|frame|row)( (index|number|no|count))?$")
 _SECONDS_IN = {
     r"ms|msec|millis|milliseconds?": 1e-3,
     r"[uµμ]s|usec|micros|microseconds?": 1e-6,
@@ -21,17 +20,20 @@ _SECONDS_IN = {
 }
 SPREADSHEET_DAYS = (25_000, 75_000)  # how a spreadsheet numbers the dates of our time
 LEAST_TICKS = 9  # a sensor may rise a few times without falling, but not this often
+LEAST_ROWS = 100  # between changes of a coarse stamp, to know the rate to 1%
+
+
+def is_time(column: Column) -> bool:
+    """Whether it says that it holds times."""
+    return column.stamps or bool(_TIME.search(_words(column.name)))
 
 
 def is_clock(column: Column) -> bool:
-    """Whether a column holds times or counts the rows, by its name or by how it runs."""
-    words = _words(column.name)
-    if column.stamps or _COUNTER.search(words):
-        return True
+    """Whether a column runs as times or row numbers do. Its name only eases the test."""
     steps = np.diff(column.values[np.isfinite(column.values)])
     fewer, more = sorted([np.sum(steps > 0), np.sum(steps < 0)])
-    if _TIME.search(words):  # but `gyro (deg/sec)` falls about as often as it rises
-        return bool(fewer <= max(more / 3, 1))
+    if is_time(column):  # but `gyro (deg/sec)` falls about as often as it rises
+        return column.stamps or bool(fewer <= max(more / 3, 1))
     # It only ever rises, or only falls; a clock that was set back once is still a clock.
     return bool(more >= LEAST_TICKS and fewer <= (1 if more > 0.95 * len(steps) else 0))
 
@@ -52,23 +54,36 @@ def is_wrapping_counter(column: Column) -> bool:
 
 
 def rate_of(clock: Column) -> float | None:
-    """Rows a second, or None if the column does not tell.
-
-    With no unit in the name, fractions are seconds, and whole numbers could be anything.
-    """
-    times, steps = clock.values, np.diff(clock.values)
+    """Rows a second, or None if the column leaves that in doubt."""
+    steps = np.diff(clock.values)
     if not steps.any() or steps.min() < 0:
         return None
-    words = _words(clock.name)
-    units = [size for unit, size in _SECONDS_IN.items() if re.search(rf"\b({unit})\b", words)]
-    in_seconds = (times % 1).any() and not SPREADSHEET_DAYS[0] < times[0] < SPREADSHEET_DAYS[1]
-    if not (units or clock.stamps or in_seconds):
+    # Where rows share a stamp, only those between two changes of it tell the rate.
+    coarse = not steps.all()
+    ticks = np.flatnonzero(np.r_[not coarse, steps])
+    spans, rows = np.diff(clock.values[ticks]), np.diff(ticks)
+    if coarse and rows.sum() < LEAST_ROWS:
         return None
-    regular = steps[~_gaps(steps)]
-    rate = len(regular) / regular.sum() / (units[0] if units and not clock.stamps else 1)
+    regular = ~_gaps(spans)
+    spans, rows = spans[regular], rows[regular]
+    rate = rows.sum() / spans.sum() / (_unit(clock) or 1)
     # Times are rounded when they are written, so 128 Hz comes out as 127.9998.
-    doubt = rate * (np.ptp(regular) / regular.sum() + 1e-9)
-    return float(round(rate) if round(rate) and abs(rate - round(rate)) <= doubt else rate)
+    doubt = rate * (np.ptp(spans) / spans.sum() + coarse / rows.sum() + 1e-9)
+    rate = float(round(rate) if round(rate) and abs(rate - round(rate)) <= doubt else rate)
+    return rate if _unit(clock) or _must_be_seconds(clock.values, rate) else None
+
+
+def _unit(clock: Column) -> float | None:
+    """The seconds in the unit that the column states."""
+    words = _words(f"{clock.name} {clock.unit}")
+    units = (size for unit, size in _SECONDS_IN.items() if re.search(rf"\b({unit})\b", words))
+    return 1 if clock.stamps else next(units, None)
+
+
+def _must_be_seconds(times: Array, rate: float) -> bool:
+    """Whole numbers could be anything, and a low rate may be one in kHz, as EEGLAB's is."""
+    is_date = SPREADSHEET_DAYS[0] < times[0] < SPREADSHEET_DAYS[1]
+    return bool((times % 1).any()) and not is_date and rate >= (20 if rate % 1 else 10)
 
 
 def first_gap(clock: Column) -> int | None:

@@ -23,19 +23,22 @@ BATCH = 4096
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d+([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _WHOLE = re.compile(r"[-+]?\d{1,3}")
-_TIME_OF_DAY = re.compile(r"(?:(\d+):)?(\d\d?):(\d\d(?:\.\d*)?)")
+_TIME_OF_DAY = re.compile(r"(?:(\d+):|(?=.*\.))(\d\d?):(\d\d(?:\.\d*)?)")  # 09:59 is in doubt
+_TIME_UNIT = re.compile(r"[(\[]?([mnuµμ]?s|m?sec|(milli|micro)?seconds)[)\]]?")
 
 
 class Column(NamedTuple):
     """`values` has NaN where a cell is no number, and `fault` says where that first happens.
 
-    Dates and times of day are `stamps`, and are given in seconds.
+    Dates and times of day are `stamps`, and are given in seconds. `unit` is what stands between
+    the name and the numbers.
     """
 
     name: str
     values: Array
     fault: str = ""
     stamps: bool = False
+    unit: str = ""
 
 
 class Row(NamedTuple):
@@ -58,8 +61,10 @@ def read_text(path: Path) -> list[Column]:
         rows = _rows(text, delimiter)
         head = list(islice(rows, HEAD))
         number = _number_reader(head)
-        names, start = _header(head, number, spaced=delimiter == " ")
-        return _columns(names, chain(head[start:], rows), number)
+        start = _first_of_data(head, number)
+        names, units = _header(head, start, spaced=delimiter == " ")
+        columns = _columns(names, chain(head[start:], rows), number)
+    return [column._replace(unit=unit) for column, unit in zip(columns, units, strict=True)]
 
 
 def _delimiter(lines: list[str]) -> str:
@@ -105,11 +110,8 @@ def _refuse_thousands(column: list[str]) -> None:
         )
 
 
-def _header(head: list[Row], number: Callable[[str], float], spaced: bool) -> tuple[list[str], int]:
-    """The columns' names, and which row is the first of the data.
-
-    Titles, the names and their units all come before the first full row of numbers.
-    """
+def _first_of_data(head: list[Row], number: Callable[[str], float]) -> int:
+    """Titles, the names and their units all come before the first full row of numbers."""
     values = [[_lenient(cell, number) for cell in row.cells] for row in head]
     counts = [sum(map(math.isfinite, row)) for row in values]
     if not any(counts):
@@ -127,13 +129,23 @@ def _header(head: list[Row], number: Callable[[str], float], spaced: bool) -> tu
         mostly_numbers = counts[n] > max(min(full / 2, full - 2), 0)
         return mostly_numbers and (len(cells) >= width or counts[n] == len(cells))
 
-    start = max((n + 1 for n in range(first + 1) if not is_data(n)), default=0)
-    # With a delimiter, empty columns may have names. With spaces, a wider row is a title.
+    return max((n + 1 for n in range(first + 1) if not is_data(n)), default=0)
+
+
+def _header(head: list[Row], start: int, spaced: bool) -> tuple[list[str], list[str]]:
+    """The columns' names and units, from the rows before `start`."""
+    width = _usual([len(row.cells) for row in head[start:]])
     above = [row.cells for row in reversed(head[:start])]
+    # With a delimiter, empty columns may have names. With spaces, a wider row is a title.
     wider = [cells for cells in above if len(cells) > width and not spaced]
     fitting = [cells for cells in above if len(cells) == width] or wider[:1]
-    names = max(fitting, key=lambda cells: len(set(cells)), default=[])  # units repeat
-    return [_name(cell) for cell in names] or [""] * width, start
+    if not fitting:
+        return [""] * width, [""] * width
+    # Units repeat, or start with that of the time.
+    names = max(fitting, key=lambda c: (not _TIME_UNIT.fullmatch(c[0].strip()), len(set(c))))
+    below = above[: above.index(names)]
+    units = [" ".join(cells[n] for cells in below if n < len(cells)) for n in range(len(names))]
+    return [_name(cell) for cell in names], units
 
 
 def _usual(counts: list[int]) -> int:

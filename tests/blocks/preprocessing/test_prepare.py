@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
+import flowbss
 from flowbss import FlowError, FlowWarning, Signal
 from flowbss.blocks import DemoSpeech, DiffuseRoom, Prepare
 from helpers import DATA, needs_data, room_scene
@@ -78,3 +80,24 @@ def test_a_measured_array_three_centimetres_apart_keeps_every_microphone():
     responses = np.load(DATA / "rir/polimi_office.npz")["ir"][:2, :16].swapaxes(0, 1)
     heard = convolve(responses.astype(float), DemoSpeech(duration=3)().data)
     assert prepare(*stored(0.5 * heard / np.abs(heard).max(), 16)).channels == 16
+
+
+@pytest.mark.parametrize("rate", [256, 10_000])
+@pytest.mark.parametrize("method", ["fastica", "infomax", "sobi"])
+@pytest.mark.parametrize("others", ["trigger", "accelerometer"])
+def test_leads_in_volts_are_alive_beside_columns_in_other_units(rate, method, others):
+    rng, time = np.random.default_rng(0), np.arange(8000)
+    waves = [lfilter([1], [1, -pole], rng.laplace(size=8000)) for pole in np.linspace(-0.5, 0.7, 8)]
+    leads = 1e-5 * rng.normal(size=(8, 8)) @ waves
+    swaying = np.sin(time / [[9], [14], [23]]) + 0.01 * rng.normal(size=(3, 8000))
+    loud = 5.0 * (time % 500 < 20) if others == "trigger" else swaying
+    recording = np.vstack([leads, loud])
+    assert Prepare()(Signal(recording, rate)).channels == len(recording)
+    found = flowbss.separate(recording, rate, method=method)
+    assert np.abs(np.corrcoef(waves, found)[:8, 8:]).max(axis=1).min() > 0.9
+
+
+def test_two_unplugged_inputs_that_share_a_hum_are_dead():
+    hum = np.sin(np.arange(len(A)) * 2 * np.pi * 50 / 8000)
+    with pytest.warns(FlowWarning, match="channel 2 is dead; channel 3 is dead"):
+        prepare(A, B, 1e-5 * (HISS + hum), 1e-5 * (HISS[::-1] + hum))

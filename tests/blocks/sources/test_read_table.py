@@ -9,6 +9,7 @@ from flowbss.blocks import ReadTable
 from flowbss.errors import FlowWarning
 
 SAMPLES = np.random.default_rng(0).normal(0, 20, (3, 30)).round(2)
+LONG = np.tile(SAMPLES, 70)
 NAMES = ("Fp1 (µV)", "T3", "Cz")
 SECONDS = [f"{n / 250:.3f}" for n in range(30)]
 
@@ -46,13 +47,16 @@ NAMED = {
     "trailing delimiter": table().replace("\n", ",\n"),
     "minus signs": table().replace("-", "\N{MINUS SIGN}"),
     "comment": "# " + table("  ", header=("time", *(f'"{name}"' for name in NAMES))),
+    "units of time": table(times=[str(4 * n) for n in range(30)]).replace(
+        "Cz\n", "Cz\nms,µV,mV,V\n"
+    ),
+    "a unit for time alone": table(times=[f"{4 * n}.5" for n in range(30)]).replace(
+        "Cz\n", "Cz\n[ms],,,\n"
+    ),
     "milliseconds": table(header=("Time (ms)", *NAMES), times=[str(4 * n) for n in range(30)]),
     "unknown word for time": table(header=("tiempo", *NAMES)),
     "times of day": table(times=[f"09:59:0{t}" for t in SECONDS]),
     "iso dates": table(times=[f"2024-03-01T09:59:0{t}Z" for t in SECONDS]),
-    "row numbers": table(
-        header=("", "t", *NAMES), times=[f"{n},{t}" for n, t in enumerate(SECONDS)]
-    ),
 }
 BARE = {
     "commas": table(header=None),
@@ -87,7 +91,8 @@ def test_a_header_of_numbers_is_not_a_sample():
 @pytest.mark.parametrize("rate", [128, 75, 360, 0.4])
 def test_rounded_times_give_the_exact_rate(rate):
     times = [f"{n / rate:.3f}" for n in range(900)]
-    assert read(table(times=times, samples=np.tile(SAMPLES, 30))).rate == pytest.approx(rate)
+    text = table(header=("time" + "_s" * (rate < 1), *NAMES), times=times, samples=LONG[:, :900])
+    assert read(text).rate == pytest.approx(rate)
 
 
 def test_channels_count_without_the_time_and_skip_faulty_columns():
@@ -97,7 +102,12 @@ def test_channels_count_without_the_time_and_skip_faulty_columns():
 
 
 def test_a_counter_is_not_a_sensor():
-    assert read(table(header=None, times=[str(n) for n in range(30)]), rate=5).channels == 3
+    with pytest.warns(FlowWarning, match="left out column 0 of table.csv, which runs one way"):
+        assert read(table(header=None, times=[str(n) for n in range(30)]), rate=5).channels == 3
+    text = table(header=("index", "t", *NAMES), times=[f"{n},{t}" for n, t in enumerate(SECONDS)])
+    with pytest.warns(FlowWarning, match="left out `index`"):
+        assert (read(text).names, read(text).rate) == (NAMES, 250)
+    assert list(read(text, channels=["index", "T3"]).data[0]) == list(range(30))
 
 
 ROWS = np.arange(900)
@@ -188,8 +198,27 @@ def test_other_arrays_are_refused(array):
         ReadTable(path="table.npy", rate=1)()
 
 
-@pytest.mark.parametrize("name", ["gyro (deg/sec)", "temps", "reaction time"])
-def test_a_sensor_is_kept_though_its_name_speaks_of_time(name):
+@pytest.mark.parametrize("name", ["gyro (deg/sec)", "temps", "reaction time", "index", "sample"])
+def test_a_sensor_is_kept_though_its_name_speaks_of_time_or_of_rows(name):
     signal = read(table(header=("time", name, "T3", "Cz")))
     assert (signal.names, signal.rate) == ((name, "T3", "Cz"), 250)
     assert_array_equal(signal.data, SAMPLES)
+
+
+@pytest.mark.parametrize("rate", [128, 256, 2048, 16_384])
+def test_milliseconds_as_eeglab_writes_them_are_never_taken_for_seconds(rate):
+    times = [f"{1000 * n / rate:.4f}" for n in range(2100)]
+    text = table("\t", ("Time", *NAMES), times, samples=LONG)
+    with pytest.raises(FlowError, match=r"in what unit.*--rate"):
+        read(text)
+    assert read(text, rate=rate).rate == rate
+    assert read(text.replace("Cz\n", "Cz\nms\tuV\tuV\tuV\n")).rate == rate
+
+
+@pytest.mark.parametrize("rate", [250, 100, 128, 512])
+@pytest.mark.parametrize("first", [0, 99])
+def test_stamps_of_whole_seconds_give_the_rate(rate, first):
+    times = [f"09:59:{(first + n) // rate:02}" for n in range(2100)]
+    assert read(table(times=times, samples=LONG)).rate == rate
+    with pytest.raises(FlowError, match=r"too coarse.*--rate"):
+        read(table(times=times[: rate + 1], samples=LONG[:, : rate + 1]))
