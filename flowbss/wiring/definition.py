@@ -16,6 +16,7 @@ from flowbss.errors import Fault, FlowError, Place, suggest
 Wires = list[str] | dict[str, str | list[str]]  # to the ports in order, or by port
 
 NAME = re.compile(r"[^\W\d][\w-]*")
+MAX_EXPANSION, MAX_DEPTH = 100_000, 32  # of a list or a mapping with a `$name` in it
 
 
 @dataclass(frozen=True)
@@ -129,9 +130,29 @@ def substituted(value: Any, params: Mapping[str, Any]) -> Any:
         if text[1:] not in params:
             fix = suggest(text, (f"${name}" for name in params), "declare it under `params:`")
             raise FlowError(f"reads `{text}`, which is not a parameter of the graph: {fix}")
+        used.append(text)
         return params[text[1:]]
 
-    return map_text(value, read)
+    used: list[str] = []
+    result = map_text(value, read)
+    if used and not isinstance(value, str) and _is_huge(result):
+        raise FlowError(
+            f"grows to over {MAX_EXPANSION:,} values or {MAX_DEPTH} levels through `{used[0]}`"
+        )
+    return result
+
+
+def _is_huge(value: Any) -> bool:
+    """Lists that each hold the last one many times are small in memory, until they are copied."""
+    level, count = [value], 0
+    for _ in range(MAX_DEPTH):
+        holders = [
+            v.values() if isinstance(v, dict) else v for v in level if isinstance(v, list | dict)
+        ]
+        if (count := count + sum(map(len, holders))) > MAX_EXPANSION:
+            return True
+        level = [item for holder in holders for item in holder]
+    return bool(level)
 
 
 def plain(value: Any) -> Any:

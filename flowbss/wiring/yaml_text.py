@@ -85,8 +85,11 @@ class _Reader:
             key, value = key_node.value, self.value(value_node, depth + 1)
             if not isinstance(key, str):
                 self.faults.append(Fault(place, "a key must be a name, not a list or a mapping"))
-            elif key == "<<" and isinstance(value, Section):
-                merged.append(value)
+            elif key_node.tag == f"{_TAG}merge":
+                given = value if isinstance(value, list) else [value]
+                merged += [each for each in given if isinstance(each, Section)]
+                if not all(isinstance(each, Section) for each in given):
+                    self.faults.append(Fault(place, "`<<` takes a mapping, or a list of mappings"))
             elif key in section:
                 first = section.places[key].line
                 self.faults.append(Fault(place, f"`{key}` is already on line {first}: keep one"))

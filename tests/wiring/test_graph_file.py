@@ -154,3 +154,30 @@ def test_any_text_is_a_graph_or_a_flow_error(text):
     for candidate in (text, f"blocks: {{a: {{{text}}}}}"):
         with suppress(FlowError):
             assert Graph.from_yaml(candidate).validate().tasks is not None
+
+
+def test_parameters_that_multiply_through_subgraphs_are_refused():
+    for level in range(8):
+        block = f"{{graph: g{level + 1}.yaml, p: [{', '.join(['$p'] * 12)}]}}"
+        Path(f"g{level}.yaml").write_text(f"params: {{p: 1}}\nblocks: {{a: {block}}}")
+    Path("g8.yaml").write_text("params: {p: 1}\nblocks: {a: {type: sine}}")
+    with pytest.raises(GraphError, match=r"g4\.yaml:2: .* grows to over 100,000 values"):
+        Graph.load("g0.yaml").validate()
+
+
+@pytest.mark.parametrize("width", [1, 12])
+def test_parameters_that_grow_within_one_graph_are_refused(width):
+    params = "".join(f"  p{n + 1}: [{', '.join([f'$p{n}'] * width)}]\n" for n in range(1500))
+    with pytest.raises(GraphError, match="grows to over"):
+        Graph.from_yaml(f"params:\n  p0: 1\n{params}blocks: {{a: {{type: sine}}}}").validate()
+
+
+def test_a_list_of_mappings_is_merged_with_the_first_winning():
+    text = """blocks:
+      a: &a {type: sine, frequency: 5}
+      b: &b {type: square, frequency: 7, duration: 2}
+      c: {<<: [*a, *b], amplitude: 3}"""
+    node = Graph.from_yaml(text).definition.nodes["c"]
+    assert (node.type, node.params) == ("sine", {"frequency": 5, "duration": 2, "amplitude": 3})
+    with pytest.raises(GraphError, match="`<<` takes a mapping"):
+        Graph.from_yaml(text.replace("*b", "b"))
