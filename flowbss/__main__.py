@@ -3,6 +3,7 @@
 import _thread
 import gc
 import io
+import os
 import sys
 import threading
 from typing import Any
@@ -12,6 +13,9 @@ def start() -> None:
     # Loading numba makes some 250,000 objects that live to the end. Looking for garbage among
     # them, as they come and again at exit, would take a fifth of a short run.
     gc.set_threshold(500_000, 20, 100)
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # closed, and `print` would send messages to standard output
+            setattr(sys, name, open(os.devnull, mode, errors="replace"))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the locale lacks must not stop a run
         sys.stdout.reconfigure(errors="backslashreplace")
     sys.unraisablehook = _interrupt_again

@@ -2,9 +2,11 @@
 
 import logging
 import os
+import threading
+import time
 from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -86,10 +88,26 @@ def _keyed(key: str, call: Callable[[], Row]) -> tuple[str, Row]:
     return key, call()
 
 
+def _end_with(parent: int) -> None:
+    """Have this worker end when the sweep does, even if that is killed."""
+    import psutil
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
 def _in_processes(calls: Calls, processes: int) -> Finished:
     from joblib import Parallel, delayed, parallel_config
 
-    with parallel_config(backend="loky", inner_max_num_threads=1):
+    with parallel_config(
+        backend="loky", inner_max_num_threads=1, initializer=_end_with, initargs=(os.getpid(),)
+    ):
         pool = Parallel(processes, return_as="generator_unordered", batch_size=1)
     try:
         yield from pool(delayed(_keyed)(key, call) for key, call in calls.items())

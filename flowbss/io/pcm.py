@@ -15,6 +15,7 @@ HEADER = re.compile(
     rb"(RIFF|RF64)....WAVE|FORM....AIF|fLaC|OggS|ID3[\2-\4]\0|\.snd|caff|....ftyp", re.DOTALL
 )
 HEADER_BYTES = 12
+ENOUGH = 1024  # bytes of sound to tell the width of its samples from
 
 
 class Pcm:
@@ -31,7 +32,7 @@ class Pcm:
 
     def chunks(self, read: Callable[[int], bytes], channels: int) -> Iterator[Array]:
         """The samples as they arrive. A `read` may end anywhere, even inside a sample."""
-        waiting, opening, frame = b"", b"", channels * self._width
+        waiting, opening, heard, frame = b"", b"", b"", channels * self._width
         while data := read(READ_SIZE):
             waiting += data
             if HEADER.match(opening := (opening + data[:HEADER_BYTES])[:HEADER_BYTES]):
@@ -39,6 +40,13 @@ class Pcm:
                     "the input starts with a file's header: give raw PCM (`-t raw` for arecord "
                     "and sox, `-f s16le` for ffmpeg), or use `flowbss separate` for a file"
                 )
+            if self._width == 3 and len(heard) < ENOUGH and any(data):
+                heard += data
+                if len(heard) >= ENOUGH and _has_padding(heard):
+                    raise FlowError(
+                        "the input has four bytes a sample, as ALSA's S24_LE has, but s24le has "
+                        "three: record with `-f S24_3LE`, or with `-f S32_LE` for s32le"
+                    )
             whole = len(waiting) // frame * frame
             yield self._decode(waiting[:whole]).reshape(-1, channels).T
             waiting = waiting[whole:]
@@ -65,3 +73,9 @@ class Pcm:
         words = np.zeros((len(data) // self._width, 4), np.uint8)
         words[:, 4 - self._width :] = np.frombuffer(data, np.uint8).reshape(-1, self._width)
         return np.asarray(words.view("<i4") / 2.0**31)
+
+
+def _has_padding(data: bytes) -> bool:
+    """Whether every fourth byte only holds a sign, while others vary as sound does."""
+    values = [set(data[place::4]) for place in range(4)]
+    return any(each <= {0, 255} for each in values) and max(map(len, values)) > 16

@@ -4,6 +4,7 @@ Work is cut into chunks whose bounds depend on the data alone, and BLAS is held 
 so no result depends on the number of threads.
 """
 
+import math
 import os
 import threading
 from collections import deque
@@ -16,6 +17,8 @@ from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from flowbss.numerics.cgroups import core_limit
+
 T = TypeVar("T")
 
 CHUNK_ELEMENTS = 1 << 17  # enough work to hide a call's overhead, and still within the cache
@@ -27,9 +30,8 @@ _chunk_elements = ContextVar("chunk_elements", default=CHUNK_ELEMENTS)
 
 def available_cores() -> int:
     """How many cores this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return math.ceil(min(cores or 1, core_limit()))
 
 
 class _SerialBlas:

@@ -1,5 +1,6 @@
 import io
 import os
+import subprocess
 import sys
 
 import numpy as np
@@ -113,3 +114,22 @@ def test_a_long_file_is_streamed_and_not_cut_into_segments(cli, monkeypatch):
     assert cli("separate", "long.wav", "-o", "out", "--method", "online").status == 0
     found = [sf.read(f"out/source_{n}.wav")[0] for n in (1, 2)]
     np.testing.assert_allclose(found, flowbss.separate(MIX, 8000, method="online"), atol=1e-7)
+
+
+def streamed(data, *options, **process):
+    command = [sys.executable, "-m", "flowbss", "stream", "--rate", "8000", "--channels", "2"]
+    return subprocess.run([*command, *options], input=data, stdout=subprocess.PIPE, **process)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="closes a descriptor between fork and exec")
+def test_with_standard_error_closed_only_audio_comes_out():
+    data = (room_scene(duration=2)["mixture"].data.T * 2**15).astype("<i2").tobytes()
+    assert streamed(data, preexec_fn=lambda: os.close(2)).stdout == streamed(data).stdout
+
+
+@pytest.mark.parametrize("mask", [-1, 0xFFFFFF])
+def test_24_bits_in_four_bytes_are_not_taken_for_three(mask):
+    words = (room_scene(duration=2)["mixture"].data.T * 2**23).astype("<i4") & mask
+    outcome = streamed(words.tobytes(), "--format", "s24le", stderr=subprocess.PIPE)
+    assert (outcome.returncode, outcome.stdout) == (2, b"")
+    assert b"S24_3LE" in outcome.stderr

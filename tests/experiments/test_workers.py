@@ -4,8 +4,10 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from flowbss import Block, FlowError, Scores
@@ -118,3 +120,20 @@ def test_a_block_from_no_file_runs_here_only_and_is_never_reused(graph):
         assert (row.figures, row.reused) == ({"scores.value": 1}, False)
     with pytest.raises(FlowError, match=r"move it into a \.py file"):
         sweep(graph, AXES, jobs=2)
+
+
+def test_the_workers_of_a_killed_sweep_end(graph, runs, start):
+    Path("hold 1").touch()
+    Path("hold 2").touch()
+    script = f"import probe, flowbss.experiments as e; e.sweep('graph.yaml', {AXES}, jobs=2)"
+    first = start("-c", script, stderr=subprocess.DEVNULL)
+    wait_for(lambda: len(runs()) == 2)
+    workers = [psutil.Process(run[1]) for run in runs()]
+    first.kill()
+
+    def has_ended(worker):
+        with suppress(psutil.NoSuchProcess):
+            return worker.status() == psutil.STATUS_ZOMBIE
+        return True
+
+    assert wait_for(lambda: all(map(has_ended, workers)))
