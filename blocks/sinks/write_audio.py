@@ -14,8 +14,9 @@ from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
 from flowbss.authoring.paths import OutputFile, suffix_among
 from flowbss.errors import FlowError
-from flowbss.io import audio_files
-from flowbss.io.audio_files import SAMPLE_BYTES, AudioFile, Format
+from flowbss.io.audio import writing
+from flowbss.io.audio.lossless import SAMPLE_BYTES, Format
+from flowbss.io.audio.reading import AudioFile
 from flowbss.values.piecewise import Held, Picked, Piecewise, Shape
 from flowbss.values.signals import Signal
 
@@ -107,7 +108,7 @@ def write_files(signal: Piecewise, targets: Sequence[Target], context: Context) 
     gain = fitting_gain(peak, narrowest, "everything" if targets[1:] else targets[0].path, context)
     for path, rows, form, like in targets:
         file = context.output_file(path)
-        audio_files.write(file, Picked(signal, rows), gain, form, PurePath(path).name, like)
+        writing.write(file, Picked(signal, rows), gain, form, PurePath(path).name, like)
 
 
 def writable(targets: Sequence[Target], shape: Shape, context: Context) -> list[Target]:
@@ -115,7 +116,9 @@ def writable(targets: Sequence[Target], shape: Shape, context: Context) -> list[
     for target in targets:
         context.destination(target.path)
     return [
-        target._replace(format=target.format.holding(len(target.rows), shape.length, shape.rate))
+        target._replace(
+            format=writing.holding(target.format, len(target.rows), shape.length, shape.rate)
+        )
         for target in targets
     ]
 

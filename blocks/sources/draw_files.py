@@ -7,7 +7,7 @@ from flowbss.authoring.context import Context
 from flowbss.authoring.paths import InputFile
 from flowbss.blocks.sources.demo_speech import dry_sources
 from flowbss.errors import FlowError, counted
-from flowbss.io.audio_files import AUDIO_SUFFIXES
+from flowbss.io.audio.reading import AUDIO_SUFFIXES
 from flowbss.values.signals import Signal
 
 

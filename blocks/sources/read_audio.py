@@ -9,14 +9,16 @@ from pydantic import Field
 from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
 from flowbss.authoring.paths import InputFile
-from flowbss.errors import FlowError
-from flowbss.io.audio_files import AudioFile
+from flowbss.errors import FlowError, counted
+from flowbss.io.audio.reading import AudioFile
 from flowbss.values.piecewise import Piecewise, Stacked
 from flowbss.values.signals import Signal
 
+MOST_FAULTS = 3
+
 
 class ReadAudio(Block):
-    """Read one multichannel file, or one file a microphone, in any format that libsndfile knows."""
+    """Read one multichannel file, or one file a microphone, of any common audio or video format."""
 
     path: InputFile | Annotated[list[InputFile], Field(min_length=1)] | None = Field(
         description="A file, or a list of files of one rate and length whose channels are stacked. "
@@ -60,11 +62,10 @@ class ReadAudio(Block):
 def open_input(
     path: str | Path, context: Context, start: float = 0, duration: float | None = None
 ) -> AudioFile:
-    """A file that a block reads, with a warning if the stretch reaches where it was cut off."""
+    """A file that a block reads, with a warning for each fault in that stretch."""
     file = AudioFile(context.input_file(path), start, duration)
-    if file.broken_end is not None:
-        context.warn(
-            f"{path} ends at {file.broken_end:.3f} s, before its header says: if it was cut off in "
-            "copying, copy it again"
-        )
+    for fault in file.faults[:MOST_FAULTS]:
+        context.warn(f"{path} {fault}")
+    if more := file.faults[MOST_FAULTS:]:
+        context.warn(f"{path} is damaged in {counted(len(more), 'more place')}")
     return file

@@ -53,7 +53,7 @@ def score(
 
 
 def _channel_names(path: str) -> list[str]:
-    from flowbss.io.audio_files import opened
+    from flowbss.io.audio.reading import AudioFile
 
-    with opened(Path(path)) as file:
-        return [f"{path}:{n}" for n in range(file.channels)] if file.channels > 1 else [path]
+    count = AudioFile(Path(path), duration=1).shape.channels
+    return [f"{path}:{n}" for n in range(count)] if count > 1 else [path]

@@ -1,5 +1,7 @@
 """Separating many recordings, each into a folder of its own."""
 
+import logging
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import astuple, replace
@@ -8,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from flowbss.authoring.context import Observer, Run
+from flowbss.errors import listing
 from flowbss.experiments.corpus import mirrored
 from flowbss.experiments.digests import digest
 from flowbss.experiments.jobs import Job, Measured
@@ -54,10 +57,14 @@ def batch(
     workers = Workers(jobs, cluster, threads, device)
     graph = configured(method, sources, images, params)
     options = FileOptions(format, start, duration, channels, rate)
-    folders = mirrored(list(map(Path, as_paths(inputs))), Path(output).absolute(), pattern)
+    skipped = defaultdict[str, list[Path]](list)
+    folders = mirrored(list(map(Path, as_paths(inputs))), Path(output).absolute(), pattern, skipped)
     for file, folder in folders.items():
         Staging(folder, force).require_made_from([file])
     work = _jobs(graph, replace(options, channels=options.picked), folders, seed, force)
+    if skipped:
+        named = (f"{listing(paths, 5)} ({kind})" for kind, paths in skipped.items())
+        logging.getLogger("flowbss").warning("Left out %s.", "; ".join(named))
     rows = workers.complete(work, Path(output), observer or Observer())
     return dict(zip(folders.values(), rows, strict=True))
 

@@ -1,19 +1,24 @@
 """The recordings in a tree of folders, and where each one's sources go in a mirror of it."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from flowbss.errors import FlowError
-from flowbss.experiments.rows import FILE_NAME
-from flowbss.io.audio_files import AUDIO_SUFFIXES
+from flowbss.experiments.rows import holds_rows
+from flowbss.io.audio.reading import AUDIO_SUFFIXES
+
+Skipped = defaultdict[str, list[Path]]  # by the reason
 
 
-def mirrored(inputs: Sequence[Path], output: Path, pattern: str | None = None) -> dict[Path, Path]:
+def mirrored(
+    inputs: Sequence[Path], output: Path, pattern: str | None, skipped: Skipped
+) -> dict[Path, Path]:
     """A folder inside `output` for each file among `inputs`, and each in the folders among them.
 
     In folders, it takes the files that match `pattern`, or by default those that are audio.
+    What it passes over unasked is added to `skipped`.
     """
     files: list[Path] = []
     roots = []
@@ -23,7 +28,7 @@ def mirrored(inputs: Sequence[Path], output: Path, pattern: str | None = None) -
             raise FlowError(f"{given} does not exist")
         if path.is_dir() and output.is_dir() and path.samefile(output):
             raise FlowError(f"{given} is also the output folder: choose another with -o")
-        found = list(_walk(path, pattern)) if path.is_dir() else [path]
+        found = list(_walk(path, output, pattern, skipped)) if path.is_dir() else [path]
         if not found:
             wanted = f"file `{pattern}`" if pattern else "audio file: choose others with --pattern"
             raise FlowError(f"{given} holds no {wanted}")
@@ -38,7 +43,7 @@ def mirrored(inputs: Sequence[Path], output: Path, pattern: str | None = None) -
     }
 
 
-def _walk(folder: Path, pattern: str | None) -> Iterator[Path]:
+def _walk(folder: Path, output: Path, pattern: str | None, skipped: Skipped) -> Iterator[Path]:
     """Leaves out what is hidden, links to folders, and the output folders of earlier batches."""
     try:
         paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
@@ -48,5 +53,11 @@ def _walk(folder: Path, pattern: str | None) -> Iterator[Path]:
         if not path.is_dir():
             if path.match(pattern) if pattern else path.suffix.lower() in AUDIO_SUFFIXES:
                 yield path
-        elif not path.is_symlink() and not os.path.exists(path / FILE_NAME):
-            yield from _walk(path, pattern)
+            elif not pattern:
+                skipped[f"{path.suffix or 'no suffix'} is not audio"].append(path)
+        elif output.is_dir() and path.samefile(output):
+            continue
+        elif path.is_symlink() or holds_rows(path):
+            skipped["a link" if path.is_symlink() else "earlier results"].append(path)
+        else:
+            yield from _walk(path, output, pattern, skipped)

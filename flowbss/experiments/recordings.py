@@ -5,9 +5,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import soundfile as sf
-
 from flowbss.errors import FlowError
+from flowbss.io.audio.reading import AudioFile
 
 MIXTURE, REFERENCES = "mix*", "ref*"
 
@@ -22,8 +21,8 @@ class Recording(NamedTuple):
     def sources(self) -> int | None:
         """How many references there are. A file that cannot be read will fail its own runs."""
         try:
-            return sum(sf.info(path).channels for path in self.references)
-        except sf.LibsndfileError:
+            return sum(AudioFile(Path(p), duration=1).shape.channels for p in self.references)
+        except FlowError:
             return None
 
 

@@ -55,11 +55,7 @@ class SavedRows:
             self._append("")
 
     def _check(self, header: bytes) -> None:
-        version = None
-        with suppress(ValueError, TypeError, KeyError):
-            if (stated := json.loads(header))["format"] == FORMAT:
-                version = stated["version"]
-        if version is None:
+        if (version := _version(header)) is None:
             raise FlowError(f"{self.path} does not hold flowbss's rows: choose another folder")
         if version != VERSION:
             raise FlowError(
@@ -84,3 +80,17 @@ class SavedRows:
                 file.write(f"{line}\n".encode())
         except OSError as error:
             raise FlowError(f"cannot write {self.path}: {error.strerror}") from None
+
+
+def holds_rows(folder: Path) -> bool:
+    """Whether a sweep or a batch has written in `folder`."""
+    with suppress(OSError), (folder / FILE_NAME).open("rb") as file:
+        return _version(file.readline(1000)) is not None
+    return False
+
+
+def _version(header: bytes) -> Any:
+    with suppress(ValueError, TypeError, KeyError):
+        if (stated := json.loads(header))["format"] == FORMAT:
+            return stated["version"]
+    return None

@@ -6,7 +6,7 @@ is brought back to that file's own clock, and subtracted from the file's own sam
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,8 @@ from flowbss.blocks.preprocessing.synchronise import Clocks, Retimed, find_clock
 from flowbss.blocks.sinks.write_audio import FLOATS, Target, WriteAudio, writable, write_files
 from flowbss.blocks.sources.read_audio import open_input
 from flowbss.errors import FlowError, counted
-from flowbss.io.audio_files import SAMPLE_BYTES, Format, opened
+from flowbss.io.audio.lossless import SAMPLE_BYTES, Format
+from flowbss.io.audio.reading import AudioFile
 from flowbss.numerics import Array
 from flowbss.numerics.clocks import Clock
 from flowbss.recording.options import FileOptions
@@ -88,7 +89,7 @@ class Tracks:
         stems, targets = Counter(file.path.stem.lower() for file in self._files), {}
         for number in dict(self._channels):
             file = self._files[number]
-            suffix, form = _format_like(file.path)
+            suffix, form = _format_like(file)
             if self._writer:
                 suffix, form = PurePath(self._writer.path).suffix, self._writer.format()
             stem = file.path.stem + (f"_{number + 1}" if stems[file.path.stem.lower()] > 1 else "")
@@ -107,11 +108,10 @@ class Difference(Piecewise):
             yield np.subtract(*np.split(piece, 2)).clip(-self._limit, self._limit)
 
 
-def _format_like(path: Path) -> tuple[str, Format]:
-    """The suffix and format of `path`, or WAV's where writing those again would lose something."""
-    with opened(path) as file:
-        if file.subtype not in SAMPLE_BYTES:
-            return ".wav", Format("WAV", "FLOAT")
-        if file.format in KEPT_CONTAINERS:
-            return path.suffix, Format(file.format, file.subtype)
-        return ".wav", Format("WAV", file.subtype.replace("S8", "U8"))
+def _format_like(file: AudioFile) -> tuple[str, Format]:
+    """The suffix and format of `file`, or WAV's where writing those again would lose something."""
+    if file.format.subtype not in SAMPLE_BYTES:
+        return ".wav", Format("WAV", "FLOAT")
+    if file.format.container in KEPT_CONTAINERS:
+        return file.path.suffix, file.format
+    return ".wav", Format("WAV", file.format.subtype.replace("S8", "U8"))

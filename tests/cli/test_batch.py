@@ -48,7 +48,7 @@ def test_a_broken_file_fails_alone(cli, corpus):
     Path("in/a.wav").write_text("not audio")
     status, out, err = cli("batch", "in", "-o", "out", *QUICK, "--pattern", "a.*")
     assert (status, out) == (1, "separated 1 of 2 recordings into out\n")
-    assert "a.wav as audio" in err
+    assert "a.wav: cannot read it as audio" in err
     assert {path.name for path in Path("out").iterdir()} == {"a.flac", "rows.jsonl"}
 
 
@@ -73,3 +73,15 @@ def test_wrong_input_is_one_message_and_writes_nothing(cli, corpus, arguments, m
     assert (status, len(err.splitlines())) == (2, 1)
     assert message in err
     assert not Path("out").exists()
+
+
+def test_every_recording_is_taken_and_all_else_is_named(cli, corpus):
+    Path("in/day 2/rows.jsonl").write_text('{"mine": 1}')
+    for name, kind in {"c.bwf": "WAV", "d.oga": "OGG", "e.aifc": "AIFF", "f.m4a": "MP3"}.items():
+        sf.write(f"in/{name}", *sf.read("in/a.wav"), format=kind)
+    cli("batch", "in/a.wav", "-o", "in/earlier", *QUICK)
+    Path("in/linked").symlink_to("day 2")
+    status, out, err = cli("batch", "in", "-o", "out", *QUICK)
+    assert (status, out) == (0, "separated 7 of 7 recordings into out\n")
+    for named in ("earlier` (earlier results)", "linked` (a link)", "notes.txt` (.txt is not"):
+        assert named in err

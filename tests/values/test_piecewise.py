@@ -5,7 +5,7 @@ import pytest
 import soundfile as sf
 
 from flowbss import FlowError, Signal
-from flowbss.io.audio_files import AudioFile
+from flowbss.io.audio.reading import AudioFile
 from flowbss.values.piecewise import Held, Picked, Spool, Stacked
 from helpers import conversation
 

@@ -9,7 +9,7 @@ from flowbss.io.staging import Staging
 from flowbss.views.templating import render
 
 FILE_NAME = "report.html"
-LIBRARIES = ("numpy", "scipy", "numba", "soundfile", "soxr")  # those that can change a result
+LIBRARIES = ("numpy", "scipy", "numba", "soundfile", "av", "soxr")  # those that can change a result
 
 
 def write_page(staging: Staging, template: str, **values: Any) -> None:
@@ -20,4 +20,4 @@ def write_page(staging: Staging, template: str, **values: Any) -> None:
         "system": f"{platform.system()} {platform.machine()}",
     }
     page = render("flowbss.views.report", template, versions=versions, **values)
-    staging.stage(FILE_NAME).write_text(page, encoding="utf-8")
+    staging.stage(FILE_NAME).write_text(page, encoding="utf-8", errors="replace")

@@ -7,7 +7,7 @@ import soundfile as sf
 
 from flowbss import FlowError, FlowWarning, Signal
 from flowbss.blocks import WriteAudio
-from flowbss.io import audio_files
+from flowbss.io.audio import writing
 from helpers import files_in
 
 LOUD = Signal(np.sin(np.arange(4000) / 9) * np.array([[3], [1], [0.1]]), 8000)
@@ -49,7 +49,7 @@ def test_somebody_elses_file_is_not_replaced():
 
 
 def test_a_long_wav_becomes_rf64(monkeypatch):
-    monkeypatch.setattr(audio_files, "RIFF_LIMIT", 1000)
+    monkeypatch.setattr(writing, "RIFF_LIMIT", 1000)
     WriteAudio(path="a.wav")(LOUD)
     assert (sf.info("a.wav").format, sf.info("a.wav").frames) == ("RF64", 4000)
     with pytest.raises(FlowError, match="AIFF cannot hold"):

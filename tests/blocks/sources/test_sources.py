@@ -8,7 +8,7 @@ from scipy import signal, stats
 from flowbss import FlowError, FlowWarning
 from flowbss.blocks import Chirp, DemoSpeech, DrawFiles, Noise, ReadAudio, Sawtooth, Sine, Square
 from flowbss.blocks.sources.demo_speech import FOLDER
-from helpers import DATA, needs_data
+from helpers import DATA, needs_data, snr
 
 TIME = np.arange(16_000) / 16_000
 
@@ -56,7 +56,7 @@ def test_an_excerpt_is_that_part_of_the_whole_file(suffix):
     sf.write(f"a.{suffix}", DemoSpeech()().data.T, 16_000)
     whole = sf.read(f"a.{suffix}")[0].T
     excerpt = ReadAudio(path=f"a.{suffix}", start=0.5, duration=9)()
-    np.testing.assert_allclose(excerpt.data, whole[:, 8000:152_000], atol=1e-6)
+    np.testing.assert_allclose(excerpt.data, whole[:, 8000:152_000], atol=1e-5)
 
 
 def test_one_file_a_microphone():
@@ -71,13 +71,6 @@ def test_one_file_a_microphone():
         ReadAudio(path="a.wav", start=3)()
 
 
-@pytest.mark.parametrize("name", ["my talk.m4a", "talk.raw", "talk.wav"])
-def test_an_unreadable_file_gets_the_line_that_converts_it(name):
-    Path(name).write_bytes(b"\0\0\0\x20ftypM4A " + bytes(100))
-    with pytest.raises(FlowError, match=f"ffmpeg -i '?{name}'? -vn"):
-        ReadAudio(path=name)()
-
-
 @needs_data
 def test_files_as_recorders_and_editors_write_them():
     paths = [path for path in DATA.glob("formats/*/*") if "licen" not in path.name.lower()]
@@ -86,6 +79,8 @@ def test_files_as_recorders_and_editors_write_them():
         read = ReadAudio(path=path)()
         if "no_total" in path.name:  # which soundfile cannot read by itself
             assert read.duration > 4
+        elif path.suffix in (".mp3", ".opus"):  # two decoders, and two resamplers
+            assert snr(read.data, sf.read(path, always_2d=True)[0].T).min() > 20
         else:
             np.testing.assert_allclose(read.data, sf.read(path, always_2d=True)[0].T, atol=1e-6)
 

@@ -1,0 +1,1 @@
+"""Audio files: lossless ones through libsndfile, and lossy ones and video through PyAV."""

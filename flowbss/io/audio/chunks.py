@@ -1,0 +1,71 @@
+"""Finding one's way in an audio file's bytes, where the libraries take its header on trust."""
+
+import re
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+_WAV, _AIFF = (12, "<4sI"), (12, ">4sI")  # where the first chunk lies, and the form of its header
+LAYOUTS = {b"RIFF": _WAV, b"RF64": _WAV, b"RIFX": _AIFF, b"FORM": _AIFF, b"caff": (8, ">4sQ")}
+BEFORE_SAMPLES = {b"SSND": 8, b"caff": 4}  # bytes, by chunk or by format
+BLOCK = 1 << 20
+
+
+class Chunk(NamedTuple):
+    """Where a chunk's contents start, and how many bytes they are. `excess` is those of its
+    samples that the header fails to count."""
+
+    name: bytes
+    start: int
+    size: int
+    excess: int = 0
+
+
+def read_at(path: Path, start: int, size: int) -> bytes:
+    with path.open("rb") as file:
+        file.seek(start)
+        return file.read(size)
+
+
+def occurrences(path: Path, pattern: bytes) -> Iterator[tuple[int, re.Match[bytes]]]:
+    """Each place where a short `pattern` matches, and the match."""
+    for start in range(0, path.stat().st_size, BLOCK):
+        matches = re.finditer(pattern, read_at(path, start, BLOCK + 64), re.DOTALL)
+        yield from ((start + match.start(), match) for match in matches if match.start() < BLOCK)
+
+
+def chunks(path: Path) -> Iterator[Chunk]:
+    """Those of a WAV, RF64, AIFF or CAF file, with the true size of the samples."""
+    if (kind := read_at(path, 0, 4)) not in LAYOUTS:
+        return
+    (position, form), long_size = LAYOUTS[kind], 0
+    width, end = struct.calcsize(form), path.stat().st_size
+    while len(header := read_at(path, min(position, end), width)) == width and any(header):
+        (name, size), start, excess = struct.unpack(form, header), position + width, 0
+        if name == b"ds64":
+            long_size = int.from_bytes(read_at(path, start + 8, 8), "little")
+        if name in (b"data", b"SSND"):
+            lead = BEFORE_SAMPLES.get(name) or BEFORE_SAMPLES.get(kind, 0)
+            start, size = start + lead, max((long_size if kind == b"RF64" else size) - lead, 0)
+            # A 32-bit size wraps round. Failing that, the samples go on to the end of the file.
+            rest = end - start
+            ends = (n for n in range(size, rest + 1, 2**32) if _samples_end(path, start + n, form))
+            excess = max(next(ends, rest) - size, 0)
+        yield Chunk(name, start, size + excess, excess)
+        position = start + size + excess + (size + excess) % 2 * (kind != b"caff")
+
+
+def _samples_end(path: Path, position: int, form: str) -> bool:
+    """Whether what follows is a chunk, a tag, padding or nothing, and so not more sound."""
+    after, rest = read_at(path, position, 4096), path.stat().st_size - position
+    if rest < 16 or not any(after + read_at(path, position + max(rest - 4096, 0), 4096)):
+        return True
+    for skipped in (0, 1):  # a chunk of odd size should be padded
+        name, size = struct.unpack_from(form, after, skipped)
+        if re.fullmatch(rb"[\w ]{4}", name) and (size <= rest or name in (b"LIST", b"iXML")):
+            return True
+    return bool(re.match(rb"\0?(ID3[\2-\4]\0|APETAGEX)", after)) or (after[:3], rest) == (
+        b"TAG",
+        128,
+    )

@@ -1,0 +1,74 @@
+"""Writing audio files, through libsndfile."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import soundfile as sf
+
+from flowbss.errors import FlowError, counted
+from flowbss.io.audio import metadata
+from flowbss.io.audio.chunks import read_at
+from flowbss.io.audio.lossless import SAMPLE_BYTES, Format, SoundFile
+from flowbss.io.audio.ogg import IN_VORBIS_ORDER, VORBIS_ORDER
+from flowbss.io.audio.reading import AudioFile
+from flowbss.values.piecewise import Piecewise
+
+RIFF_LIMIT = 2**32 - 2**26  # bytes of samples that a 32-bit length leaves room for, beside tags
+VORBIS_RATE = 200_000  # above it, libsndfile crashes
+MAGIC = {"WAV": b"RIFF RF64", "AIFF": b"FORM", "FLAC": b"fLaC"}
+MAGIC |= dict.fromkeys(("WAVEX", "RF64"), MAGIC["WAV"])
+
+
+def holding(form: Format, channels: int, length: int, rate: float) -> Format:
+    """`form`, or RF64 for a long WAV. Raises if it cannot hold such a signal."""
+    if rate != int(rate):
+        raise FlowError(f"an audio file needs a whole number as its rate, not {rate}")
+    refusal = f"{form.container} cannot hold {counted(channels, 'channel')} at {rate:g} Hz"
+    if form.container == "OGG" and (rate > VORBIS_RATE or 6 <= channels <= 8):
+        cause = ", as it takes one of them for the bass alone" * (rate <= VORBIS_RATE)
+        raise FlowError(f"{refusal}{cause}: use WAV")
+    try:
+        sf.write(io.BytesIO(), np.zeros((1, channels)), int(rate), form.subtype, format=form[0])
+    except sf.LibsndfileError:
+        raise FlowError(f"{refusal}: use WAV") from None
+    size = channels * length * SAMPLE_BYTES.get(form.subtype, 4)
+    if size > RIFF_LIMIT and form.container == "AIFF":
+        raise FlowError(f"AIFF cannot hold {size / 1e9:.1f} GB: use WAV")
+    return form._replace(container="RF64") if size > RIFF_LIMIT and "WAV" in form[0] else form
+
+
+def write(
+    path: Path, signal: Piecewise, gain: float, form: Format, name: str, like: AudioFile | None
+) -> None:
+    """Write `signal` times `gain`, with the metadata of `like`. Messages call the file `name`."""
+    shape, order = signal.shape, list(range(signal.shape.channels))
+    akin = like and read_at(like.path, 0, 4) in MAGIC.get(form.container, b"").split()
+    tags = metadata.text_tags(like.path) if like and not akin else {}
+    if form.container == "OGG":
+        order, tags["software"] = VORBIS_ORDER.get(shape.channels, order), IN_VORBIS_ORDER
+    try:
+        with SoundFile(path, "w", int(shape.rate), len(order), form.subtype, None, form[0]) as file:
+            for tag, text in tags.items():
+                setattr(file, tag, text)
+            for piece in signal.pieces():
+                file.write(piece[order].T * gain)
+    except (sf.LibsndfileError, AssertionError) as error:  # soundfile asserts on a short write
+        raise FlowError(f"could not write {name}; is the disk full? {error}") from None
+    if not _is_whole(path, shape.length, shape.rate):
+        raise FlowError(f"could not write the end of {name}; is the disk full?")
+    same_channels = like and like.shape.channels == shape.channels
+    metadata.label_channels(path, like.path if like and same_channels else None)
+    if like and akin and form.container == "FLAC":
+        metadata.copy_flac_blocks(like.path, path)
+    elif like and akin:
+        metadata.copy_chunks(like.path, path, like.first)
+
+
+def _is_whole(path: Path, length: int, rate: float) -> bool:
+    """libsndfile reports no error for what it writes as it closes a file."""
+    try:
+        end = AudioFile(path, (length - 1) / rate)
+        return bool(end.samples().size) and not end.faults
+    except FlowError:
+        return False
