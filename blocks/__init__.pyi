@@ -24,10 +24,12 @@ from flowbss.blocks.instantaneous.sobi import Sobi as Sobi
 from flowbss.blocks.metrics.bss_eval import BssEval as BssEval
 from flowbss.blocks.metrics.convergence import Convergence as Convergence
 from flowbss.blocks.metrics.cross_talk import CrossTalk as CrossTalk
+from flowbss.blocks.metrics.diarisation_error import DiarisationError as DiarisationError
 from flowbss.blocks.metrics.non_gaussianity import NonGaussianity as NonGaussianity
 from flowbss.blocks.metrics.output_sir import OutputSir as OutputSir
 from flowbss.blocks.metrics.performance_matrix import PerformanceMatrix as PerformanceMatrix
 from flowbss.blocks.mixing.add_noise import AddNoise as AddNoise
+from flowbss.blocks.mixing.conversation import Conversation as Conversation
 from flowbss.blocks.mixing.diffuse_room import DiffuseRoom as DiffuseRoom
 from flowbss.blocks.mixing.fir_mixer import FirMixer as FirMixer
 from flowbss.blocks.mixing.matrix_mixer import MatrixMixer as MatrixMixer
@@ -49,6 +51,7 @@ from flowbss.blocks.routing.branches import Merge as Merge
 from flowbss.blocks.routing.branches import Switch as Switch
 from flowbss.blocks.routing.route_mixture import RouteMixture as RouteMixture
 from flowbss.blocks.sinks.plot_bin_steps import PlotBinSteps as PlotBinSteps
+from flowbss.blocks.sinks.plots import PlotActivity as PlotActivity
 from flowbss.blocks.sinks.plots import PlotComponents as PlotComponents
 from flowbss.blocks.sinks.plots import PlotConvergence as PlotConvergence
 from flowbss.blocks.sinks.plots import PlotPerformance as PlotPerformance

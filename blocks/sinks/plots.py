@@ -1,4 +1,4 @@
-"""Pictures of signals, systems and histories. The drawing itself is in `flowbss.views.plots`."""
+"""Pictures of signals, systems, histories and turns. `flowbss.views.plots` draws them."""
 
 from typing import Annotated
 
@@ -6,6 +6,7 @@ from pydantic import Field, NonNegativeInt
 
 from flowbss.authoring.context import Context
 from flowbss.blocks.sinks.plot import Plot, Titles
+from flowbss.values.activity import Activity
 from flowbss.values.scores import History
 from flowbss.values.signals import Signal, Spectrogram
 from flowbss.values.systems import LinearSystem
@@ -19,6 +20,7 @@ from flowbss.views.plots.signals import (
     draw_waveforms,
 )
 from flowbss.views.plots.systems import Domain, draw_performance
+from flowbss.views.plots.turns import draw_activity
 
 FrameSize = Annotated[
     int | None,
@@ -94,6 +96,16 @@ class PlotConvergence(Plot):
 
     def run(self, histories: list[History], context: Context) -> None:
         self.save(draw_convergence(histories, self.titles), context)
+
+
+class PlotActivity(Plot):
+    """Draw who speaks when, with a lane for each talker.
+
+    Each talker of a `reference` is drawn in grey, in the lane of the talker who matches them best.
+    """
+
+    def run(self, activity: Activity, context: Context, reference: Activity | None = None) -> None:
+        self.save(draw_activity(activity, reference), context)
 
 
 class PlotComponents(Plot):

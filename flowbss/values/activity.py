@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
+from flowbss.values.display import view_of
 from flowbss.values.ownership import sealed
 from flowbss.values.scores import in_columns
 from flowbss.values.segments import Segment, Stretch
@@ -70,6 +71,11 @@ class Activity:
         flags = [np.searchsorted(own.ravel(), times, "right") % 2 == 1 for own in self.turns]
         return np.array(flags, bool).reshape(self.sources, np.size(times))
 
+    def shared_times(self, other: "Activity") -> Array:
+        """The seconds in which each source sounds with each of the `other`: (sources, others)."""
+        edges = np.unique(np.concatenate([[0], *(t.ravel() for t in (*self.turns, *other.turns))]))
+        return np.asarray((self.at(edges[:-1]) * np.diff(edges)) @ other.at(edges[:-1]).T)
+
     def widened(self, before: float, after: float) -> Self:
         """Each turn started `before` seconds earlier and stopped `after` later."""
         return replace(self, turns=[own + np.array([-before, after]) for own in self.turns])
@@ -116,6 +122,9 @@ class Activity:
             for label, seconds, turns in zip(self.labels, self.talk_times, self.turns, strict=True)
         ]
         return in_columns([["", "talk time", "share", "turns"], *rows], left=1)
+
+    def _repr_html_(self) -> str:
+        return view_of(self, "activity_html")
 
     def __repr__(self) -> str:
         return f"Activity({counted(self.sources, 'source')}, {self.duration:g} s)"

@@ -1,9 +1,11 @@
 """What a notebook shows for a value. These are fragments, which take on the notebook's theme."""
 
+from flowbss.values.activity import Activity
 from flowbss.values.scores import Scores
 from flowbss.values.signals import Signal
 from flowbss.views.drawing import diagram_of, to_svg
 from flowbss.views.report.sounds import Sound
+from flowbss.views.report.timeline import Timeline
 from flowbss.views.templating import render
 from flowbss.wiring.graph import Graph
 
@@ -13,6 +15,11 @@ def signal_html(signal: Signal) -> str:
     sound = Sound.of(signal)
     tracks = sound.tracks("Source" if signal.projected else "Channel", pictures=False)
     return render("flowbss.views.report", "signal.html", sound=sound, tracks=tracks)
+
+
+def activity_html(activity: Activity) -> str:
+    """A timeline with a lane for each talker."""
+    return render("flowbss.views.report", "activity.html", timeline=Timeline.of(activity))
 
 
 def scores_html(scores: Scores) -> str:

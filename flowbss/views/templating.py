@@ -6,6 +6,9 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from flowbss.errors import counted
+from flowbss.views.times import in_words, moment
+
 # What XML cannot hold: control characters, and the stray bytes of a file name that is not UTF-8.
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -32,5 +35,5 @@ def _environment(package: str) -> Environment:
         lstrip_blocks=True,
         finalize=lambda value: f"{value:.6g}" if isinstance(value, float) else value,
     )
-    environment.filters["duration"] = duration
+    environment.filters |= {f.__name__: f for f in (counted, duration, in_words, moment)}
     return environment

@@ -14,12 +14,13 @@ def in_words(seconds: float) -> str:
     return "{} h {} min".format(*divmod(round(seconds / 60), 60))
 
 
-def on_clock(seconds: float) -> str:
-    """`0:07` or `1:02:30`, as a player shows it."""
+def moment(seconds: float, duration: float) -> str:
+    """`7 s` in a recording of under a minute, and else `0:07` or `1:02:30`, as on a player."""
+    if duration < 60:
+        return f"{seconds:g} s"
     minutes, rest = divmod(int(seconds), 60)
-    return (
-        f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
-    )
+    hours, past = divmod(minutes, 60)
+    return f"{hours}:{past:02}:{rest:02}" if hours else f"{minutes}:{rest:02}"
 
 
 def round_times(duration: float, most: int = 8) -> list[int]:

@@ -7,8 +7,9 @@ import numpy as np
 
 from flowbss.authoring.context import Observer, Run
 from flowbss.authoring.ports import ONLY_OUTPUT
+from flowbss.values.activity import Activity
 from flowbss.values.devices import to_host
-from flowbss.values.piecewise import Piecewise
+from flowbss.values.piecewise import Held, Piecewise
 from flowbss.values.scores import History, Scores
 from flowbss.values.signals import Signal
 from flowbss.views.drawing import diagram_of, to_svg
@@ -16,6 +17,7 @@ from flowbss.views.report import media
 from flowbss.views.report.page import FILE_NAME, write_page
 from flowbss.views.report.resolved import resolved_yaml
 from flowbss.views.report.sounds import Sound, Track
+from flowbss.views.report.timeline import Timeline
 from flowbss.wiring.graph import Graph
 from flowbss.wiring.plan import Outlet, Plan, outlets_of
 
@@ -59,6 +61,7 @@ class RunReport(Observer):
         self._saved = [outlet[:2] for outlet in _fed_to_sinks(self._plan)][:MOST_SOUNDS]
         self._kept: dict[Key, Sound | Scores | History] = {}
         self._recording: Piecewise | None = None
+        self._whole_mixture: Signal | None = None  # for a timeline, of a graph that reads no file
         self._next, run.observer = run.observer, self
 
     def progress(self, block: str, done: int, total: int | None) -> None:
@@ -76,18 +79,22 @@ class RunReport(Observer):
                 self._recording = value
             elif isinstance(value, Signal) and (block, port) in (self._mixture, *self._saved):
                 self._kept[block, port] = Sound.of(to_host(value))
+                if (block, port) == self._mixture and "activity" in self._plan.outputs:
+                    self._whole_mixture = to_host(value)
 
     def write(self, outputs: Mapping[str, Any]) -> None:
         """Add the page to the run's files, given the values of the graph's `outputs`."""
         run, named = self._run, {outlet[:2]: name for name, outlet in self._plan.outputs.items()}
-        kept = self._kept.items()
+        kept, (conversation, others) = self._kept.items(), self._conversation(outputs)
         write_page(
             run.staging,
             "run.html",
             title=self._title,
             graph=self._graph,
             picture=to_svg(diagram_of(self._graph, seconds=run.seconds)),
-            panels=list(self._panels(outputs)),
+            conversation=conversation,
+            timelines={k: Timeline.of(v) for k, v in others.items() if isinstance(v, Activity)},
+            panels=list(self._panels(others, alone=conversation is None)),
             scores={named.get(k, _wire(k)): v for k, v in kept if isinstance(v, Scores)},
             curves={
                 block if port == "history" else _wire((block, port)): Curve.of(value)
@@ -106,14 +113,34 @@ class RunReport(Observer):
             resolved=resolved_yaml(self._graph),
         )
 
-    def _panels(self, outputs: Mapping[str, Any]) -> Iterator[Panel]:
-        """The mixture, then the outputs that are signals, or without any, those that were saved."""
-        sounds = {key: (_wire(key), v) for key, v in self._kept.items() if isinstance(v, Sound)}
+    def _conversation(
+        self, outputs: Mapping[str, Any]
+    ) -> tuple[Timeline | None, Mapping[str, Any]]:
+        """The timeline of the sources, if they have an `activity`, and the outputs not on it."""
+        sources, activity = _piecewise(outputs.get("sources")), outputs.get("activity")
+        if not (
+            sources and isinstance(activity, Activity) and activity.sources == sources.shape.sources
+        ):
+            return None, outputs
+        background, outlets = _piecewise(outputs.get("background")), self._plan.outputs
+        mixture = _piecewise(self._recording or self._whole_mixture)
+        shown = [outlets[name] for name in ("sources", "background", "activity") if name in outlets]
+        others = {name: value for name, value in outputs.items() if outlets.get(name) not in shown}
+        return Timeline.with_sound(activity, sources, background, mixture), others
+
+    def _panels(self, outputs: Mapping[str, Any], alone: bool) -> Iterator[Panel]:
+        """The mixture, then the outputs that are signals, or without any, those that were saved.
+
+        Under a timeline they are not `alone`, and only the outputs are left to show.
+        """
+        kept = self._kept.items() if alone else ()
+        sounds = {key: (_wire(key), v) for key, v in kept if isinstance(v, Sound)}
         given: dict[Key, tuple[str, Sound]] = {}
         for name, value in outputs.items():
             if isinstance(value, Signal | Piecewise) and self._plan.outputs[name][:2] not in given:
                 given[self._plan.outputs[name][:2]] = (name, Sound.of(to_host(value)))
-        if self._recording and self._mixture:  # a file that was cut off ends where its sources do
+        if alone and self._recording and self._mixture:
+            # A file that was cut off ends where its sources do.
             length = min(self._recording.shape.length, outputs["sources"].shape.length)
             sounds[self._mixture] = ("mixture", Sound.of(self._recording, length))
         if self._mixture in sounds:
@@ -124,6 +151,12 @@ class RunReport(Observer):
         for name, sound in [*(given or sounds).values()][:MOST_SOUNDS]:
             noun = "Source" if name == "sources" or sound.shape.projected else "Channel"
             yield Panel(name, sound, sound.tracks(noun))
+
+
+def _piecewise(value: object) -> Piecewise | None:
+    if isinstance(value, Signal):
+        return Held(value)
+    return value if isinstance(value, Piecewise) else None
 
 
 def _wire(key: Key) -> str:
