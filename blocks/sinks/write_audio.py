@@ -99,14 +99,20 @@ class WriteAudio(Block):
 
 def write_files(signal: Piecewise, targets: Sequence[Target], context: Context) -> None:
     """Write every target, all with the one gain at which none clips."""
-    targets = writable(targets, signal.shape, context)
-    peak = float(signal.measures.peaks.max())
+    write_together([(signal, targets)], context)
+
+
+def write_together(parts: Sequence[tuple[Piecewise, Sequence[Target]]], context: Context) -> None:
+    """The same for several signals that must still add up, each with its own targets."""
+    files = [(signal, t) for signal, own in parts for t in writable(own, signal.shape, context)]
+    targets = [target for _, target in files]
+    peak = max(float(signal.measures.peaks.max()) for signal, _ in parts)
     narrowest = min(
         (target.format for target in targets),
         key=lambda form: (form.subtype in FLOATS, SAMPLE_BYTES.get(form.subtype, 0)),
     )
     gain = fitting_gain(peak, narrowest, "everything" if targets[1:] else targets[0].path, context)
-    for path, rows, form, like in targets:
+    for signal, (path, rows, form, like) in files:
         file = context.output_file(path)
         writing.write(file, Picked(signal, rows), gain, form, PurePath(path).name, like)
 

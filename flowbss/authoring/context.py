@@ -145,7 +145,8 @@ class Context:
 
     def note(self, message: str) -> None:
         """Tell the user in a sentence what was found. The command prints it with the result."""
-        self._run.notes.append(message)
+        if message not in self._run.notes:
+            self._run.notes.append(message)
 
     @property
     def stretches(self) -> Sequence[Stretch]:

@@ -108,9 +108,12 @@ class Method:
 
     def graph(self, changes: Changes, activity: Path | None = None) -> "Graph":
         from flowbss.recording.methods import load_method, with_option
+        from flowbss.wiring.definition import escaped
 
         graph = load_method(self.method)
-        asked = self.shorthands() | {"--activity": ("activity", activity and str(activity))}
+        asked = self.shorthands() | {
+            "--activity": ("activity", activity and escaped(str(activity)))
+        }
         given = {name: pair for name, pair in asked.items() if pair[1] is not None}
         for name, (parameter, value) in given.items():
             graph = with_option(graph, parameter, value, name)

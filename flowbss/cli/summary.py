@@ -38,7 +38,7 @@ def print_summary(result: Result, seconds: float, as_json: bool) -> None:
         }
         print(json.dumps(report, indent=2, allow_nan=False))
         return
-    for note in dict.fromkeys(result.notes):
+    for note in result.notes:
         print(note)
     for name, value in values.items():
         if value is not None:

@@ -115,9 +115,11 @@ def separate_recording(
         )
     recording, destination, clocks = open_recording(paths, options, run, gives_tracks(graph), sync)
     start = options.start + synchronised_start(clocks)
-    graph = with_turns_of(graph, paths[0], start, recording.shape.duration, run)
+    graph, talkers = with_turns_of(graph, paths[0], start, recording.shape.duration, run)
     kinds = {name: outlet.kind for name, outlet in graph.validate().outputs.items()}
-    destination.check(expected_shape(graph, recording.shape), kinds)
+    destination.check(
+        expected_shape(graph, recording.shape), kinds, talkers if "activity" in kinds else ()
+    )
     run.observer.gave("", {"mixture": recording})  # a plan's name for the graph's own input
     demixer_file = None
     if save_demixer:

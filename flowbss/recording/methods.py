@@ -8,7 +8,7 @@ from flowbss.authoring.context import Run
 from flowbss.errors import FlowError
 from flowbss.values.piecewise import Shape
 from flowbss.values.signals import Signal
-from flowbss.wiring.definition import Definition
+from flowbss.wiring.definition import Definition, escaped, plain
 from flowbss.wiring.graph import Graph
 from flowbss.wiring.scheduler import Result
 
@@ -56,7 +56,7 @@ def configured(
     if sources is not None:
         graph = with_option(graph, "sources", sources, "sources")
     if activity is not None:
-        graph = with_option(graph, "activity", activity, "activity")
+        graph = with_option(graph, "activity", escaped(plain(activity)), "activity")
     if images:
         if params.get("reference", "all") != "all":
             raise FlowError("images are at every microphone: leave out `images` or `reference`")

@@ -1,7 +1,8 @@
 """The files that the sources of a recording are written to."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
@@ -13,7 +14,7 @@ from flowbss.blocks.sinks.write_audio import (
     Target,
     WriteAudio,
     writable,
-    write_files,
+    write_together,
 )
 from flowbss.blocks.sinks.write_table import WriteTable
 from flowbss.errors import FlowError, suggest
@@ -21,12 +22,14 @@ from flowbss.io.activity_files import SUFFIXES, distinct
 from flowbss.io.tables.files import TABLE_SUFFIXES
 from flowbss.recording.options import FileOptions
 from flowbss.values.activity import Activity
-from flowbss.values.piecewise import Piecewise, Shape, Stacked
+from flowbss.values.piecewise import Piecewise, Shape
 from flowbss.values.signals import Signal
 
 UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"/\\|?*{}]|^[. -]|[. ]$')
 DEVICES = re.compile(r"(?i)^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)")  # to Windows, with any suffix
 LONGEST_NAME = 60  # characters, of up to four bytes each
+
+Kinds = Mapping[str, type | None]  # what each output of a method holds
 
 
 class Outputs:
@@ -38,14 +41,20 @@ class Outputs:
         run.staging.series = self.writer.path
         run.staging.probe(self.writer.path)
 
-    def check(self, shape: Shape, kinds: Mapping[str, type | None] | None = None) -> None:
-        """Raise if such sources, or any turns among outputs of these `kinds`, have no place."""
-        if isinstance(self.writer, WriteAudio):
-            with self._run.step("write") as context:
-                writable(self.writer.targets(shape), shape, context)
-                for name, kind in (kinds or {}).items():
-                    for path in self._turn_files(name) if kind is Activity else ():
-                        context.destination(path)
+    def check(self, shape: Shape, kinds: Kinds | None = None, talkers: Sequence[str] = ()) -> None:
+        """Raise if such sources, of those `talkers`, or outputs of these `kinds` have no place."""
+        if not isinstance(self.writer, WriteAudio):
+            return
+        kinds = kinds or {}
+        paths = [p for name in kinds if kinds[name] is Activity for p in self._turn_files(name)]
+        if "background" in kinds:
+            paths.append(f"background{self._suffix}")
+        if talkers:
+            shape = replace(shape, channels=len(talkers) * shape.channels_per_source)
+        with self._run.step("write") as context:
+            writable(self._tracks(self.writer, shape, talkers, kinds), shape, context)
+            for path in paths:
+                context.destination(path)
 
     def write(self, outputs: Mapping[str, Any]) -> None:
         signals = {name: value for name, value in outputs.items() if isinstance(value, Piecewise)}
@@ -72,27 +81,27 @@ class Outputs:
         others: Mapping[str, Piecewise],
         context: Context,
     ) -> None:
-        shape, apart = sources.shape, dict(others)
-        parts, targets = [sources], writer.targets(shape)
-        for n, path in enumerate(self._track_files(talkers, ["background", *others])):
-            targets[n] = targets[n]._replace(path=path)
-        # The sources and the background add up, so they are turned down together if at all.
-        rest = others.get("background")
-        if rest and (rest.shape.length, rest.shape.rate) == (shape.length, shape.rate):
-            rows = range(shape.channels, shape.channels + rest.shape.channels)
-            targets.append(Target(f"background{self._suffix}", rows, writer.format()))
-            parts.append(apart.pop("background"))
-        write_files(Stacked(parts) if parts[1:] else sources, targets, context)
-        writer.retire_stale(0 if talkers else shape.sources, context)
-        for name, signal in apart.items():
-            writer.model_copy(update={"path": name + self._suffix}).write(signal, context)
+        parts = [(sources, self._tracks(writer, sources.shape, talkers, others))]
+        for name, signal in others.items():
+            own = writer.model_copy(update={"path": name + self._suffix})
+            if name == "background":
+                parts.append((signal, own.targets(signal.shape)))
+            else:
+                own.write(signal, context)
+        write_together(parts, context)
+        writer.retire_stale(0 if talkers else sources.shape.sources, context)
 
-    def _track_files(self, talkers: Sequence[str], reserved: Sequence[str]) -> list[str]:
-        """A file for each talker, with a name that any system allows and nothing else has."""
+    def _tracks(
+        self, writer: WriteAudio, shape: Shape, talkers: Sequence[str], others: Iterable[str]
+    ) -> list[Target]:
+        """Numbered files, or else for each talker a name that any system allows and is free."""
+        if not talkers:
+            return writer.targets(shape)
         safe = (DEVICES.sub(r"\1_", UNSAFE.sub("_", name[:LONGEST_NAME])) for name in talkers)
-        others = {name.casefold() for name in reserved}
-        stems = distinct(safe, lambda s: s.casefold() in others or self._is_input(s + self._suffix))
-        return [stem + self._suffix for stem in stems]
+        taken = {name.casefold() for name in ("background", *others)}
+        stems = distinct(safe, lambda s: s.casefold() in taken or self._is_input(s + self._suffix))
+        each = zip(writer.targets(shape), stems, strict=True)
+        return [target._replace(path=stem + self._suffix) for target, stem in each]
 
     def _turn_files(self, name: str) -> list[str]:
         """Turns that were corrected in this folder, and given to this run, stay as they are."""

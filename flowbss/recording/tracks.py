@@ -55,7 +55,7 @@ class Tracks:
         run.staging.require_made_from(paths, names)
         run.staging.series = "/".join(sorted(names))  # other tracks in the folder are not stale
 
-    def check(self, shape: Shape, kinds: Mapping[str, type | None] | None = None) -> None:
+    def check(self, shape: Shape, *_: object) -> None:
         """Raise if a track could not be written."""
         with self._run.step("write") as context:
             for number, target in self._targets().items():

@@ -1,6 +1,6 @@
 """Turns that a user gives are timed by the recording's file, of which a run may take a part."""
 
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 from flowbss.authoring.context import Run
 from flowbss.blocks.sources.read_activity import ReadActivity
@@ -9,16 +9,25 @@ from flowbss.wiring.definition import escaped
 from flowbss.wiring.graph import Graph
 
 
-def with_turns_of(graph: Graph, file: str, start: float, duration: float, run: Run) -> Graph:
-    """`graph`, in which every `read_activity` takes that part of that file's turns."""
+def with_turns_of(
+    graph: Graph, file: str, start: float, duration: float, run: Run
+) -> tuple[Graph, tuple[str, ...]]:
+    """`graph`, in which `read_activity` takes that part of that file's turns, and their talkers.
+
+    The turns are read here too, so that a fault in them shows before the work.
+    """
+    talkers: tuple[str, ...] = ()
     for name, block, _ in graph.validate().tasks:
         if isinstance(block, ReadActivity) and block.path:
-            run.staging.protect(Path(block.path))
-            recording = escaped(block.recording or PurePath(file).name)
-            graph = graph.set(f"{name}.start", block.start + start)
-            graph = graph.set(f"{name}.duration", min(block.duration or duration, duration))
-            graph = graph.set(f"{name}.recording", recording)
-    return graph
+            part = {
+                "start": block.start + start,
+                "duration": min(block.duration or duration, duration),
+                "recording": block.recording or PurePath(file).name,
+            }
+            talkers = run.call(name, block.model_copy(update=part), {})["out"].names
+            for parameter, value in part.items():
+                graph = graph.set(f"{name}.{parameter}", escaped(value))
+    return graph, talkers
 
 
 def synchronised_start(clocks: Scores | None) -> float:

@@ -156,11 +156,7 @@ class Stacked(Piecewise):
 
     def __init__(self, parts: Sequence[Piecewise]) -> None:
         self.parts = parts
-        channels = sum(part.shape.channels for part in parts)
-        names = tuple(name for part in parts for name in part.shape.names)
-        self.shape = replace(
-            parts[0].shape, channels=channels, names=names * (len(names) == channels)
-        )
+        self.shape = replace(parts[0].shape, channels=sum(part.shape.channels for part in parts))
 
     def pieces(self) -> Iterator[Array]:
         length = self.shape.length

@@ -12,7 +12,7 @@ import flowbss
 from flowbss import Activity, Block, Context, Signal
 from flowbss.blocks import ReadActivity
 from flowbss.io import activity_files
-from helpers import files_in, read_files
+from helpers import files_in, read_files, room_scene
 
 RATE = 8000
 METHOD = """\
@@ -137,6 +137,24 @@ def test_turns_that_were_corrected_in_the_folder_can_be_given_back_and_are_never
     assert separate("--activity", "out/activity.txt").status == 0
     assert Path("out/activity.txt").read_text() == corrected
     assert files_in("out") == ["activity.rttm", "activity.txt", "background.wav", "source_2.wav"]
+
+
+@pytest.mark.parametrize("name", ["alice.wav", "background.wav", "activity.rttm"])
+def test_a_file_in_the_way_is_refused_before_the_work(separate, monkeypatch, name):
+    monkeypatch.delattr("flowbss.recording.files.separate_piecewise")
+    Path("out").mkdir()
+    Path("out", name).write_text("mine")
+    assert f"{name} exists" in separate("--activity", "t.txt").err
+
+
+def test_with_separate_recorders_the_turns_are_timed_by_the_first(cli):
+    heard = room_scene(duration=10)["mixture"].data
+    sf.write("a.wav", heard[0], RATE)
+    sf.write("b.wav", heard[1, 2 * RATE :], RATE)
+    Path("$t.txt").write_text("5\t7\tann\n")
+    options = ("--method", "m.yaml", "--activity", "$t.txt", "--sync", "--start", 1)
+    assert cli("separate", "a.wav", "b.wav", "-o", "out", *options).status == 0
+    np.testing.assert_allclose(ReadActivity(path="out/activity.txt")().turns, [[[2, 4]]], atol=0.01)
 
 
 def test_the_summary_starts_with_the_notes_and_gives_each_talk_time(separate):
