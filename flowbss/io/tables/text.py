@@ -206,11 +206,11 @@ def _lenient(cell: str, number: Callable[[str], float]) -> float:
 def _seconds(cell: str) -> float:
     """Of a time of day or an ISO date and time; NaN for other text."""
     cell = cell.strip().replace(",", ".")
-    if match := _TIME_OF_DAY.fullmatch(cell):
-        hours, minutes, seconds = (float(part or 0) for part in match.groups())
-        return 3600 * hours + 60 * minutes + seconds
     try:
         moment = datetime.fromisoformat(cell if "-" in cell else "")  # 20240101 is a number
-    except ValueError:
-        return math.nan
+    except ValueError:  # any other date is in doubt, but the rate needs only the time after it
+        if not (match := _TIME_OF_DAY.fullmatch(cell.rpartition(" ")[2])):
+            return math.nan
+        hours, minutes, seconds = (float(part or 0) for part in match.groups())
+        return 3600 * hours + 60 * minutes + seconds
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

@@ -56,6 +56,7 @@ NAMED = {
     "milliseconds": table(header=("Time (ms)", *NAMES), times=[str(4 * n) for n in range(30)]),
     "unknown word for time": table(header=("tiempo", *NAMES)),
     "times of day": table(times=[f"09:59:0{t}" for t in SECONDS]),
+    "local dates": table(times=[f"01/03/2024 09:59:0{t}" for t in SECONDS]),
     "iso dates": table(times=[f"2024-03-01T09:59:0{t}Z" for t in SECONDS]),
 }
 BARE = {
