@@ -53,5 +53,5 @@ def dry_sources(paths: list[Path], rate: int, duration: float | None, context: C
     for path, clip in zip(paths, data, strict=True):
         if not np.ptp(clip):
             raise FlowError(f"{path} is silent, so it cannot be a source")
-    names = tuple(path.stem for path in paths)
+    names = tuple(path.stem.encode(errors="replace").decode() for path in paths)  # if not UTF-8
     return Signal(data * (LEVEL / data.std(axis=1, keepdims=True)), rate, names=names)

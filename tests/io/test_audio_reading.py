@@ -274,6 +274,7 @@ def test_a_name_need_not_be_utf8(suffix):
     options = ["--method", "fastica", "--report", "--format", "flac"]
     subprocess.run(command + options, check=True, capture_output=True)
     assert files_in(name) == ["report.html", "source_1.flac", "source_2.flac"]
+    assert DemoSpeech(files=[f"{name}.{suffix}"])().names == ("Jos?, 1:2",)
 
 
 def test_a_wav_loads_no_decoder_of_lossy_audio():
