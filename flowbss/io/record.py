@@ -22,8 +22,8 @@ class Entry(NamedTuple):
     series: str
 
     def is_from(self, file: str | Path) -> bool:
-        """Whether its run read `file`, which may since have been changed, or else moved."""
-        return os.path.realpath(file) in self.inputs or file_digest(file) in self.inputs.values()
+        """Whether its run read what `file` holds. A path proves nothing: cards are reused."""
+        return file_digest(file) in self.inputs.values()
 
 
 class Record:

@@ -61,9 +61,12 @@ class Staging:
         for entry in () if self.force else Record(self.folder).from_other_inputs(files):
             if entry.name in names or not names:
                 others = [path for path in entry.inputs if not path.endswith(".yaml")]
+                origin = f"{listing(others, 3)}, not from {listing(files, 3)}"
+                if reused := [file for file in files if os.path.realpath(file) in others]:
+                    origin = f"another recording, which was then at {listing(reused, 3)}"
                 raise FlowError(
-                    f"{self.folder / entry.name} was made from {listing(others, 3)}, not "
-                    f"from {listing(files, 3)}: write elsewhere, or replace it with --force"
+                    f"{self.folder / entry.name} was made from {origin}: write elsewhere, or "
+                    "replace it with --force"
                 )
 
     def retire(self, path: Path, remove: bool) -> None:

@@ -40,7 +40,7 @@ def test_it_redoes_only_what_changed_and_never_takes_its_own_output(cli, corpus)
     assert reused(cli) + reused(cli) == [False] * 3 + [True] * 3
     Path("in/out/a.flac/source_2.wav").unlink()
     sf.write("in/a.wav", sf.read("in/a.wav")[0][::-1], 8000)
-    assert reused(cli) == [False, False, True]
+    assert reused(cli, "--force") == [False, False, True]
     assert reused(cli, "--duration", 1) + reused(cli) == [False] * 6
 
 

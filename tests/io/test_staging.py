@@ -96,6 +96,27 @@ def test_a_batch_keeps_the_results_of_another_recording_of_the_same_name(cli):
     assert cli("separate", "archive/ZOOM0001.wav", "-o", "sep/ZOOM0001", *QUICK).status == 0
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "batch card -o out --method fast",
+        "separate card/ZOOM0001.wav -o out/ZOOM0001 --method debleed",
+    ],
+)
+def test_the_next_recording_on_a_reused_card_replaces_nothing(cli, command):
+    record_take("card/ZOOM0001.wav")
+    assert cli(*command.split()).status == 0
+    first = contents("out/ZOOM0001")
+    Path("card/ZOOM0001.wav").touch()
+    assert cli(*command.split()).status == 0
+    record_take("card/ZOOM0001.wav", skipped=500)
+    status, _, err = cli(*command.split())
+    assert (status, "made from another recording, which was then at" in err) == (2, True)
+    assert contents("out/ZOOM0001") == first
+    assert cli(*command.split(), "--force").status == 0
+    assert {sf.info(path).frames for path in Path("out").rglob("*.wav")} == {15_500}
+
+
 def test_tracks_keep_those_of_another_interview(cli):
     tracks = close_microphones(conversation([[(0, 3)], [(2, 5)]], 5)).sum(axis=0)
     for day, names, gain in (("mon", "ab", 1), ("tue", "ac", 0.5), ("wed", "de", 0.2)):
