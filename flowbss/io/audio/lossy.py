@@ -52,7 +52,7 @@ def opened(path: Path, link: Link = WHOLE_FILE) -> Iterator[tuple[Any, Any]]:
     address = f"subfile,,start,{link.start},end,{link.stop},,:file:{path}"
     options = {"format_whitelist": DEMUXERS, "protocol_whitelist": "subfile,file"}
     try:
-        with av.open(address, options=options, metadata_errors="surrogateescape") as container:
+        with av.open(address, options=options) as container:
             if (stream := container.streams.best("audio")) is None:
                 raise FlowError("it has no sound track that can be decoded")
             yield container, stream
