@@ -46,7 +46,7 @@ def measure(length: int) -> dict[str, float]:
         "build in Python": lambda: chain(length),
         "read from YAML": lambda: Graph.from_yaml(text),
         "validate": graph.validate,
-        "validate and run": lambda: graph.run(INPUTS),
+        "validate and run": lambda: graph.run(INPUTS, reuse=False),
     }
     return {name: 1000 * least_seconds(each) / length for name, each in work.items()}
 

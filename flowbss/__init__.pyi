@@ -27,6 +27,8 @@ from .values.signals import Spectrogram as Spectrogram
 from .values.systems import FirMatrix as FirMatrix
 from .values.systems import LinearSystem as LinearSystem
 from .values.systems import Matrix as Matrix
+from .views.previews import preview as preview
+from .wiring.cache import cache as cache
 from .wiring.graph import Graph as Graph
 from .wiring.scheduler import Result as Result
 

@@ -4,7 +4,9 @@ import pytest
 from hypothesis import settings
 
 from flowbss.cli import main
+from flowbss.experiments.recipe import _cache_for
 from flowbss.numerics.threads import available_cores
+from flowbss.wiring.cache import cache
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("quick")
@@ -25,6 +27,12 @@ class Outcome(NamedTuple):
 @pytest.fixture(autouse=True)
 def _in_a_temporary_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def _reusing_nothing_of_other_tests():
+    cache.clear()
+    _cache_for.cache_clear()
 
 
 @pytest.fixture

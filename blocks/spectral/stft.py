@@ -85,12 +85,7 @@ class Istft(Block):
     takes_gpu_arrays = True
 
     def run(self, spectrogram: Spectrogram) -> Signal:
-        return Signal(
-            sealed(spectrogram.framing.synthesise(spectrogram.data, spectrogram.length)),
-            spectrogram.rate,
-            record=spectrogram.record,
-            **spectrogram.labels,
-        )
+        return spectrogram.to_signal()
 
 
 def separating_size(signal: Signal, sources: int) -> int:

@@ -24,7 +24,8 @@ class Block(BaseModel):
     Defining a subclass with a `run` makes it available to graphs, under its name in snake case
     or under `type_name`. A class whose name starts with an underscore, or that is abstract, is
     only a base for others. One that sets `takes_gpu_arrays` itself gets its inputs' data as CuPy
-    arrays when the run's device is `cuda`.
+    arrays when the run's device is `cuda`. One that sets `side_effects` runs every time, even if
+    an earlier run had the same inputs and parameters.
     """
 
     model_config = ConfigDict(
@@ -36,6 +37,7 @@ class Block(BaseModel):
 
     type_name: ClassVar[str]
     takes_gpu_arrays: ClassVar[bool] = False
+    side_effects: ClassVar[bool] = False
     run: ClassVar[Callable[..., Any]]
 
     if not TYPE_CHECKING:  # type checkers should go on reading the signature from the fields

@@ -3,7 +3,7 @@
 import os
 import time
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +19,8 @@ from flowbss.values.segments import Stretch
 
 if TYPE_CHECKING:
     from flowbss.authoring.block import Block
+
+Remark = tuple[Callable[..., object], Any]  # a method of Context, and what a block passed to it
 
 
 class Observer:
@@ -56,7 +58,7 @@ class Run:
         if threads is not None and threads < 1:
             raise FlowError(f"the number of threads must be 1 or more, not {threads}")
         check_device(device)
-        self.seed, self.device = seed, device
+        self.seed, self.device, self.threads = seed, device, threads
         self.staging = Staging(Path(output), force)
         self.observer = observer or Observer()
         self.seconds: dict[str, float] = {}
@@ -65,11 +67,13 @@ class Run:
         self.stretches: Sequence[Stretch] = ()  # of a long recording, that this run hears
         self.remembered: dict[str, Any] = {}  # by block, in this run
         self.recalled: Mapping[str, Any] = {}  # from earlier runs on the same recording
-        self._threads = threads
+        self.remarks: dict[str, list[Remark]] = {}  # by block: what to repeat if it is reused
+        self.writers: set[str] = set()  # the blocks that asked where to write
+        self.reused: list[str] = []  # the blocks whose outputs an earlier run gave
         self._resources = ExitStack()
 
     def __enter__(self) -> Self:
-        self._resources.enter_context(using_threads(self._threads))
+        self._resources.enter_context(using_threads(self.threads))
         self._resources.callback(self.staging.close)
         return self
 
@@ -140,11 +144,13 @@ class Context:
 
     def warn(self, message: str) -> None:
         """Tell the user something about the result."""
+        self._remark(Context.warn, message)
         self._run.warnings.append(f"`{self.name}`: {message}")
         self._run.observer.warning(self._run.warnings[-1])
 
     def note(self, message: str) -> None:
         """Tell the user in a sentence what was found. The command prints it with the result."""
+        self._remark(Context.note, message)
         if message not in self._run.notes:
             self._run.notes.append(message)
 
@@ -169,6 +175,7 @@ class Context:
         if not os.path.isfile(path):
             problem = "is not a file" if os.path.exists(path) else "does not exist"
             raise FlowError(f"{path} {problem}")
+        self._remark(Context.input_file, path)
         self._run.staging.protect(Path(path))
         return Path(path)
 
@@ -176,18 +183,25 @@ class Context:
         """A folder whose list of files the result depends on."""
         if not os.path.isdir(path):
             raise FlowError(f"{path} is not a folder")
+        self._remark(Context.input_folder, path)
         self._run.staging.protect(Path(path))
         return Path(path)
 
     def output_file(self, path: str | Path) -> Path:
         """Where to write `path`. It gets its name, in the output folder, when the run succeeds."""
+        self._run.writers.add(self.name)
         return self._run.staging.stage(path)
 
     def destination(self, path: str | Path) -> Path:
         """Where `path` will be when the run succeeds. Raises if it may not be written."""
+        self._run.writers.add(self.name)
         self._run.staging.check(destination := self._run.staging.folder / path)
         return destination
 
     def retire_file(self, path: Path, remove: bool) -> None:
         """Name a file that an earlier run left, or `remove` it if it is as flowbss wrote it."""
+        self._run.writers.add(self.name)
         self._run.staging.retire(path, remove)
+
+    def _remark(self, method: Callable[..., object], argument: object) -> None:
+        self._run.remarks.setdefault(self.name, []).append((method, argument))

@@ -1,6 +1,7 @@
 """A graph as plain data, which another process can run and a digest can be taken of."""
 
 import time
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from flowbss.authoring import catalogue
@@ -8,6 +9,7 @@ from flowbss.authoring.context import Run
 from flowbss.experiments.jobs import Measured
 from flowbss.experiments.recordings import Recording
 from flowbss.values.scores import History, Scores
+from flowbss.wiring.cache import Cache, cache
 from flowbss.wiring.plan import Feeds, Outlet, Plan, Task, outlets_of
 from flowbss.wiring.scheduler import execute
 
@@ -74,13 +76,19 @@ def measure(recipe: Recipe, recording: Recording | None, run: Run) -> Measured:
             reader = catalogue.find("read_audio").model_validate({"path": list(files)})
             inputs[name] = run.call(name, reader, {})["out"]
     plan, start = recipe.plan(), time.perf_counter()
-    outputs = dict(execute(plan, run, inputs))
-    seconds = time.perf_counter() - start
+    outputs = dict(execute(plan, run, inputs, cache=_cache_for(repr(recording), run.seed)))
+    seconds = time.perf_counter() - start + sum(run.seconds[name] for name in run.reused)
     if recording:
         ports = {"estimate": outputs["sources"], "reference": inputs["references"]}
         scored = run.call(SCORER, catalogue.find(SCORER)(), {**ports, "mixture": inputs["mixture"]})
         outputs = {SCORER: scored["out"], **outputs}
     return figures_of(outputs), seconds
+
+
+@lru_cache(maxsize=1)
+def _cache_for(recording: str, seed: int) -> Cache:
+    """Runs share nothing across recordings and seeds, and come in their order: one is enough."""
+    return Cache(cache.limit)
 
 
 def figures_of(outputs: dict[str, Any]) -> dict[str, float]:

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from flowbss.authoring.context import Observer
 from flowbss.errors import FlowError
+from flowbss.experiments.grid import RECORDING
 from flowbss.experiments.jobs import Job, cause
 from flowbss.experiments.rows import Row, SavedRows
 from flowbss.experiments.source_code import importing
@@ -53,7 +54,9 @@ class Workers:
         """Each job's row: one saved in `folder` if that still holds, or else a new one."""
         saved = SavedRows(folder) if folder else None
         rows = {job.key: row for job in jobs if saved and (row := saved.find(job.key))}
-        waiting = {job.key: job for job in jobs if job.key not in rows}
+        # Runs on one recording with one seed follow each other, so that they can reuse blocks.
+        ordered = sorted(jobs, key=lambda job: (job.labels.get(RECORDING, ""), job.seed))
+        waiting = {job.key: job for job in ordered if job.key not in rows}
         total = len(rows) + len(waiting)
         observer.progress("runs", len(rows), total)
         if waiting:

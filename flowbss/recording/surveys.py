@@ -12,7 +12,7 @@ from flowbss.recording.passes import LaterPass
 from flowbss.values.piecewise import Piecewise
 from flowbss.values.segments import Segment, Stretch
 from flowbss.values.signals import Signal
-from flowbss.wiring.plan import Outlet, Plan, Task, outlets_of
+from flowbss.wiring.plan import Outlet, Plan, Task
 from flowbss.wiring.scheduler import execute
 
 
@@ -60,14 +60,8 @@ def _segments(
 
 def _feeding(plan: Plan, task: Task) -> Plan:
     """The part of `plan` that leads to `task`, with that task's inputs as its outputs."""
-    needed, tasks = {outlet.task for outlet in outlets_of(task.feeds)}, list[Task]()
-    for earlier in reversed(plan.tasks):
-        if earlier.name in needed:
-            needed |= {outlet.task for outlet in outlets_of(earlier.feeds)}
-            tasks.insert(0, earlier)
-    return Plan(
-        tasks, {port: feed for port, feed in task.feeds.items() if isinstance(feed, Outlet)}
-    )
+    feeds = task.feeds.items()
+    return plan.leading_to({port: feed for port, feed in feeds if isinstance(feed, Outlet)})
 
 
 class _Quiet(Observer):

@@ -11,8 +11,7 @@ from flowbss.numerics.devices import is_on_host
 
 def private(array: Array, dtype: DTypeLike, order: Literal["C", "K"] = "K") -> Array:
     """A read-only `array` of `dtype`. It is a copy, unless its memory is sealed already."""
-    shared = any(owner.flags.writeable for owner in _owners(array))
-    return sealed(array.astype(dtype, order=order, copy=shared))
+    return sealed(array.astype(dtype, order=order, copy=not is_sealed(array)))
 
 
 def sealed(array: Array) -> Array:
@@ -20,6 +19,15 @@ def sealed(array: Array) -> Array:
     for owner in _owners(array):
         owner.flags.writeable = False
     return array
+
+
+def is_sealed(array: Array) -> bool:
+    return not any(owner.flags.writeable for owner in _owners(array))
+
+
+def size_in_memory(array: Array) -> int:
+    """The bytes that it keeps alive: for a view, those of the whole array."""
+    return max(owner.nbytes for owner in (array, *_owners(array)))
 
 
 def _owners(array: Array) -> list[Array]:

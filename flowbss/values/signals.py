@@ -240,6 +240,11 @@ class Spectrogram(Multichannel):
         level = np.sum(power_of(self.mixing).sum(axis=1) * own, axis=1)
         return np.asarray(level / (level + 1e-3 * level.mean() + 1e-300), np.float32) + 1e-6
 
+    def to_signal(self) -> Signal:
+        """The inverse transform, of exactly the original length and with no delay."""
+        samples = sealed(self.framing.synthesise(self.data, self.length))
+        return Signal(samples, self.rate, record=self.record, **self.labels)
+
     def with_images(self, images: Array) -> "Spectrogram":
         """Sources at microphones, (bins, sources, microphones, frames), as a new origin."""
         bins, _, microphones, frames = images.shape

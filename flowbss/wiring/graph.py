@@ -16,6 +16,7 @@ from flowbss.io.staging import Staging
 from flowbss.values.devices import Device
 from flowbss.values.display import view_of
 from flowbss.wiring import graph_file, swapping
+from flowbss.wiring.cache import cache
 from flowbss.wiring.definition import Definition, Node, escaped, name_problem, plain
 from flowbss.wiring.plan import Plan
 from flowbss.wiring.scheduler import Result, execute
@@ -162,26 +163,43 @@ class Graph:
         device: Device = "cpu",
         observer: Observer | None = None,
         force: bool = False,
+        reuse: bool = True,
     ) -> Result:
         """Validate and run. `keep` adds wires to the result; files go to the folder `output`.
 
         `force` replaces files there that flowbss did not write, or that were edited since.
+        With `reuse`, blocks that an earlier run left unchanged give what they gave then.
         """
         with Run(
             seed=seed, output=output, threads=threads, device=device, observer=observer, force=force
         ) as run:
-            outputs = dict(self.run_within(run, inputs or {}, keep))
+            outputs = dict(self.run_within(run, inputs or {}, keep, reuse))
         return Result(outputs, run)
 
-    def run_within(self, run: Run, inputs: Mapping[str, Any], keep: Iterable[str] = ()) -> Result:
-        """Run as one part of a larger `run`, whose files all appear together."""
-        if not isinstance(inputs, Mapping):
-            raise FlowError('a graph\'s inputs go by name, as in run({"mixture": signal})')
+    def probe(self, wire: str, inputs: Mapping[str, Any] | None = None, **options: Any) -> Any:
+        """The value on any wire, such as `room.images` or `separate.stft`, or None if it is empty.
+
+        Only the blocks that lead to it run. The `options` are `seed`, `device` and the like.
+        """
         plan = self.validate()
-        bound = checked_inputs(self.name, input_ports(self.definition), (), inputs)
+        with Run(**options) as run:
+            part = plan.leading_to({wire: plan.outlet(wire)})
+            return execute(part, run, self._bound(inputs or {}), cache=cache)[wire]
+
+    def run_within(
+        self, run: Run, inputs: Mapping[str, Any], keep: Iterable[str] = (), reuse: bool = False
+    ) -> Result:
+        """Run as one part of a larger `run`, whose files all appear together."""
+        plan, bound = self.validate(), self._bound(inputs)
         if os.path.isfile(self.definition.source):
             run.staging.protect(Path(self.definition.source))
-        return execute(plan, run, bound, [keep] if isinstance(keep, str) else keep)
+        kept = [keep] if isinstance(keep, str) else keep
+        return execute(plan, run, bound, kept, cache if reuse else None)
+
+    def _bound(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        if not isinstance(inputs, Mapping):
+            raise FlowError('a graph\'s inputs go by name, as in run({"mixture": signal})')
+        return checked_inputs(self.name, input_ports(self.definition), (), inputs)
 
     def stream(self, rate: float) -> Stream:
         """Start on live audio at `rate`. Raises, naming them, if some blocks cannot stream."""
@@ -190,7 +208,7 @@ class Graph:
     def __call__(self, *inputs: Any, seed: int = 0, **named: Any) -> Any:
         """Run the graph as a block, and return its first output."""
         bound = checked_inputs(self.name, input_ports(self.definition), inputs, named)
-        return next(iter(self.run(bound, seed=seed).values()), None)
+        return next(iter(self.run(bound, seed=seed, reuse=False).values()), None)
 
     @property
     def name(self) -> str:

@@ -1,6 +1,6 @@
 """A valid graph, flattened and ready to run."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from flowbss.authoring.block import Block
@@ -18,6 +18,7 @@ class Outlet(NamedTuple):
 
 UNKNOWN = Outlet("", "", None)  # comes from a block with a fault, and fits any port
 
+Key = tuple[str, str]  # a task and one of its outputs
 Feeds = dict[str, Outlet | list[Outlet]]
 
 
@@ -47,6 +48,23 @@ class Plan:
     outputs: dict[str, Outlet] = field(default_factory=dict)
     outlets: dict[str, dict[str, Outlet] | None] = field(default_factory=dict)
     subgraphs: dict[str, Definition] = field(default_factory=dict)
+
+    def wires(self) -> dict[str, Outlet]:
+        """Every wire by its name, those inside subgraphs too. A first output has no port in it."""
+        return {
+            f"{name}.{port}" if index else name: outlet
+            for name, ports in self.outlets.items()
+            for index, (port, outlet) in enumerate((ports or {}).items())
+        }
+
+    def leading_to(self, outputs: dict[str, Outlet]) -> "Plan":
+        """The part of the plan that gives these `outputs`."""
+        needed, tasks = {outlet.task for outlet in outputs.values()}, []
+        for task in reversed(self.tasks):
+            if task.name in needed:
+                needed |= {outlet.task for outlet in outlets_of(task.feeds)}
+                tasks.append(task)
+        return replace(self, tasks=tasks[::-1], outputs=outputs)
 
     def outlet(self, wire: str, prefix: str = "", hint: bool = True) -> Outlet:
         """What `wire` names: a block's first output, or `block.port`."""

@@ -11,7 +11,9 @@ from typing import Any
 from flowbss.authoring.context import Run
 from flowbss.errors import FlowError, suggest
 from flowbss.values.devices import to_host
-from flowbss.wiring.plan import Outlet, Plan, outlets_of
+from flowbss.wiring.cache import Cache
+from flowbss.wiring.plan import Outlet, Plan, Task, outlets_of
+from flowbss.wiring.reuse import Reuse
 
 
 class UnknownResultError(FlowError, KeyError):
@@ -21,7 +23,10 @@ class UnknownResultError(FlowError, KeyError):
 
 
 class Result(Mapping[str, Any]):
-    """A run's outputs and kept values by name, with its `files`, `warnings` and `seconds`."""
+    """A run's outputs and kept values by name, with its `files`, `warnings` and `notes`.
+
+    `seconds` has each block's time. For the blocks in `reused`, it is that of their earlier run.
+    """
 
     def __init__(self, values: dict[str, Any], run: Run) -> None:
         self._values = values
@@ -30,6 +35,7 @@ class Result(Mapping[str, Any]):
         self.warnings: list[str] = list(run.warnings)
         self.notes: list[str] = list(run.notes)
         self.seconds: dict[str, float] = dict(run.seconds)
+        self.reused: list[str] = list(run.reused)
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._values:
@@ -47,34 +53,59 @@ class Result(Mapping[str, Any]):
         return f"Result({self._values})"
 
 
-def execute(plan: Plan, run: Run, inputs: Mapping[str, Any], keep: Iterable[str] = ()) -> Result:
-    """Run every task of `plan`. The result has the plan's outputs and the wires in `keep`."""
+def execute(
+    plan: Plan,
+    run: Run,
+    inputs: Mapping[str, Any],
+    keep: Iterable[str] = (),
+    cache: Cache | None = None,
+) -> Result:
+    """Run every task of `plan`. The result has the plan's outputs and the wires in `keep`.
+
+    With a `cache`, a task runs only if it, or something before it, has changed.
+    """
     wanted = {**{wire: plan.outlet(wire) for wire in keep}, **plan.outputs}
     readers = Counter(outlet[:2] for outlet in wanted.values())
+    values = {("", name): to_host(value) for name, value in inputs.items()}
+    reuse = cache and Reuse(cache, plan, run, {k[1]: v for k, v in values.items()}, list(readers))
     for task in plan.tasks:
         for path in task.block.output_paths():
             run.staging.require_inside(path)
             run.staging.probe(path)
-        readers.update(outlet[:2] for outlet in outlets_of(task.feeds))
-    values = {("", name): to_host(value) for name, value in inputs.items()}
+        if not (reuse and reuse.holds(task)):
+            readers.update(outlet[:2] for outlet in outlets_of(task.feeds))
 
     def take(feed: Outlet | list[Outlet]) -> Any:
         if isinstance(feed, list):
             return [value for value in map(take, feed) if value is not None] or None
-        readers[feed[:2]] -= 1
-        return values[feed[:2]] if readers[feed[:2]] else values.pop(feed[:2])
+        readers[key := feed[:2]] -= 1
+        if reuse:
+            reuse.used(key, again=readers[key] > 0)
+        return values[key] if readers[key] else values.pop(key)
 
-    for name, block, feeds in plan.tasks:
-        ports, given = block.ports(), {port: take(feed) for port, feed in feeds.items()}
-        skipped = any(
-            value is None and ports.inputs[port].required for port, value in given.items()
-        )
-        if skipped:
-            outputs = dict.fromkeys(ports.outputs)
+    for task in plan.tasks:
+        name = task.name
+        if reuse and reuse.holds(task):
+            outputs = reuse.replay(task)
         else:
-            given = run.placed(name, block, given)
-            outputs = run.call(name, block, given)
+            outputs = _outputs(task, {port: take(feed) for port, feed in task.feeds.items()}, run)
+            if reuse:
+                reuse.record(task, outputs)
         run.observer.gave(name, outputs)
         values |= {(name, port): value for port, value in outputs.items() if readers[name, port]}
-        del given, outputs  # or they would outlive the next block
-    return Result({name: to_host(take(outlet)) for name, outlet in wanted.items()}, run)
+        if reuse:
+            for port in outputs:
+                reuse.used((name, port), again=readers[name, port] > 0)
+        del outputs  # or they would outlive the next block
+    result = Result({name: to_host(take(outlet)) for name, outlet in wanted.items()}, run)
+    if reuse:
+        reuse.finish()
+    return result
+
+
+def _outputs(task: Task, given: dict[str, Any], run: Run) -> dict[str, Any]:
+    ports = task.block.ports()
+    if any(value is None and ports.inputs[port].required for port, value in given.items()):
+        return dict.fromkeys(ports.outputs)
+    given.update(run.placed(task.name, task.block, given))  # in place, to free the host's copies
+    return run.call(task.name, task.block, given)

@@ -11,6 +11,8 @@ from flowbss.numerics import threads
 class Probe(Block):
     """Scores `a * b`, plus the number in the file `offset`."""
 
+    side_effects = True
+
     a: float = 1
     b: float = 1
     offset: InputFile | None = None

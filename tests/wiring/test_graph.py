@@ -123,7 +123,7 @@ def noise(names, seed):
     graph = Graph()
     for name in names:
         graph.add_output(name, graph.add(name, Noise(duration=0.01)))
-    return {name: signal.data for name, signal in graph.run(seed=seed).items()}
+    return {name: signal.data for name, signal in graph.run(seed=seed, reuse=False).items()}
 
 
 def test_a_blocks_randomness_depends_on_the_seed_and_its_name_alone():

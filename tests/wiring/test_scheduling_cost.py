@@ -7,15 +7,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from flowbss import Graph, GraphError, Signal
+from flowbss import Graph, GraphError, Signal, cache
 
 
-def calls_a_block(entry, length):
+def calls_a_block(entry, length, reuse=False):
     lines = [f"  b{n + 1}: {{{entry}, in: b{n}}}" for n in reversed(range(length))]
     graph = Graph.from_yaml("\n".join(["inputs: {b0: Signal}", "blocks:", *lines]))
     signal = Signal(np.ones(1), 1)
+    cache.clear()
     with cProfile.Profile() as profile:
-        result = graph.run({"b0": signal}, keep=[f"b{length}"])
+        result = graph.run({"b0": signal}, keep=[f"b{length}"], reuse=reuse)
     assert result[f"b{length}"] is signal
     return pstats.Stats(profile).total_calls / length
 
@@ -27,6 +28,12 @@ def test_a_block_costs_no_more_in_a_long_chain(entry, most):
     )
     calls_a_block(entry, 1)  # imports
     assert calls_a_block(entry, 1000) <= calls_a_block(entry, 100) < most
+
+
+def test_keeping_a_block_for_reuse_costs_no_more_in_a_long_chain():
+    calls_a_block("type: merge", 1, reuse=True)
+    long, short = (calls_a_block("type: merge", length, reuse=True) for length in (1000, 100))
+    assert long <= short < 600
 
 
 def calls_a_fault(entry, count):

@@ -19,12 +19,10 @@ from flowbss.views.report.resolved import resolved_yaml
 from flowbss.views.report.sounds import Sound, Track
 from flowbss.views.report.timeline import Timeline
 from flowbss.wiring.graph import Graph
-from flowbss.wiring.plan import Outlet, Plan, outlets_of
+from flowbss.wiring.plan import Key, Outlet, Plan, outlets_of
 
 MOST_SOUNDS = 8
 PICTURES = {".png": "image/png", ".svg": "image/svg+xml"}
-
-Key = tuple[str, str]  # a block and one of its outputs
 
 
 class Panel(NamedTuple):
