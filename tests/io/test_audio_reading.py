@@ -23,7 +23,7 @@ from flowbss.blocks import DemoSpeech, Prepare, ReadAudio, WriteAudio
 from flowbss.io.audio.reading import AudioFile
 from helpers import files_in, room_scene, sdr_gain, snr
 
-CODECS = dict.fromkeys(("m4a", "mp4", "mov", "aac"), "aac") | {"mp3": "libmp3lame"}
+CODECS = dict.fromkeys(("m4a", "mp4", "mov", "aac"), "aac")
 CODECS |= dict.fromkeys(("opus", "webm"), "libopus")
 LAYOUTS = {1: "mono", 2: "stereo", 3: "3.0", 4: "quad", 5: "5.0", 6: "5.1", 8: "7.1"}
 
@@ -39,7 +39,8 @@ def noise(channels=2, length=192_000, rate=16_000, top=2000):
 def encode(name, data, rate=16_000, bits=48_000, video=False, **options):
     """Through FFmpeg's encoders, as phones and browsers do, or through libsndfile's."""
     if (suffix := Path(name).suffix[1:]) not in CODECS:
-        with sf.SoundFile(name, "w", rate, len(data)) as file:
+        steady = {"bitrate_mode": "CONSTANT", "compression_level": 0.3} if suffix == "mp3" else {}
+        with sf.SoundFile(name, "w", rate, len(data), **steady) as file:
             for start in range(0, data.shape[1], 65_536):
                 file.write(data.T[start : start + 65_536])
         return Path(name)
@@ -50,8 +51,10 @@ def encode(name, data, rate=16_000, bits=48_000, video=False, **options):
         )
         sound = container.add_stream(CODECS[suffix], rate, layout=layout)
         if CODECS[suffix] == "libopus" and len(data) > 2:
-            sound.options = {"mapping_family": "1"}
-        sound.bit_rate = bits * len(data)
+            sound.codec_context.options = {"mapping_family": "1"}
+        if CODECS[suffix] == "aac":
+            sound.codec_context.options = {"aac_coder": "twoloop"}  # FFmpeg's default changes
+        sound.codec_context.bit_rate = bits * len(data)
         for _ in range(15 * video):
             container.mux(film.encode(av.VideoFrame(16, 16, "yuv420p")))
         frame = av.AudioFrame.from_ndarray(data.T.reshape(1, -1).astype("f4"), "flt", layout)
@@ -122,7 +125,8 @@ def test_files_that_were_joined_give_both_or_the_cause(suffix, length):
     (path := Path(f"a.{suffix}")).write_bytes(a + b)
     both = ReadAudio(path=path)().data
     between = both.shape[1] - 192_000 - length
-    assert between == 0 or (suffix == "mp3" and 0 < between < 2400)  # the encoder's padding
+    padding = 576 + 1105 + 2 * 576  # LAME's header frame and delay, and each file's last frame
+    assert between == 0 or (suffix == "mp3" and 0 < between < padding)
     assert lags(both[:, :192_000], noise()) == ([0, 0], pytest.approx(1, abs=0.2))
     assert lags(both[:, 192_000:], second)[1] > 0.8
     path.write_bytes(a + mono)
