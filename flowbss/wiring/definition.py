@@ -36,11 +36,13 @@ class Node:
         """Where the first of `keys` that has a place was written, or else the entry."""
         return next((self.places[key] for key in (*keys, "") if key in self.places), Place())
 
+    def all_wires(self) -> Iterator[str]:
+        for wires in self.wires.values() if isinstance(self.wires, dict) else [self.wires]:
+            yield from [wires] if isinstance(wires, str) else wires
+
     def feeders(self) -> Iterator[str]:
         """The name of each block or graph input that a wire comes from."""
-        for wires in self.wires.values() if isinstance(self.wires, dict) else [self.wires]:
-            for wire in [wires] if isinstance(wires, str) else wires:
-                yield wire.partition(".")[0]
+        return (wire.partition(".")[0] for wire in self.all_wires())
 
     def with_param(self, name: str, value: Any, place: Place) -> "Node":
         params, places = {**self.params, name: value}, {**self.places, name: place}
@@ -52,6 +54,7 @@ class Definition:
     """The sections of a graph file. `inputs` maps names to type names, `outputs` to wires.
 
     `places` has keys such as "params.fft_size"; `faults` holds what reading the file found wrong.
+    `text` is the file as it was read, whose comments and layout are kept when it is written.
     """
 
     description: str = ""
@@ -61,6 +64,7 @@ class Definition:
     outputs: dict[str, str] = field(default_factory=dict)
     sweep: Mapping[str, Any] = field(default_factory=dict)  # as written: experiments read it
     source: str = field(default="", compare=False)
+    text: str = field(default="", compare=False, repr=False)
     places: dict[str, Place] = field(default_factory=dict, compare=False)
     faults: tuple[Fault, ...] = field(default=(), compare=False)
 

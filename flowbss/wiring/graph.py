@@ -15,13 +15,13 @@ from flowbss.errors import FlowError, FlowWarning, GraphError, Place
 from flowbss.io.staging import Staging
 from flowbss.values.devices import Device
 from flowbss.values.display import view_of
-from flowbss.wiring import graph_file, swapping
+from flowbss.wiring import choices, editing, graph_file, swapping
 from flowbss.wiring.cache import cache
 from flowbss.wiring.definition import Definition, Node, escaped, name_problem, plain
 from flowbss.wiring.plan import Plan
 from flowbss.wiring.scheduler import Result, execute
 from flowbss.wiring.stream import Stream
-from flowbss.wiring.validation import Planner, input_ports, network, validate
+from flowbss.wiring.validation import Planner, examine, input_ports, network, validate
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -38,7 +38,8 @@ class Graph:
     """Blocks and the wires between them.
 
     `add`, `add_input` and `add_output` build the graph in place, and check each step at once.
-    `set` and `swap` return changed copies.
+    `set`, `unset`, `swap`, `insert`, `remove`, `rewire`, `with_output` and `embed` return changed
+    copies, which `validate` checks.
     """
 
     def __init__(self, description: str = "", params: Mapping[str, Any] | None = None) -> None:
@@ -53,9 +54,9 @@ class Graph:
         return cls._of(graph_file.load(reference))
 
     @classmethod
-    def from_yaml(cls, text: str) -> "Graph":
-        """Read the text of a graph file. Its paths are relative to the working directory."""
-        return cls._of(graph_file.loads(text, "<text>", Path.cwd()))
+    def from_yaml(cls, text: str, source: str | os.PathLike[str] = "<text>") -> "Graph":
+        """Read the text of a graph file. Its paths are relative to the file `source`, if given."""
+        return cls._of(graph_file.loads(text, os.fspath(source), Path(source).absolute().parent))
 
     @classmethod
     def _of(cls, definition: Definition) -> "Graph":
@@ -66,8 +67,8 @@ class Graph:
         return graph
 
     def to_yaml(self) -> str:
-        """The text of a graph file that loads as an equal graph."""
-        return graph_file.dumps(self.definition)
+        """The text of a graph file that loads as an equal graph, with any comments it came with."""
+        return graph_file.rewritten(self.definition)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the graph file. Paths in it stay as written, so keep it beside what it reads."""
@@ -135,9 +136,11 @@ class Graph:
 
         `source` is what messages call the place where the value came from.
         """
-        changed = self.definition.copy()
-        changed.set(key, value, Place(source))
-        return self._of(changed)
+        return self._changed(Definition.set, key, value, Place(source))
+
+    def unset(self, key: str) -> "Graph":
+        """A copy in which a block's parameter, such as `ica.iterations`, has its default."""
+        return self._changed(editing.unset, key)
 
     def swap(self, name: str, new: str, *, source: str = "") -> "Graph":
         """A copy in which block `name` is a `new`. It warns of the parameters that it drops."""
@@ -147,6 +150,40 @@ class Graph:
         if dropped := swapping.swap(changed, name, new, Place(source)):
             warnings.warn(swapping.dropped_notice(name, new, dropped), FlowWarning, stacklevel=2)
         return self._of(changed)
+
+    def insert(
+        self, name: str, kind: str, /, on: str, before: str | None = None, **params: Any
+    ) -> "Graph":
+        """A copy with a new block of that type or graph `on` a wire.
+
+        All that read the wire now read the new block, or only the block `before` does. A sink or
+        a metric only listens, and changes no other wire.
+        """
+        return self._changed(editing.insert, name, kind, on, before, params)
+
+    def remove(self, name: str) -> "Graph":
+        """A copy without that block. Those that read its first output get its first input."""
+        return self._changed(editing.remove, name)
+
+    def rewire(self, name: str, /, *wires: str, **named: str | Sequence[str] | None) -> "Graph":
+        """A copy in which some inputs of a block, given as to `add`, read other wires or None."""
+        return self._changed(editing.rewire, name, wires, named)
+
+    def with_output(self, name: str, wire: str | None) -> "Graph":
+        """A copy whose output `name` gives `wire`, or with None a copy without that output."""
+        return self._changed(editing.set_output, name, wire)
+
+    def embed(self, name: str) -> "Graph":
+        """A copy in which the subgraph `name` is written out, so that its wiring can be changed."""
+        return self._changed(editing.embed, name)
+
+    def _changed(self, edit: Callable[..., None], *arguments: Any) -> "Graph":
+        edit(changed := self.definition.copy(), *arguments)
+        return self._of(changed)
+
+    def replacements(self, name: str) -> list[str]:
+        """The types that `swap` can put in the place of block `name`, as its wires fit them."""
+        return choices.replacements(self.definition, examine(self.definition)[0], name)
 
     def validate(self) -> Plan:
         """The checked plan for a run. Raises a GraphError that lists every fault."""

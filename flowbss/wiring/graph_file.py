@@ -1,16 +1,19 @@
 """The graph file format: finding a file, reading it into a Definition, and writing one."""
 
 import os
+import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from flowbss.authoring import catalogue
 from flowbss.authoring.paths import locate
-from flowbss.errors import Fault, FlowError, GraphError, Place, suggest
+from flowbss.errors import Fault, FlowError, FlowWarning, GraphError, Place, suggest
 from flowbss.wiring import yaml_text
 from flowbss.wiring.definition import Definition, Node, Wires, name_problem
+from flowbss.wiring.yaml_patch import patched
 from flowbss.wiring.yaml_text import Section, inline
 
 VERSION = 1
@@ -21,6 +24,11 @@ def shipped_graphs() -> dict[str, Path]:
     """The file of each graph that ships with flowbss, by name. Its folder is its kind."""
     root = Path(str(files("flowbss.graphs")))
     return {path.stem: path for path in sorted(root.glob("*/*.yaml"))}
+
+
+def names_graph(name: str) -> bool:
+    """Whether `name` is a shipped graph's, or looks like the path of a graph file."""
+    return name in shipped_graphs() or name.endswith((".yaml", ".yml"))
 
 
 def find(reference: str | os.PathLike[str]) -> Path:
@@ -58,7 +66,9 @@ def loads(text: str | bytes, source: str, folder: Path) -> Definition:
     if not isinstance(document, Section):
         problem = "is empty" if document is None else "is not a graph"
         raise GraphError([Fault(Place(source, 1), f"{problem}: a graph file needs `blocks:`")])
-    return _Parser(source, faults).definition(document, Place(source, 1))
+    graph = _Parser(source, faults).definition(document, Place(source, 1))
+    graph.text = yaml_text.decoded(text)
+    return graph
 
 
 class _Parser:
@@ -150,6 +160,20 @@ def _wires(written: Any) -> Wires | None:
 def dumps(graph: Definition) -> str:
     """The text of a graph file that loads as `graph`."""
     return yaml_text.dump({"version": VERSION, **_document(graph)})
+
+
+def rewritten(graph: Definition) -> str:
+    """The same, as the text that `graph` was read from with only the changes made since."""
+    if not graph.text:
+        return dumps(graph)
+    wanted = _document(graph)
+    with suppress(GraphError):
+        text = patched(graph.text, _document(loads(graph.text, "", Path())), wanted)
+        if text == graph.text or _document(loads(text, "", Path())) == wanted:
+            return text
+    message = f"could not keep the comments and layout of {graph.source}"
+    warnings.warn(message, FlowWarning, stacklevel=3)
+    return dumps(graph)
 
 
 def _document(graph: Definition) -> dict[str, Any]:

@@ -35,8 +35,9 @@ def swap(graph: Definition, name: str, new: str, place: Place) -> list[str]:
         graph.nodes[outer] = replace(node, params=kept).with_param(f"{inner}.type", new, place)
         return dropped
 
-    is_graph = new in graph_file.shipped_graphs() or new.endswith((".yaml", ".yml"))
-    if is_graph and (node.graph is not None or new not in catalogue.block_types()):
+    if graph_file.names_graph(new) and (
+        node.graph is not None or new not in catalogue.block_types()
+    ):
         refused = node.params.keys() - graph_file.load(new).params.keys()
         node = replace(node, type=None, graph=new)
     else:

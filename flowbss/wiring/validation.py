@@ -24,12 +24,18 @@ MOST_HINTS = 30  # each "did you mean" looks through every block, so later fault
 
 def validate(graph: Definition) -> Plan:
     """The plan for running `graph`, or a GraphError with all its faults."""
+    plan, faults = examine(graph)
+    if faults:
+        raise GraphError(faults)
+    return plan
+
+
+def examine(graph: Definition) -> tuple[Plan, list[Fault]]:
+    """As much of the plan as is sound, and all the faults."""
     planner = Planner(graph)
     planner.add_all()
     planner.plan.outputs = planner.outputs()
-    if planner.faults:
-        raise GraphError(planner.faults)
-    return planner.plan
+    return planner.plan, planner.faults
 
 
 def network(graph: Definition) -> "nx.MultiDiGraph[str]":

@@ -3,6 +3,7 @@
 A graph file is data: tags are refused, and size, depth and aliases are bounded.
 """
 
+import codecs
 import io
 import re
 from pathlib import Path
@@ -48,6 +49,18 @@ def parse(text: str | bytes, source: str, folder: Path | None) -> tuple[Any, lis
     except (YAMLError, ValueError, AssertionError, OverflowError) as error:
         raise GraphError([_syntax_fault(error, source)]) from None
     return (None if root is None else reader.value(root, 0)), reader.faults
+
+
+def encoding_of(content: bytes) -> str:
+    """UTF-16 if its mark leads, or else UTF-8. With either, a mark decodes as U+FEFF."""
+    marks = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+    return marks.get(content[:2], "utf-8")
+
+
+def decoded(content: str | bytes) -> str:
+    """A file's text without a byte order mark, and with `\\n` ending its lines."""
+    text = content if isinstance(content, str) else content.decode(encoding_of(content))
+    return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
 
 
 class _Reader:

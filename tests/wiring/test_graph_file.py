@@ -71,8 +71,9 @@ def test_a_broken_file_gets_its_cause(saved, message):
 @pytest.mark.parametrize("name", graph_file.shipped_graphs())
 def test_every_shipped_graph_survives_the_round_trip(name):
     graph = Graph.load(name)
-    assert Graph.from_yaml(graph.to_yaml()) == graph
-    assert graph.to_yaml().startswith("version: 1\n")
+    assert graph.to_yaml() == graph_file.find(name).read_text(encoding="utf-8")
+    assert Graph.from_yaml(anew := graph_file.dumps(graph.definition)) == graph
+    assert anew.startswith("version: 1\n")
 
 
 numbers = st.floats(-300, 300)
