@@ -7,6 +7,7 @@ from .authoring.context import Observer as Observer
 from .authoring.paths import InputFile as InputFile
 from .authoring.paths import OutputFile as OutputFile
 from .authoring.separator import Separator as Separator
+from .authoring.traits import Traits as Traits
 from .errors import FlowError as FlowError
 from .errors import FlowWarning as FlowWarning
 from .errors import GraphError as GraphError

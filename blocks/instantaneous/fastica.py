@@ -8,6 +8,7 @@ from pydantic import Field
 from flowbss.authoring.context import Context
 from flowbss.authoring.iteration import Iterations, Tolerance, iterate
 from flowbss.authoring.separator import check_frames, check_source_count
+from flowbss.authoring.traits import Traits
 from flowbss.blocks.frequency.separators.complex_fastica import ComplexFastica
 from flowbss.blocks.instantaneous.components import (
     Components,
@@ -49,6 +50,10 @@ class Fastica(Instantaneous):
     )
     iterations: Iterations = 500
     tolerance: Tolerance = 1e-3
+
+    def traits_of(self, kind: type | None) -> Traits | None:
+        """In a Signal, a source's scale is one gain, which does no harm."""
+        return Traits(aligned=False, at_microphone=False) if kind is Spectrogram else None
 
     def run(self, data: SignalOrSpectrogram, context: Context) -> Components[SignalOrSpectrogram]:
         if isinstance(data, Signal):

@@ -5,6 +5,7 @@ from pydantic import Field
 
 from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
+from flowbss.authoring.traits import FINISHED
 from flowbss.blocks.metrics.decibels import decibels
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
@@ -23,6 +24,8 @@ class BssEval(Block):
     the `mixture`, which by default is the sum of the images where the reference is Images.
     Figures stop at 120 dB either way, so a perfect or a silent estimate still gets a number.
     """
+
+    needs = FINISHED
 
     taps: int = Field(
         512, ge=1, le=4096, description="The length of the filter that SDR forgives on a source."

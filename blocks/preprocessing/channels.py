@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import Field, NonNegativeInt
 
 from flowbss.authoring.block import Block
+from flowbss.authoring.traits import AS_INPUT
 from flowbss.errors import FlowError
 from flowbss.streaming import Memoryless
 from flowbss.values.channels import channel_numbers
@@ -12,6 +13,8 @@ from flowbss.values.signals import Signal, SignalOrSpectrogram
 
 class Stack(Block):
     """Join signals of one rate and length into one, channel after channel."""
+
+    gives = AS_INPUT
 
     def run(self, signals: list[Signal]) -> Signal:
         if len(rates := {signal.rate for signal in signals}) > 1:
@@ -25,6 +28,8 @@ class Stack(Block):
 
 class SelectChannels(Block):
     """Keep some channels, in the order given."""
+
+    gives = AS_INPUT
 
     channels: list[NonNegativeInt | str] = Field(
         min_length=1, description="Each channel's number, counting from 0, or its name."

@@ -5,12 +5,15 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from flowbss.authoring.block import Block
+from flowbss.authoring.traits import AS_INPUT
 from flowbss.errors import FlowError
 from flowbss.values.signals import Signal
 
 
 class Filter(Block):
     """Keep a band of frequencies, with no delay: a Butterworth filter run forward and back."""
+
+    gives = AS_INPUT
 
     low: float | None = Field(None, gt=0, description="Remove what lies below this, in Hz.")
     high: float | None = Field(None, gt=0, description="Remove what lies above this, in Hz.")

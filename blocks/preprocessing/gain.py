@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from flowbss.authoring.block import Block
+from flowbss.authoring.traits import AS_INPUT
 from flowbss.errors import FlowError, counted
 from flowbss.streaming import Memoryless
 from flowbss.values.signals import Signal
@@ -18,6 +19,8 @@ class Gain(Block):
 
     The result is a new origin: `project_back` and the metrics of a demixing system look no further.
     """
+
+    gives = AS_INPUT
 
     db: Decibels | list[Decibels] = Field(
         0, description="The gain in dB: one for all channels, or one for each."

@@ -6,12 +6,15 @@ import numpy as np
 from pydantic import Field
 
 from flowbss.authoring.block import Block
+from flowbss.authoring.traits import AS_INPUT
 from flowbss.numerics.memory import require_memory
 from flowbss.values.signals import Signal
 
 
 class Resample(Block):
     """Change the sample rate, with no delay and no aliasing."""
+
+    gives = AS_INPUT
 
     rate: int = Field(ge=1, le=768_000, description="The new rate, in samples a second.")
 

@@ -3,12 +3,15 @@
 from pydantic import Field
 
 from flowbss.authoring.block import Block
+from flowbss.authoring.traits import AS_INPUT
 from flowbss.errors import FlowError
 from flowbss.values.signals import Signal
 
 
 class Trim(Block):
     """Keep one stretch of time."""
+
+    gives = AS_INPUT
 
     start: float = Field(0, ge=0, description="In seconds.")
     duration: float | None = Field(

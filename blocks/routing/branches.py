@@ -5,6 +5,7 @@ from typing import Generic, NamedTuple, TypeVar
 from pydantic import Field
 
 from flowbss.authoring.block import Block
+from flowbss.authoring.traits import AS_INPUT
 
 Value = TypeVar("Value")
 
@@ -18,6 +19,8 @@ class Switch(Block):
     """Send a value down one of two branches, as a parameter says. The other does not run."""
 
     takes_gpu_arrays = True
+    branching = "routes"
+    gives = AS_INPUT
 
     enabled: bool = Field(description="Which of the two outputs gets the value.")
 
@@ -26,9 +29,14 @@ class Switch(Block):
 
 
 class Merge(Block):
-    """Join branches again: give the first input whose branch ran."""
+    """Join branches again: give the first input whose branch ran.
+
+    Of branches that all run, it would drop all but one. `sum` and `stack` keep them all.
+    """
 
     takes_gpu_arrays = True
+    branching = "merges"
+    gives = AS_INPUT
 
     def run(self, branches: list[Value]) -> Value:
         return branches[0]

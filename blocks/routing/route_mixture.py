@@ -35,6 +35,7 @@ class RouteMixture(Block):
     """
 
     takes_gpu_arrays = True
+    branching = "routes"
 
     sources: int | None = Field(None, ge=1, description="How many; null is one a channel.")
     reference: Reference = Field(

@@ -13,6 +13,7 @@ from pydantic import Field, model_validator
 from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
 from flowbss.authoring.paths import OutputFile, suffix_among
+from flowbss.authoring.traits import FINISHED
 from flowbss.errors import FlowError
 from flowbss.io.audio import writing
 from flowbss.io.audio.lossless import SAMPLE_BYTES, Format
@@ -43,6 +44,8 @@ class WriteAudio(Block):
     together, with a warning. It removes the numbered files
     that an earlier run left beyond this run's.
     """
+
+    needs = FINISHED
 
     path: OutputFile = Field(
         description="Its suffix picks the format: wav, flac, aiff, ogg or mp3. With `{n}` in its "

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from flowbss.authoring.block import Block
+from flowbss.authoring.traits import AS_INPUT, Traits
 from flowbss.errors import FlowError
 from flowbss.numerics.devices import on_host
 from flowbss.numerics.memory import require_memory
@@ -24,6 +25,7 @@ class Stft(Block):
     """
 
     takes_gpu_arrays = True
+    gives = AS_INPUT
 
     size: int | None = Field(None, ge=2, le=MAX_SIZE, description="The frame length in samples.")
     ms: float | None = Field(
@@ -83,6 +85,8 @@ class Istft(Block):
     """The inverse of `stft`: a signal of exactly the original length, with no delay."""
 
     takes_gpu_arrays = True
+    gives = AS_INPUT
+    needs = Traits(aligned=True)
 
     def run(self, spectrogram: Spectrogram) -> Signal:
         return spectrogram.to_signal()

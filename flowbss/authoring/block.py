@@ -13,6 +13,7 @@ from flowbss.authoring import registry
 from flowbss.authoring.context import Run
 from flowbss.authoring.paths import WRITES
 from flowbss.authoring.ports import Ports, mismatch
+from flowbss.authoring.traits import Branching, Traits
 from flowbss.errors import FlowError, ParameterError, listing, suggest
 
 RESERVED = frozenset({"type", "in", "graph", "seed", "device", "method"})
@@ -38,6 +39,9 @@ class Block(BaseModel):
     type_name: ClassVar[str]
     takes_gpu_arrays: ClassVar[bool] = False
     side_effects: ClassVar[bool] = False
+    gives: ClassVar[Traits | None] = None  # None says nothing, and draws no warning
+    needs: ClassVar[Traits] = Traits()
+    branching: ClassVar[Branching | None] = None
     run: ClassVar[Callable[..., Any]]
 
     if not TYPE_CHECKING:  # type checkers should go on reading the signature from the fields
@@ -74,6 +78,10 @@ class Block(BaseModel):
     def suits_gpu(self) -> bool:
         """Whether it takes GPU arrays with its present parameters."""
         return self.takes_gpu_arrays
+
+    def traits_of(self, kind: type | None) -> Traits | None:
+        """What it `gives` in an output of that type, with its present parameters."""
+        return self.gives
 
     def output_paths(self) -> list[str]:
         """The values of its OutputFile parameters."""

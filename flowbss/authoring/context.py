@@ -88,6 +88,10 @@ class Run:
         """The files that the run writes."""
         return list(self.staging.staged)
 
+    def warn(self, message: str) -> None:
+        self.warnings.append(message)
+        self.observer.warning(message)
+
     def placed(self, name: str, block: "Block", inputs: dict[str, Any]) -> dict[str, Any]:
         """The inputs of `block`, moved to where it will run."""
         if self.device == "cpu":
@@ -145,8 +149,7 @@ class Context:
     def warn(self, message: str) -> None:
         """Tell the user something about the result."""
         self._remark(Context.warn, message)
-        self._run.warnings.append(f"`{self.name}`: {message}")
-        self._run.observer.warning(self._run.warnings[-1])
+        self._run.warn(f"`{self.name}`: {message}")
 
     def note(self, message: str) -> None:
         """Tell the user in a sentence what was found. The command prints it with the result."""

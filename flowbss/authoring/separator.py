@@ -12,6 +12,7 @@ from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
 from flowbss.authoring.guarded_model import GuardedModel
 from flowbss.authoring.iteration import Iterations, Tolerance, iterate
+from flowbss.authoring.traits import Traits
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
 from flowbss.numerics.devices import is_on_host
@@ -38,6 +39,8 @@ class Separator(Block):
 
     A subclass only has to give its source model.
     """
+
+    gives = Traits(aligned=True, at_microphone=False)
 
     sources: int | None = Field(
         None,

@@ -36,9 +36,7 @@ def run(
             f"`{name}` needs the input {listing(inputs)}: use it inside another graph, or if it is "
             f"a method, as `flowbss separate FILE -o DIR --method {name}`"
         )
-    if not graph.definition.outputs and not any(
-        t.block.output_paths() for t in graph.validate().tasks
-    ):
+    if not graph.definition.outputs and not any(t.block.output_paths() for t in graph.plan().tasks):
         raise FlowError(
             f"`{name}` would give nothing: add `outputs:`, or a block such as `write_audio`"
         )

@@ -1,11 +1,12 @@
 """`flowbss validate`."""
 
 import json
+import sys
 
 import typer
 
 from flowbss.cli import options
-from flowbss.errors import GraphError, counted
+from flowbss.errors import Fault, GraphError, counted
 
 
 def validate(
@@ -13,7 +14,7 @@ def validate(
     changes: options.Changes,
     as_json: options.Json = False,
 ) -> None:
-    """Check a graph without running it, and list every fault with its line."""
+    """Check a graph without running it, and list every fault and warning with its line."""
     from flowbss.experiments.design import checked_plan
     from flowbss.wiring.graph import Graph
 
@@ -22,12 +23,20 @@ def validate(
     except GraphError as error:
         if not as_json:
             raise
-        faults = [
-            {"file": at.source, "line": at.line, "message": text} for at, text in error.faults
-        ]
-        print(json.dumps({"valid": False, "faults": faults}, indent=2))
+        _print_json(error.faults, [])
         raise typer.Exit(2) from None
     if as_json:
-        print(json.dumps({"valid": True, "faults": []}, indent=2))
-    else:
-        print(f"{name} is valid: {counted(len(plan.tasks), 'block')}")
+        _print_json([], plan.warnings)
+        return
+    for warning in plan.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+    doubts = f", with {counted(len(plan.warnings), 'warning')}" if plan.warnings else ""
+    print(f"{name} is valid: {counted(len(plan.tasks), 'block')}{doubts}")
+
+
+def _print_json(faults: list[Fault], warnings: list[Fault]) -> None:
+    def listed(found: list[Fault]) -> list[dict[str, object]]:
+        return [{"file": at.source, "line": at.line, "message": text} for at, text in found]
+
+    report = {"valid": not faults, "faults": listed(faults)}
+    print(json.dumps(report | ({"warnings": listed(warnings)} if warnings else {}), indent=2))

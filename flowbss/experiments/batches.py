@@ -72,7 +72,7 @@ def batch(
 def _jobs(
     graph: Graph, options: FileOptions, folders: dict[Path, Path], seed: int, force: bool
 ) -> list[Job]:
-    plan = graph.validate()
+    plan = graph.plan()
     steps = steps_of(plan)
     code = Code.of(step.type for step in steps)
     outlets = {name: outlet[:2] for name, outlet in plan.outputs.items()}

@@ -85,7 +85,8 @@ class Design:
         """Every run with its labels, in the order of the table."""
         if not recordings and RECORDING in self.grid.by:
             raise FlowError(f"`by` names `{RECORDING}`, but the sweep was given no recordings")
-        for message in sorted(self._dropped):
+        doubts = (str(warning) for _, _, plan in self.cases for warning in plan.warnings)
+        for message in sorted({*self._dropped, *doubts}):
             warnings.warn(message, FlowWarning, stacklevel=2)
         counts = [recording.sources() for recording in recordings]
         jobs = []
@@ -114,7 +115,7 @@ class Design:
 
 
 def checked_plan(graph: Graph) -> Plan:
-    """`graph.validate()`, whose error also lists the faults of every case of the graph's sweep."""
+    """`graph.plan()`, whose error also lists the faults of every case of the graph's sweep."""
     faults = []
     try:
         if graph.definition.sweep:
@@ -122,7 +123,7 @@ def checked_plan(graph: Graph) -> Plan:
     except GraphError as error:
         faults += error.faults
     try:
-        plan = graph.validate()
+        plan = graph.plan()
     except GraphError as error:
         faults += error.faults
     if faults:

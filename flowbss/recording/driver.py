@@ -59,7 +59,7 @@ def separate_piecewise(
 
     with run.step("read"):
         mixture, stretches = excerpts = excerpts_of(recording, layout)
-    surveyed = survey(graph.validate(), excerpts, recording, layout.without_excerpts, run)
+    surveyed = survey(graph.plan(), excerpts, recording, layout.without_excerpts, run)
     first = FirstPass(graph, mixture, run, stretches, surveyed)
     layout = layout.without_excerpts if first.sources.identified else layout
     first.require_same_timing("take a long recording in segments")
@@ -78,7 +78,7 @@ def separate_piecewise(
 
 def aliases_of_sources(graph: Graph) -> list[str]:
     """`sources`, and the outputs that name the same wire."""
-    outlets = graph.validate().outputs
+    outlets = graph.plan().outputs
     return [name for name, outlet in outlets.items() if outlet == outlets["sources"]]
 
 

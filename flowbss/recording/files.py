@@ -116,7 +116,7 @@ def separate_recording(
     recording, destination, clocks = open_recording(paths, options, run, gives_tracks(graph), sync)
     start = options.start + synchronised_start(clocks)
     graph, talkers = with_turns_of(graph, paths[0], start, recording.shape.duration, run)
-    kinds = {name: outlet.kind for name, outlet in graph.validate().outputs.items()}
+    kinds = {name: outlet.kind for name, outlet in graph.plan().outputs.items()}
     destination.check(
         expected_shape(graph, recording.shape), kinds, talkers if "activity" in kinds else ()
     )

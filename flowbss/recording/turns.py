@@ -17,7 +17,7 @@ def with_turns_of(
     The turns are read here too, so that a fault in them shows before the work.
     """
     talkers: tuple[str, ...] = ()
-    for name, block, _ in graph.validate().tasks:
+    for name, block, _ in graph.plan().tasks:
         if isinstance(block, ReadActivity) and block.path:
             part = {
                 "start": block.start + start,

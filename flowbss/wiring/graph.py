@@ -186,6 +186,13 @@ class Graph:
         return choices.replacements(self.definition, examine(self.definition)[0], name)
 
     def validate(self) -> Plan:
+        """As `plan`, and it warns of each likely mistake."""
+        plan = self.plan()
+        for warning in plan.warnings:
+            warnings.warn(str(warning), FlowWarning, stacklevel=2)
+        return plan
+
+    def plan(self) -> Plan:
         """The checked plan for a run. Raises a GraphError that lists every fault."""
         return validate(self.definition)
 
@@ -227,7 +234,9 @@ class Graph:
         self, run: Run, inputs: Mapping[str, Any], keep: Iterable[str] = (), reuse: bool = False
     ) -> Result:
         """Run as one part of a larger `run`, whose files all appear together."""
-        plan, bound = self.validate(), self._bound(inputs)
+        plan, bound = self.plan(), self._bound(inputs)
+        for warning in plan.warnings:
+            run.warn(str(warning))
         if os.path.isfile(self.definition.source):
             run.staging.protect(Path(self.definition.source))
         kept = [keep] if isinstance(keep, str) else keep
@@ -240,7 +249,7 @@ class Graph:
 
     def stream(self, rate: float) -> Stream:
         """Start on live audio at `rate`. Raises, naming them, if some blocks cannot stream."""
-        return Stream(self.validate(), rate)
+        return Stream(self.plan(), rate)
 
     def __call__(self, *inputs: Any, seed: int = 0, **named: Any) -> Any:
         """Run the graph as a block, and return its first output."""

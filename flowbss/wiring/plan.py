@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from flowbss.authoring.block import Block
-from flowbss.errors import FlowError, suggest
+from flowbss.errors import Fault, FlowError, suggest
 from flowbss.wiring.definition import Definition
 
 
@@ -42,12 +42,14 @@ class Plan:
     """A valid graph with its subgraphs expanded. `outlets` holds every block's, by port.
 
     `subgraphs` has each one as it was used: after the changes that its parent made to it.
+    `warnings` are its likely mistakes, which do not stop it from running.
     """
 
     tasks: list[Task] = field(default_factory=list)
     outputs: dict[str, Outlet] = field(default_factory=dict)
     outlets: dict[str, dict[str, Outlet] | None] = field(default_factory=dict)
     subgraphs: dict[str, Definition] = field(default_factory=dict)
+    warnings: list[Fault] = field(default_factory=list)
 
     def wires(self) -> dict[str, Outlet]:
         """Every wire by its name, those inside subgraphs too. A first output has no port in it."""

@@ -15,6 +15,7 @@ from flowbss.errors import Fault, FlowError, GraphError, ParameterError, Place, 
 from flowbss.wiring import graph_file
 from flowbss.wiring.definition import Definition, Node, escaped, substituted
 from flowbss.wiring.plan import UNKNOWN, Feeds, Outlet, Plan, Task, outlets_of
+from flowbss.wiring.review import review
 from flowbss.wiring.swapping import apply_changes
 
 MAX_NESTING = 16
@@ -35,6 +36,8 @@ def examine(graph: Definition) -> tuple[Plan, list[Fault]]:
     planner = Planner(graph)
     planner.add_all()
     planner.plan.outputs = planner.outputs()
+    if not planner.faults:
+        planner.plan.warnings = review(graph, planner.plan, planner.nodes)
     return planner.plan, planner.faults
 
 
@@ -60,6 +63,7 @@ class Planner:
         self.graph = graph
         self.plan: Plan = parent.plan if parent else Plan()
         self.faults: list[Fault] = parent.faults if parent else []
+        self.nodes: dict[str, Node] = parent.nodes if parent else {}  # of the plan's tasks
         self.prefix: str = f"{parent.prefix}{name}." if parent else ""
         self.files: tuple[str, ...] = (*(parent.files if parent else ()), graph.source)
         self._loaded: dict[tuple[str, Path], Definition] = parent._loaded if parent else {}
@@ -128,7 +132,7 @@ class Planner:
         }
 
     def _add_block(self, name: str, node: Node, block: type[Block]) -> dict[str, Outlet]:
-        ports = block.ports()
+        ports, self.nodes[self.prefix + name] = block.ports(), node
         feeds = self._feeds(name, node, ports)
         params = self._parameters(name, node)
         try:

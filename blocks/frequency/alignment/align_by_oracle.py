@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from flowbss.authoring.block import Block
+from flowbss.authoring.traits import Traits
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
 from flowbss.numerics.assignment import best_orders
@@ -18,6 +19,8 @@ class AlignByOracle(Block):
     It takes the order in which the outputs, each freely scaled, leave the least error against the
     references. Outputs beyond the number of references come last.
     """
+
+    gives = Traits(aligned=True)
 
     microphone: int = Field(0, ge=0, description="Which microphone of Images to compare with.")
 

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from flowbss.authoring.block import Block
+from flowbss.authoring.traits import Traits
 from flowbss.blocks.frequency.alignment.likelihood_ratio import align_by_likelihood
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
@@ -18,6 +19,7 @@ class AlignPermutations(Block):
     """Put each source on one output in every bin, by when it sounds, for any number of sources."""
 
     takes_gpu_arrays = True
+    gives = Traits(aligned=True)
 
     criterion: Literal["power_ratio", "likelihood_ratio"] = Field(
         "power_ratio",

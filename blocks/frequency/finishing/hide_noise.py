@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from flowbss.authoring.block import Block
+from flowbss.authoring.traits import FINISHED
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
 from flowbss.numerics.convolution import moving_average
@@ -26,6 +27,7 @@ class HideNoise(Block):
     """
 
     takes_gpu_arrays = True
+    needs = FINISHED
 
     strength: float = Field(3, ge=0, le=100, description="A factor on the noise that it finds.")
     frame_ms: float = Field(64, gt=0, le=1000, description="The frame length.")

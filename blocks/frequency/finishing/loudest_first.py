@@ -6,6 +6,7 @@ from pydantic import Field
 from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
 from flowbss.authoring.separator import check_source_count
+from flowbss.authoring.traits import AS_INPUT
 from flowbss.values.signals import LOWEST_AUDIO_RATE, Signal
 
 
@@ -13,6 +14,7 @@ class LoudestFirst(Block):
     """Order the sources by level, loudest first. Put it after `project_back`."""
 
     takes_gpu_arrays = True
+    gives = AS_INPUT
 
     count: int | None = Field(None, ge=1, description="How many to keep; null keeps all.")
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from flowbss.authoring.block import Block
+from flowbss.authoring.traits import FINISHED
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
 from flowbss.numerics.assignment import best_orders
@@ -21,6 +22,7 @@ class OwnMicrophones(Block):
     """
 
     takes_gpu_arrays = True
+    gives = FINISHED
 
     def run(self, sources: Spectrogram) -> Spectrogram:
         if sources.projected:

@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeInt
 
 from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
+from flowbss.authoring.traits import Traits
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
 from flowbss.numerics.stft import Framing
@@ -32,6 +33,7 @@ class ProjectBack(Block):
     """
 
     takes_gpu_arrays = True
+    gives = Traits(at_microphone=True)
 
     reference: Reference = None
 

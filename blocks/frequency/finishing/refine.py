@@ -5,6 +5,7 @@ from pydantic import Field
 
 from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
+from flowbss.authoring.traits import FINISHED
 from flowbss.blocks.frequency.finishing.cancelling import Canceller
 from flowbss.errors import FlowError
 from flowbss.numerics.stft import Framing, fast_size
@@ -20,6 +21,7 @@ class Refine(Block):
     """
 
     takes_gpu_arrays = True
+    needs = FINISHED
 
     iterations: int = Field(4, ge=0, le=1000, description="How often the variances are renewed.")
     filter_ms: float = Field(

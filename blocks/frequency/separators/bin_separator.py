@@ -17,6 +17,7 @@ from flowbss.authoring.separator import (
     demixed,
     resumed,
 )
+from flowbss.authoring.traits import Traits
 from flowbss.errors import counted
 from flowbss.numerics import Array
 from flowbss.numerics.linalg import adjoint, covariance, multiply, nearest_whitening, principal_axes
@@ -45,6 +46,7 @@ class BinSeparator(Block):
     """Scales and reduces the bins, and iterates the `learner` that a subclass gives."""
 
     whitens: ClassVar[bool] = True
+    gives = Traits(aligned=False, at_microphone=False)
 
     sources: int | None = Field(
         None,
@@ -61,6 +63,13 @@ class BinSeparator(Block):
 
     def learns_in_turn(self) -> bool:
         return False
+
+    def keeps_order(self) -> bool:
+        """Whether it is asked to keep the bins in one order by itself."""
+        return self.learns_in_turn()
+
+    def traits_of(self, kind: type | None) -> Traits | None:
+        return Traits(aligned=True, at_microphone=False) if self.keeps_order() else self.gives
 
     def run(self, spectrogram: Spectrogram, context: Context) -> Separated:
         check_source_count(self.sources, spectrogram.channels)

@@ -10,6 +10,7 @@ from collections.abc import Callable
 import numpy as np
 from pydantic import Field
 
+from flowbss.authoring.traits import Traits
 from flowbss.blocks.frequency.alignment.likelihood_ratio import (
     envelopes,
     likeliest_orders,
@@ -24,6 +25,8 @@ from flowbss.numerics.linalg import multiply
 
 class Davies(BinSeparator):
     """Separate each bin by a fixed point in which a source's bins share a time envelope."""
+
+    gives = Traits(aligned=True, at_microphone=False)
 
     jump: bool = Field(
         True, description="Reorder each bin by the likelihood ratio in every iteration."

@@ -15,6 +15,7 @@ from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
 from flowbss.authoring.iteration import Iterations, Tolerance, iterate
 from flowbss.authoring.separator import Separated, check_frames, demixed, resumed, start_demixer
+from flowbss.authoring.traits import FINISHED
 from flowbss.blocks.frequency.finishing.project_back import Reference, at_reference
 from flowbss.blocks.frequency.separators.auxiva import BinHeuristic
 from flowbss.blocks.frequency.separators.ilrma import Bases, WarmUp
@@ -38,6 +39,7 @@ class Fastmnmf(Block):
     """
 
     takes_gpu_arrays = True
+    gives = FINISHED
 
     sources: int | None = Field(None, ge=1, le=64, description="null gives one a channel.")
     bases: Bases = 8

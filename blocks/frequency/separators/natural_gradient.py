@@ -60,6 +60,9 @@ class NaturalGradient(BinSeparator):
     def learns_in_turn(self) -> bool:
         return self.start == "previous_bin"
 
+    def keeps_order(self) -> bool:
+        return self.learns_in_turn() or self.influence > 0
+
     def learner(self, spectra: Array) -> Callable[[slice, Array], BinLearner]:
         steps = self.step * relative_steps(input_magnitudes(spectra), self.step_control)
         return lambda bins, start: GradientLearner(

@@ -4,6 +4,7 @@ It is the shared spatial update with the weights 1 / |y|, those of a Laplace den
 """
 
 from flowbss.authoring.context import Context
+from flowbss.authoring.traits import Traits
 from flowbss.blocks.frequency.separators.rule_switch import RuleSwitch
 from flowbss.numerics.spatial import Laplace, SourceModel
 from flowbss.values.signals import Spectrogram
@@ -16,6 +17,7 @@ class PerBinIca(RuleSwitch):
     """
 
     takes_gpu_arrays = True
+    gives = Traits(aligned=False, at_microphone=False)
 
     def source_model(self, spectrogram: Spectrogram, context: Context) -> SourceModel:
         return Laplace()

@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from flowbss.authoring.context import Context
 from flowbss.authoring.separator import Separated, Separator
+from flowbss.authoring.traits import Traits
 from flowbss.blocks.frequency.separators.bin_separator import BinSeparator, Start
 from flowbss.blocks.frequency.separators.complex_fastica import ComplexFastica
 from flowbss.blocks.frequency.separators.davies import Davies
@@ -51,6 +52,10 @@ class RuleSwitch(Separator):
 
     def suits_gpu(self) -> bool:
         return super().suits_gpu() and self.rule == "auxiliary"
+
+    def traits_of(self, kind: type | None) -> Traits | None:
+        other = self._other_block()
+        return other.traits_of(kind) if other else self.gives
 
     def run(self, spectrogram: Spectrogram, context: Context) -> Separated:
         other = self._other_block()

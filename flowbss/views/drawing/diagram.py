@@ -69,7 +69,7 @@ def diagram_of(
 
     With a run's `seconds`, each block has its time, and a subgraph that did not run stays shut.
     """
-    return _Builder(graph.validate(), depth, seconds).diagram(graph.definition, "")
+    return _Builder(graph.plan(), depth, seconds).diagram(graph.definition, "")
 
 
 class _Builder:

@@ -10,7 +10,7 @@ from flowbss.wiring.graph import Graph
 
 def resolved_yaml(graph: Graph) -> str:
     """Subgraphs stay nested, as a block's seed derives from its whole name."""
-    plan = graph.validate()
+    plan = graph.plan()
     blocks = {task.name: task.block for task in plan.tasks}
 
     def node(name: str, written: Node) -> Node:

@@ -53,7 +53,7 @@ class RunReport(Observer):
 
     def __init__(self, graph: Graph, run: Run, title: str, command: str) -> None:
         self._graph, self._run, self._title, self._command = graph, run, title, command
-        self._plan = graph.validate()
+        self._plan = graph.plan()
         run.staging.probe(FILE_NAME)
         self._mixture = next((outlet[:2] for outlet in _mixtures(self._plan)), None)
         self._saved = [outlet[:2] for outlet in _fed_to_sinks(self._plan)][:MOST_SOUNDS]
