@@ -7,13 +7,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import networkx as nx
 import numpy as np
 
-MARGIN = 22  # between two boxes in a row
-LANE_MARGIN = 14  # beside a wire that passes through it
+MARGIN = 14  # between two boxes in a row
+LANE_MARGIN = 11  # beside a wire that passes through it
+GAP = 18  # between rows, or less beside a row of small labels
 SWEEPS = 4
 
 
@@ -28,30 +29,19 @@ class Spot:
     y: float = 0
 
 
-class Pin(NamedTuple):
-    """Where a wire meets a spot, `offset` to the right of its centre."""
-
-    spot: Spot
-    offset: float = 0
-
-    @property
-    def x(self) -> float:
-        return self.spot.x + self.offset
-
-
 @dataclass(eq=False)
 class Link:
-    """A wire that goes down at least `span` rows. `pins` gains one for each row that it passes.
+    """A wire that goes down at least `span` rows. `spots` gains one for each row it passes.
 
     Where one of two wires has to bend, it is the one with less `stiffness`.
     """
 
-    pins: list[Pin]
+    spots: list[Spot]
     span: int
     stiffness: float
 
 
-Hop = tuple[Pin, Pin]  # a piece of wire between neighbouring rows
+Hop = tuple[Spot, Spot]  # a piece of wire between neighbouring rows
 
 
 def arrange(
@@ -72,9 +62,7 @@ def _rows(
     """Each spot goes just below what feeds it, or if nothing does, just above what it feeds."""
     dag: nx.DiGraph[Spot] = nx.DiGraph()
     dag.add_nodes_from(spots)
-    dag.add_edges_from(
-        (link.pins[0].spot, link.pins[1].spot, {"span": link.span}) for link in links
-    )
+    dag.add_edges_from((link.spots[0], link.spots[1], {"span": link.span}) for link in links)
     for spot in nx.topological_sort(dag):
         spot.row = max((up.row + edge["span"] for up, edge in dag.pred[spot].items()), default=2)
     for spot in first:
@@ -82,10 +70,6 @@ def _rows(
     for spot in spots:
         if spot.row and not dag.pred[spot] and dag.succ[spot]:
             spot.row = min(down.row - edge["span"] for down, edge in dag.succ[spot].items())
-    tallest = {spot.row: spot for spot in sorted(spots, key=lambda spot: spot.height)}
-    for spot in spots:  # a dead end beside a tall subgraph would leave an empty column under it
-        if dag.pred[spot] and not dag.succ[spot] and tallest[spot.row].height > 3 * spot.height:
-            spot.row += 2
     bottom = max(spot.row for spot in spots) + 1
     for spot in last:
         spot.row = bottom
@@ -98,43 +82,40 @@ def _rows(
 
 
 def _route(rows: list[list[Spot]], links: Sequence[Link]) -> dict[Hop, float]:
-    """Each hop, and the cost of bending it. Wires from one pin share a lane through each row."""
+    """Each hop, and the cost of bending it. Wires from one spot share a lane through each row."""
     hops: dict[Hop, float] = {}
-    lanes: dict[tuple[Pin, int], Pin] = {}
+    lanes: dict[tuple[Spot, int], Spot] = {}
     for link in links:
-        start, end = link.pins
-        for row in range(start.spot.row + 1, end.spot.row):
+        start, end = link.spots
+        for row in range(start.row + 1, end.row):
             if (start, row) not in lanes:
-                lanes[start, row] = Pin(Spot(row=row))
-                rows[row].append(lanes[start, row].spot)
-            link.pins.insert(-1, lanes[start, row])
-        for hop in pairwise(link.pins):  # a long wire bends, rather than a short one, at its ends
-            between_lanes = not hop[0].spot.width and not hop[1].spot.width
-            cost = 4 if between_lanes else link.stiffness * (1 + 1 / len(link.pins))
+                lanes[start, row] = Spot(row=row)
+                rows[row].append(lanes[start, row])
+            link.spots.insert(-1, lanes[start, row])
+        for hop in pairwise(link.spots):  # a long wire bends, rather than a short one, at its ends
+            between_lanes = not hop[0].width and not hop[1].width
+            cost = 4 if between_lanes else link.stiffness * (1 + 1 / len(link.spots))
             hops[hop] = max(cost, hops.get(hop, 0))
     return hops
 
 
 def _order(rows: list[list[Spot]], hops: Iterable[Hop]) -> None:
     """Sort each row by the mean place of its neighbours, down and up, and keep the best order."""
-    above: dict[Spot, list[Pin]] = defaultdict(list)
-    below: dict[Spot, list[Pin]] = defaultdict(list)
+    above: dict[Spot, list[Spot]] = defaultdict(list)
+    below: dict[Spot, list[Spot]] = defaultdict(list)
     for start, end in hops:
-        above[end.spot].append(start)
-        below[start.spot].append(end)
+        above[end].append(start)
+        below[start].append(end)
     place = {spot: index for row in rows for index, spot in enumerate(row)}
 
-    def place_of(pin: Pin) -> float:
-        return place[pin.spot] + pin.offset / (pin.spot.width + 1)
-
     def crossings(row: list[Spot]) -> int:
-        ends = np.array([(place[spot], place_of(pin)) for spot in row for pin in below[spot]])
+        ends = np.array([(place[spot], place[end]) for spot in row for end in below[spot]])
         return int(np.sum((ends[:, None] - ends).prod(-1) < 0)) if len(ends) > 1 else 0
 
     tried = []
     for sweep, neighbours in [(rows, above), (rows[::-1], below)] * SWEEPS:
         for row in sweep:
-            pulls = {spot: [*map(place_of, neighbours[spot])] or [place[spot]] for spot in row}
+            pulls = {spot: [place[each] for each in neighbours[spot] or [spot]] for spot in row}
             row.sort(key=lambda spot: sum(pulls[spot]) / len(pulls[spot]))
             place |= {spot: index for index, spot in enumerate(row)}
         tried.append((sum(map(crossings, rows)), [list(row) for row in rows]))
@@ -153,8 +134,7 @@ def _spread(rows: list[list[Spot]], hops: Mapping[Hop, float]) -> None:
         margin = MARGIN if left.width and right.width else LANE_MARGIN
         limits.append((left, right, None, (left.width + right.width) / 2 + margin))
     for travel, (start, end) in enumerate(hops, len(column)):
-        limits.append((start.spot, end.spot, travel, start.offset - end.offset))
-        limits.append((end.spot, start.spot, travel, end.offset - start.offset))
+        limits += [(start, end, travel, 0), (end, start, travel, 0)]
     matrix: Any = lil_array((len(limits), len(column) + len(hops)))
     for index, (left, right, slack, _) in enumerate(limits):
         matrix[index, column[left]], matrix[index, column[right]] = 1, -1
@@ -172,10 +152,10 @@ def _stack(rows: list[list[Spot]], hops: Iterable[Hop]) -> None:
     """Set y, leaving more room under a row whose wires have further to go sideways."""
     travel = [0.0] * len(rows)
     for start, end in hops:
-        travel[start.spot.row] = max(travel[start.spot.row], abs(end.x - start.x))
+        travel[start.row] = max(travel[start.row], abs(end.x - start.x))
     top = 0.0
-    for row, sideways in zip(rows, travel, strict=True):
-        height = max(spot.height for spot in row)
+    for row, below, sideways in zip(rows, [*rows[1:], []], travel, strict=True):
+        heights = [max((spot.height for spot in each), default=0) for each in (row, below)]
         for spot in row:
             spot.y = top
-        top += height + round(16 + min(0.16 * sideways, 36))
+        top += heights[0] + round(min(*heights, GAP) * 0.9 + min(0.07 * sideways, 16))

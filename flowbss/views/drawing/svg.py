@@ -1,147 +1,170 @@
-"""A diagram as SVG. Each subgraph is laid out alone, and is then one large box in its parent."""
+"""A diagram as SVG. Each open subgraph is a panel of its own, beside the graph that uses it."""
 
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 
-from flowbss.views.drawing.diagram import Arrow, Box, Diagram, End
-from flowbss.views.drawing.layers import Link, Pin, Spot, arrange
-from flowbss.views.templating import duration, render
+from flowbss.views.drawing.diagram import Arrow, Box, Diagram
+from flowbss.views.drawing.layers import Link, Spot, arrange
+from flowbss.views.templating import render
 
 LETTER = 0.61  # of the font size: the type is monospaced, so text can be measured without a font
-BLOCK_HEIGHT, PORT_HEIGHT, LABEL_HEIGHT = 38, 20, 12
-PADDING = 16  # inside a subgraph's frame
-HEADING = 44  # the height of a subgraph's
+BLOCK_HEIGHT, LINE_HEIGHT, PORT_HEIGHT, LABEL_HEIGHT = 24, 12, 20, 13
+LINE_LETTERS = 28  # of a block's parameters
+PADDING = 16  # inside a panel, and between two
+HEADING = 24  # the height of a panel's
+LEAST_COLUMN = 640  # panels stack this high before they stand side by side
 ARROWHEAD = 5
-STIFFNESS = {"subgraph": 3, "output": 0.7}  # of a wire by where it leads: the main line is straight
 
 
 class Wire(NamedTuple):
-    """An SVG path, and the tip of its arrowhead if it ends at a box."""
+    """An arrow's SVG path, and the tip of its head if it ends at a box."""
 
     path: str
     tip: tuple[float, float] | None
-    branch: bool
+    arrow: Arrow
     skipped: bool
 
 
 @dataclass
 class Sheet:
-    """One level of a diagram, placed. `inner` has the sheet of each open subgraph."""
+    """One level of a diagram, placed."""
 
     width: float
     height: float
     boxes: dict[Box, Spot]
-    inner: dict[Box, "Sheet"]
-    labels: list[tuple[str, Spot]]
+    labels: list[tuple[Arrow, Spot]]
     wires: list[Wire]
 
 
-class Frame(NamedTuple):
-    """An open subgraph's size, where its sheet and its border go, and its heading's width."""
+@dataclass
+class Panel:
+    """A sheet on the page: the graph's own, or under a heading that of the subgraph `box`."""
 
+    box: Box | None
+    sheet: Sheet
     width: float
     height: float
-    left: float
-    top: float
-    border_top: float
-    border_bottom: float
-    heading: float
+    left: float = 0
+    top: float = 0
 
 
 def to_svg(diagram: Diagram) -> str:
     """An `<svg>` element, for a file or a page, in light or dark as the viewer prefers."""
-    times = (box.seconds or 0 for level in diagram.levels() for box in level.boxes if not box.inner)
+    times = (box.seconds or 0 for level in diagram.levels() for box in level.boxes)
+    panels = panels_of(diagram)
     return render(
         "flowbss.views.drawing",
         "graph.svg",
         title=diagram.title,
-        sheet=lay_out(diagram),
-        frame_of=frame_of,
+        panels=panels,
+        width=max(panel.left + panel.width for panel in panels),
+        height=max(panel.top + panel.height for panel in panels),
+        lines_of=lines_of,
+        width_of=width_of,
         slowest=max(times, default=0),
     ).lstrip()
 
 
+def panels_of(diagram: Diagram) -> list[Panel]:
+    """In columns as high as the tallest panel. Each goes into the first that has room for it."""
+    opened = [(box, box.inner) for level in diagram.levels() for box in level.boxes if box.inner]
+    panels = [_panel(box, lay_out(level)) for box, level in [(None, diagram), *opened]]
+    most = max(LEAST_COLUMN, *(panel.height for panel in panels))
+    columns: list[list[Panel]] = []
+    for panel in panels:
+        for column in columns:
+            if (top := column[-1].top + column[-1].height + PADDING) + panel.height <= most:
+                panel.top = top
+                column.append(panel)
+                break
+        else:
+            columns.append([panel])
+    left = 0.0
+    for column in columns:
+        width = max(panel.width for panel in column)
+        for panel in column:
+            panel.left, panel.width = left, width
+        left += width + PADDING
+    return panels
+
+
+def _panel(box: Box | None, sheet: Sheet) -> Panel:
+    heading = width_of(box.key, 12) + width_of(f" {box.kind}", 10) if box else 0
+    height = sheet.height + 2 * PADDING + (HEADING if box else 0)
+    return Panel(box, sheet, max(sheet.width, heading) + 2 * PADDING, height)
+
+
 def lay_out(diagram: Diagram) -> Sheet:
-    inner = {box: lay_out(box.inner) for box in diagram.boxes if box.inner}
-    spots = {box: Spot(*_size(box, inner.get(box))) for box in diagram.boxes}
+    spots = {box: Spot(*_size(box)) for box in diagram.boxes}
     if not spots:
-        return Sheet(0, 0, {}, {}, [], [])
-
-    def pin(end: End) -> Pin:
-        if end.at is end.box:
-            return Pin(spots[end.box])
-        frame = frame_of(end.box, inner[end.box])
-        return Pin(spots[end.box], frame.left + inner[end.box].boxes[end.at].x - frame.width / 2)
-
+        return Sheet(0, 0, {}, [], [])
     # A named output is a small node of its own, so that its name has room.
-    labels: dict[tuple[End, str], Spot] = {}
+    labels: dict[str, tuple[Arrow, Spot]] = {}
     links: dict[Link, Arrow] = {}
-    for arrow in dict.fromkeys(diagram.arrows):
-        start, key = pin(arrow.source), (arrow.source, arrow.label)
-        if arrow.label and key not in labels:
-            labels[key] = Spot(_width(arrow.label, 10), LABEL_HEIGHT)
-            links[Link([start, Pin(labels[key])], 1, 0.5)] = arrow
-        ends = [Pin(labels[key]) if arrow.label else start, pin(arrow.target)]
-        stiffness = STIFFNESS.get(arrow.target.box.role, 1)
+    fed = Counter(arrow.target.box for arrow in diagram.arrows)
+    for arrow in {(each.wire, each.target.box): each for each in diagram.arrows}.values():
+        start = spots[arrow.source.box]
+        if arrow.label and arrow.wire not in labels:
+            labels[arrow.wire] = arrow, Spot(width_of(arrow.label, 10), LABEL_HEIGHT)
+            links[Link([start, labels[arrow.wire][1]], 1, 0.3)] = arrow
+        ends = [labels[arrow.wire][1] if arrow.label else start, spots[arrow.target.box]]
+        # A chain is straight, and wires bend where they fork or join.
+        stiffness = 1 / (fed[arrow.target.box] + bool(arrow.label))
         links[Link(ends, 1 if arrow.label else 2, stiffness)] = arrow
     first, last = ([spots[b] for b in spots if b.role == role] for role in ("input", "output"))
-    rows = arrange([*spots.values(), *labels.values()], list(links), first, last)
+    named = [spot for _, spot in labels.values()]
+    rows = arrange([*spots.values(), *named], list(links), first, last)
 
     bottoms = [max(spot.y + spot.height for spot in row) for row in rows]
     width = max(spot.x + spot.width / 2 for row in rows for spot in row)
-    boxed = set(spots.values())
     wires = [
-        _wire(link, arrow, bottoms, link.pins[-1].spot in boxed) for link, arrow in links.items()
+        _wire(link, arrow, bottoms, link.spots[-1] not in named) for link, arrow in links.items()
     ]
     wires.sort(key=lambda wire: not wire.skipped)  # where they share a lane, the live one shows
-    named = [(label, spot) for (_, label), spot in labels.items()]
-    return Sheet(width, bottoms[-1], spots, inner, named, wires)
+    return Sheet(width, bottoms[-1], spots, list(labels.values()), wires)
 
 
-def frame_of(box: Box, sheet: Sheet) -> Frame:
-    """Ports sit on the border. The heading is inside it, to the left of whatever is beside it."""
-    roles, heading = {each.role for each in sheet.boxes}, _heading_width(box)
-    left, top, border_top = float(PADDING), HEADING, 0.0
-    if "input" in roles:
-        neighbours = [spot for spot in sheet.boxes.values() if spot.y < PORT_HEIGHT + HEADING]
-        clear = min(spot.x - spot.width / 2 for spot in neighbours)
-        left, top, border_top = max(left, heading + 2 * PADDING - clear), 0, PORT_HEIGHT / 2
-    height = top + sheet.height + (0 if "output" in roles else PADDING)
-    border_bottom = height - (PORT_HEIGHT / 2 if "output" in roles else 0)
-    width = max(left + sheet.width, PADDING + heading) + PADDING
-    return Frame(width, height, left, top, border_top, border_bottom, heading)
+def lines_of(box: Box) -> Iterator[str]:
+    """The parameters that were written, as many to a line as fit."""
+    line = ""
+    for setting in box.chosen:
+        if cell_len(setting) > LINE_LETTERS:
+            setting = set_cell_size(setting, LINE_LETTERS - 1) + "…"
+        if line and cell_len(f"{line}, {setting}") > LINE_LETTERS:
+            yield line
+            line = ""
+        line += f", {setting}" if line else setting
+    if line:
+        yield line
 
 
-def _size(box: Box, sheet: Sheet | None) -> tuple[float, float]:
-    if sheet:
-        return frame_of(box, sheet)[:2]
+def _size(box: Box) -> tuple[float, float]:
     if box.role in ("input", "output"):
-        return _width(box.name, 11) + 22, PORT_HEIGHT
-    return max(_heading_width(box) + 20, 132), BLOCK_HEIGHT
+        return width_of(box.name, 11) + 22, PORT_HEIGHT
+    lines, kind = list(lines_of(box)), "" if box.kind == box.name else f" {box.kind}"
+    widths = [width_of(box.name, 12) + width_of(kind, 10), *(width_of(line, 10) for line in lines)]
+    return max(*widths, 44) + 18, BLOCK_HEIGHT + LINE_HEIGHT * len(lines)
 
 
-def _heading_width(box: Box) -> float:
-    time = "" if box.seconds is None else f"  {duration(box.seconds)}"
-    return max(_width(box.name, 12) + _width(time, 10), _width(box.kind, 10))
-
-
-def _width(text: str, size: float) -> float:
+def width_of(text: str, size: float) -> float:
     return round(cell_len(text) * size * LETTER)
 
 
 def _wire(link: Link, arrow: Arrow, bottoms: list[float], pointed: bool) -> Wire:
     """Straight through each row, and an S between one row and the next."""
-    first, last = link.pins[0], link.pins[-1]
-    steps = [f"M{first.x:.1f} {first.spot.y + first.spot.height:g}"]
-    for start, end in pairwise(link.pins):
-        top = bottoms[start.spot.row]
-        bottom = end.spot.y - (ARROWHEAD if pointed and end is last else 0)
+    first, last = link.spots[0], link.spots[-1]
+    steps = [f"M{first.x:.1f} {first.y + first.height:g}"]
+    for start, end in pairwise(link.spots):
+        top = bottoms[start.row]
+        bottom = end.y - (ARROWHEAD if pointed and end is last else 0)
         middle = (top + bottom) / 2
         steps.append(
             f"V{top:g}C{start.x:.1f} {middle:g} {end.x:.1f} {middle:g} {end.x:.1f} {bottom:g}"
         )
-    skipped = arrow.source.box.skipped or arrow.target.box.skipped
-    return Wire("".join(steps), (last.x, last.spot.y) if pointed else None, arrow.branch, skipped)
+    skipped = arrow.source.box.skipped or (pointed and arrow.target.box.skipped)
+    return Wire("".join(steps), (last.x, last.y) if pointed else None, arrow, skipped)

@@ -27,7 +27,7 @@ def to_mermaid(diagram: Diagram) -> str:
                 yield indent + ids[box] + shape.format(quoted(box.name, box.kind))
 
     lines = ["flowchart TD", *boxes(diagram, "  ")]
-    for source, target, label, branch in _arrows(diagram):
+    for source, target, label, branch, _ in _arrows(diagram):
         arrow = ("-.->" if branch else "-->") + (f"|{quoted(label)}|" if label else "")
         lines.append(f"  {ids[source.at]} {arrow} {ids[target.at]}")
     return "\n".join(lines)
@@ -55,7 +55,7 @@ def to_dot(diagram: Diagram) -> str:
 
     lines = [f"digraph {quoted(diagram.title)} {{", "  node [shape=box, style=rounded]"]
     lines += boxes(diagram, "  ")
-    for source, target, label, branch in _arrows(diagram):
+    for source, target, label, branch, _ in _arrows(diagram):
         style = [f"label={quoted(label)}"] * bool(label) + ["style=dashed"] * branch
         styled = f" [{', '.join(style)}]" if style else ""
         lines.append(f"  {ids[source.at]} -> {ids[target.at]}{styled}")
@@ -69,4 +69,6 @@ def _ids(diagram: Diagram) -> dict[Box, str]:
 
 
 def _arrows(diagram: Diagram) -> Iterator[Arrow]:
-    return (arrow for level in diagram.levels() for arrow in level.arrows)
+    """One that starts at a port inside a subgraph needs no label."""
+    arrows = (arrow for level in diagram.levels() for arrow in level.arrows)
+    return (arrow._replace(label="") if arrow.source.box.inner else arrow for arrow in arrows)

@@ -8,9 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flowbss import Graph
-from flowbss.views.drawing import diagram_of, to_dot, to_mermaid, to_svg
-from flowbss.views.drawing.svg import lay_out
-from flowbss.wiring.graph_file import shipped_graphs
+from flowbss.views.drawing import diagram_of, level_of, to_dot, to_mermaid, to_svg
+from flowbss.views.drawing.svg import lay_out, panels_of
+from flowbss.wiring.graph_file import loads, shipped_graphs
+from flowbss.wiring.validation import examine
 
 SVG = "{http://www.w3.org/2000/svg}"
 BRANCHED = """\
@@ -45,8 +46,6 @@ def check_layout(sheet):
             for spot in spots:
                 across = abs(float(x) - spot.x) < spot.width / 2
                 assert not (across and float(top) < spot.y + spot.height / 2 < float(bottom))
-    for inner in sheet.inner.values():
-        check_layout(inner)
 
 
 @pytest.mark.parametrize("name", ["auto", "demo", "kim_park_figure_5", "thesis_figure_5_3"])
@@ -55,7 +54,41 @@ def test_every_block_is_drawn_and_nothing_overlaps(name):
     plan, diagram = graph.validate(), diagram_of(graph)
     expected = [task.name for task in plan.tasks] + list(plan.subgraphs)
     assert sorted(texts(to_svg(diagram), "name")) == sorted(n.split(".")[-1] for n in expected)
+    panels = panels_of(diagram)
+    for panel in panels:
+        check_layout(panel.sheet)
+    for a, b in combinations(panels, 2):
+        assert a.left != b.left or a.top + a.height <= b.top
+
+
+def test_auto_fits_a_screen_and_shows_the_parameters_that_were_written():
+    svg = to_svg(diagram_of(Graph.load("auto").set("iterations", 17)))
+    root = ElementTree.fromstring(svg)
+    assert float(root.get("width")) < 1600
+    assert float(root.get("height")) < 1100
+    assert "iterations: 17" in texts(svg, "setting")
+    assert not any("null" in text or "$" in text for text in texts(svg, "setting"))
+
+
+def test_a_graph_with_faults_is_drawn_with_each_on_its_block():
+    text = """\
+blocks:
+  a: {type: demo_speech, count: many}
+  b: {type: centre, in: [a, c]}
+  c: {type: center, in: b}
+  d: {graph: fast, in: a.nothing, ica.iterations: -1}
+  e: 3
+  f: {type: gain, in: a}
+outputs: {x: gone, y: f}
+"""
+    graph = loads(text, "g.yaml", Path())
+    plan, faults = examine(graph)
+    diagram = level_of(graph, plan, faults)
+    assert [box.name for box in diagram.boxes if box.faults] == [*"abde"]
+    assert "did you mean `center`?" in "".join(diagram.boxes[1].faults)
+    assert texts(to_svg(diagram), "name") == [*"abcdef"]
     check_layout(lay_out(diagram))
+    assert [box.key for box in level_of(graph, plan, faults, "d").boxes if box.faults] == ["d.ica"]
 
 
 @settings(max_examples=25)
@@ -69,16 +102,26 @@ def test_any_wiring_is_laid_out_without_overlap(feeders):
 
 
 def test_branches_are_named_and_each_runs_straight_down():
-    sheet = lay_out(diagram_of(Graph.load("auto"), depth=0))
-    assert {"convolutive", "instantaneous", "underdetermined"} <= dict(sheet.labels).keys()
+    text = """\
+inputs: {x: Signal}
+blocks:
+  fork: {type: switch, in: x, enabled: true}
+  a1: {type: center, in: fork.enabled}
+  a2: {type: gain, in: a1, db: -3}
+  b1: {type: center, in: fork.disabled}
+  b2: {type: center, in: b1}
+  join: {type: merge, in: [a2, b2]}
+"""
+    sheet = lay_out(diagram_of(Graph.from_yaml(text)))
+    assert [arrow.label for arrow, _ in sheet.labels] == ["enabled", "disabled"]
     x = {box.name: round(spot.x) for box, spot in sheet.boxes.items()}
-    assert x["stft"] == x["white"] == x["ica"] != x["frames"] == x["masks"]
+    assert x["a1"] == x["a2"] != x["b1"] == x["b2"]
 
 
 def test_times_add_up_in_a_subgraph_and_one_that_did_not_run_stays_shut():
     graph = Graph.from_yaml(BRANCHED)
     ran = to_svg(diagram_of(graph, seconds={"end": 0.02, "node.zero": 1.5, "join": 0}))
-    assert texts(ran, "time") == ["20 ms", "1.5 s", "1.5 s", "<1 ms"]
+    assert texts(ran, "time") == ["20 ms", "1.5 s", "<1 ms", "1.5 s"]
     skipped = to_svg(diagram_of(graph, seconds={"end": 0.02, "join": 0}))
     assert texts(skipped, "name") == ["end", "node", "join"]
     assert "node: graph (did not run)" in skipped
