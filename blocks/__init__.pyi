@@ -22,6 +22,7 @@ from flowbss.blocks.instantaneous.infomax import Infomax as Infomax
 from flowbss.blocks.instantaneous.remove_components import RemoveComponents as RemoveComponents
 from flowbss.blocks.instantaneous.sobi import Sobi as Sobi
 from flowbss.blocks.metrics.bss_eval import BssEval as BssEval
+from flowbss.blocks.metrics.bss_eval_images import BssEvalImages as BssEvalImages
 from flowbss.blocks.metrics.convergence import Convergence as Convergence
 from flowbss.blocks.metrics.cross_talk import CrossTalk as CrossTalk
 from flowbss.blocks.metrics.diarisation_error import DiarisationError as DiarisationError

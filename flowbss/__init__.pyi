@@ -19,6 +19,7 @@ from .recording.files import separate_files as separate_files
 from .values.activity import Activity as Activity
 from .values.masks import Masks as Masks
 from .values.scores import History as History
+from .values.scores import Quantity as Quantity
 from .values.scores import Scores as Scores
 from .values.segments import Segment as Segment
 from .values.signals import Images as Images

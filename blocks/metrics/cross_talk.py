@@ -8,7 +8,7 @@ from flowbss.blocks.metrics.performance_matrix import performance
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
 from flowbss.values.filters import path_gains
-from flowbss.values.scores import Scores
+from flowbss.values.scores import Quantity, Scores
 from flowbss.values.signals import Signal
 from flowbss.values.systems import LinearSystem
 
@@ -22,6 +22,11 @@ class CrossTalk(Block):
     says which. Where W A has filters, an entry is a filter's RMS gain, which counts bands that
     the sources leave empty as much as any other: `output_sir` suits that case better.
     """
+
+    quantities = (
+        Quantity("cross_talk", "Cross-talk", best="lowest"),
+        Quantity("amari", "Amari index", best="lowest"),
+    )
 
     def run(
         self, demixing: Demixing, mixing: LinearSystem, sources: Signal | None = None

@@ -7,7 +7,7 @@ from flowbss.authoring.block import Block
 from flowbss.errors import FlowError
 from flowbss.numerics.assignment import best_pairs
 from flowbss.values.activity import Activity
-from flowbss.values.scores import Scores
+from flowbss.values.scores import Quantity, Scores
 
 
 class DiarisationError(Block):
@@ -19,6 +19,13 @@ class DiarisationError(Block):
 
     collar: float = Field(
         0, ge=0, description="Seconds not scored on each side of a reference turn's start and stop."
+    )
+
+    quantities = (
+        Quantity("der", "DER", "%", "lowest"),
+        Quantity("missed", "Missed", "%", "lowest"),
+        Quantity("false_alarm", "False alarm", "%", "lowest"),
+        Quantity("confusion", "Confusion", "%", "lowest"),
     )
 
     def run(self, estimate: Activity, reference: Activity) -> Scores:

@@ -5,7 +5,7 @@ import numpy as np
 from flowbss.authoring.block import Block
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
-from flowbss.values.scores import Scores
+from flowbss.values.scores import Quantity, Scores
 from flowbss.values.signals import Signal
 
 ODD_WEIGHT = 36 / (8 * np.sqrt(3) - 9)
@@ -17,6 +17,8 @@ class NonGaussianity(Block):
 
     Kurtosis is above 0 for a peaked density such as speech has, and below for a flat one.
     """
+
+    quantities = (Quantity("kurtosis", "Kurtosis"), Quantity("negentropy", "Negentropy", "nats"))
 
     def run(self, signal: Signal) -> Scores:
         spans = np.ptp(signal.data, axis=1, keepdims=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from flowbss.authoring.block import Block
-from flowbss.blocks.metrics.decibels import decibels
+from flowbss.blocks.metrics.decibels import decibels, in_decibels
 from flowbss.blocks.metrics.demixing import Demixing, linear_part
 from flowbss.numerics import Array
 from flowbss.numerics.assignment import best_pairs
@@ -20,6 +20,8 @@ class OutputSir(Block):
     ratio at the microphone where it is best. Filtering a source costs nothing here, so read it
     beside the SDR of `bss_eval`, which also scores results that are not linear in the mixture.
     """
+
+    quantities = in_decibels(sir="SIR", input_sir="Input SIR")
 
     def run(self, demixing: Demixing, reference: Images) -> Scores:
         system = linear_part(demixing, reference.data.shape[1])

@@ -15,6 +15,7 @@ from flowbss.authoring.paths import WRITES
 from flowbss.authoring.ports import Ports, mismatch
 from flowbss.authoring.traits import Branching, Traits
 from flowbss.errors import FlowError, ParameterError, listing, suggest
+from flowbss.values.scores import Quantity
 
 RESERVED = frozenset({"type", "in", "graph", "seed", "device", "method"})
 
@@ -43,6 +44,7 @@ class Block(BaseModel):
     needs: ClassVar[Traits] = Traits()
     branching: ClassVar[Branching | None] = None
     run: ClassVar[Callable[..., Any]]
+    quantities: ClassVar[tuple[Quantity, ...]] = ()  # what the figures of its Scores are
 
     if not TYPE_CHECKING:  # type checkers should go on reading the signature from the fields
 

@@ -1,13 +1,13 @@
 """`flowbss score`."""
 
 import json
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer.core import TyperCommand
 
 from flowbss.cli import options
-from flowbss.cli.options import option
+from flowbss.cli.options import flag, option
+from flowbss.errors import FlowError
 
 LISTS = ("--reference", "--estimate", "--mixture")
 
@@ -28,32 +28,55 @@ class ListOptions(TyperCommand):
 
 
 def score(
-    reference: Annotated[list[str], option("FILE...", "The true sources, one a channel.")],
+    reference: Annotated[list[str], option("FILE...", "The true sources.")],
     estimate: Annotated[list[str], option("FILE...", "The separated sources, in any order.")],
-    mixture: Annotated[
-        list[str] | None, option("FILE...", "Adds the gains over its first channel.")
+    mixture: Annotated[list[str] | None, option("FILE...", "Adds the gains over it.")] = None,
+    images: Annotated[
+        bool | None,
+        flag(
+            "--images/--no-images",
+            "Whether each file is one source at several microphones, or each channel a source. "
+            "By default, several files with the same number of channels are a source each.",
+        ),
     ] = None,
+    also: Annotated[str | None, option("NAME,...", "Add stoi, pesq or both.")] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Give SDR, SIR, SAR and SI-SDR in dB, and which estimate is which source."""
+    """Give SDR, SIR, SAR and SI-SDR in dB, or for stereo sources BSS Eval's images form."""
     from flowbss.blocks.metrics.bss_eval import BssEval
+    from flowbss.blocks.metrics.bss_eval_images import BssEvalImages
     from flowbss.blocks.sources.read_audio import ReadAudio
+    from flowbss.io.audio.sources import channels_per_source
     from flowbss.values.scores import Scores
 
-    truth, found = ReadAudio(path=reference)(), ReadAudio(path=estimate)()
-    scores = BssEval()(found, truth, mixture and ReadAudio(path=mixture)())
+    files = {"estimate": estimate, "reference": reference}
+    signals = {
+        role: ReadAudio(path=paths)().relabelled(
+            channels_per_source=channels_per_source(paths, images, mixture or ())
+        )
+        for role, paths in files.items()
+    }
+    as_images = all(signal.channels_per_source > 1 for signal in signals.values())
+    if as_images and also:
+        raise FlowError("--also is for sources of one channel, but these have several")
+    wanted = {"also": also.split(",")} if also else {}
+    scorer = BssEvalImages() if as_images else BssEval(**wanted)  # type: ignore[arg-type]
+    scores = scorer(*signals.values(), mixture and ReadAudio(path=mixture)())
     if as_json:
         print(json.dumps(scores.to_json(), indent=2, allow_nan=False))
         return
     labels = {}
-    for role, paths in (("reference", reference), ("estimate", estimate)):
-        names = [name for path in paths for name in _channel_names(path)]
+    for role in scores.labels:
+        names = files[role] if signals[role].channels_per_source > 1 else _channels(files[role])
         labels[role] = [names[n] for n in scores[role]]
     print(Scores(scores.figures, labels))
 
 
-def _channel_names(path: str) -> list[str]:
-    from flowbss.io.audio.reading import AudioFile
+def _channels(paths: list[str]) -> list[str]:
+    from flowbss.io.audio.sources import channels_of
 
-    count = AudioFile(Path(path), duration=1).shape.channels
-    return [f"{path}:{n}" for n in range(count)] if count > 1 else [path]
+    return [
+        f"{path}:{n}" if count > 1 else path
+        for path, count in zip(paths, channels_of(paths), strict=True)
+        for n in range(count)
+    ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,16 @@ from flowbss.errors import FlowError, suggest
 from flowbss.numerics import Array
 from flowbss.values.display import view_of
 from flowbss.values.ownership import sealed
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """How a printed table heads the `figure` of that name, and which value it sets in bold."""
+
+    figure: str
+    heading: str
+    unit: str = ""
+    best: Literal["highest", "lowest"] | None = None
 
 
 @dataclass(frozen=True, eq=False, init=False)

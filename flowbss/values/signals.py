@@ -286,6 +286,12 @@ class Images:
             )
         return Signal(self.data[:, microphone], self.rate, projected=True)
 
+    def as_signal(self) -> Signal:
+        """Every source at every microphone, one source after another."""
+        _, width, length = self.data.shape
+        data = self.data.reshape(-1, length)
+        return Signal(data, self.rate, projected=True, channels_per_source=width)
+
     def __repr__(self) -> str:
         sources, microphones, _ = self.data.shape
         return f"Images({counted(sources, 'source')} at {counted(microphones, 'microphone')})"

@@ -6,7 +6,7 @@ from mir_eval.separation import bss_eval_sources
 
 from flowbss import FlowError, FlowWarning, Signal
 from flowbss.blocks import BssEval, DemoSpeech, DiffuseRoom, Filter, Resample, Trim
-from flowbss.blocks.metrics.bss_eval import _projected
+from flowbss.blocks.metrics.projections import projected
 from flowbss.numerics.convolution import correlate
 from flowbss.numerics.threads import using_threads
 
@@ -85,4 +85,4 @@ def test_the_projection_is_the_least_squares_one():
     padded = np.pad(estimates, ((0, 0), (0, 69))).T
     expected = np.sum((delayed @ np.linalg.lstsq(delayed, padded)[0]) ** 2, axis=0)
     auto, cross = correlate(references, references, 70), correlate(references, estimates, 70)
-    np.testing.assert_allclose(_projected(auto, cross), expected, rtol=1e-7)
+    np.testing.assert_allclose(projected(auto, cross), expected, rtol=1e-7)
