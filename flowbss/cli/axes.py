@@ -14,6 +14,7 @@ def section_of(
     sets: list[str],
     seeds: str | None,
     baseline: list[str] | None,
+    metrics: list[str] | None,
     lists: dict[str, str | None],
 ) -> Section:
     """The options as a `sweep:` section, each with its name in place of a line."""
@@ -29,8 +30,11 @@ def section_of(
     if baseline:
         pairs = _each_assigned("--baseline", baseline).items()
         section["baseline"] = {key: many[0] if len(many) == 1 else many for key, many in pairs}
+    if metrics:
+        section["metrics"] = list(map(value_of, metrics))
     section |= {key: list(split(names)) for key, names in lists.items() if names is not None}
     section.places = {key: Place(f"--{key}") for key in section if key != "axes"}
+    section.places["metrics"] = Place("--metric")
     return section
 
 

@@ -27,7 +27,8 @@ def sweep(
     folders: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="[FOLDER...]", help="Recordings to score a method on, one a folder."
+            metavar="[FOLDER...]",
+            help="Recordings to score a method on: one a folder, or a corpus with mix*/, s1/, s2/.",
         ),
     ] = None,
     *,
@@ -51,16 +52,29 @@ def sweep(
     by: Annotated[
         str | None, option(NAMES, "Give each recording or seed a line of its own.")
     ] = None,
-    figures: Annotated[
-        str | None, option(NAMES, "The figures to show, such as sdr,seconds.")
+    metrics: Annotated[
+        list[str] | None,
+        option(
+            "TYPE", "Also score the recordings with this block, or '{type: T, ...}'.", "--metric"
+        ),
     ] = None,
-    stats: Annotated[str | None, option(NAMES, "Any of mean, sd, min and max.")] = None,
+    figures: Annotated[
+        str | None, option(NAMES, "The figures to show, such as sdr,stoi,seconds.")
+    ] = None,
+    stats: Annotated[str | None, option(NAMES, "Any of mean, median, sd, min and max.")] = None,
     baseline: Annotated[
         list[str] | None, option("AXIS=VALUE", "Add paired differences from this value.")
     ] = None,
-    mixture: Annotated[str, option("PATTERN", "A folder's mixture files.")] = "mix*",
-    references: Annotated[str, option("PATTERN", "A folder's true sources.")] = "ref*",
+    mixture: Annotated[
+        str | None, option("PATTERN", "The mixture's files (mix*), or a corpus's folder of them.")
+    ] = None,
+    references: Annotated[
+        str | None, option("PATTERN", "The true sources' files (ref*), or a corpus's folders.")
+    ] = None,
     chart: Annotated[Path | None, option("FILE", "Draw the table, as PNG, SVG or PDF.")] = None,
+    width: Annotated[float | None, option("INCHES", "The chart's width.")] = None,
+    height: Annotated[float | None, option("INCHES", "The chart's height.")] = None,
+    font_size: Annotated[float | None, option("POINTS", "The size of its text.")] = None,
     parallel: options.Parallel,
     report: options.Report = False,
     force: options.Force = False,
@@ -69,7 +83,7 @@ def sweep(
     """Run a graph over a grid of values, seeds and recordings, and tabulate its scores."""
     from flowbss.cli.axes import section_of
     from flowbss.cli.summary import print_outcome
-    from flowbss.experiments.chart import check_chart_path, save_chart
+    from flowbss.experiments.chart import check_chart, save_chart
     from flowbss.experiments.design import Design
     from flowbss.experiments.grid import split
     from flowbss.experiments.recordings import find_recordings
@@ -81,23 +95,26 @@ def sweep(
 
     workers = parallel.workers()
     if chart:
-        check_chart_path(chart, force)
+        check_chart(chart, width, height, font_size, force)
+    elif width or height or font_size:
+        raise FlowError("--width, --height and --font-size are the chart's: add --chart FILE")
     if report:
         Staging(output or Path(), force).probe(FILE_NAME)
     methods = [name] if os.path.isfile(name) else list(split(name))
     if not all(methods):
         raise FlowError(f"`{name}` lacks a name: write the methods as auto,auxiva, with no spaces")
     lists = {"average": average, "by": by, "figures": figures, "stats": stats}
-    design = Design(
-        Graph.load(methods[0]), section_of(methods, swaps or [], sets or [], seeds, baseline, lists)
-    )
+    section = section_of(methods, swaps or [], sets or [], seeds, baseline, metrics, lists)
+    design = Design(Graph.load(methods[0]), section)
     recordings = find_recordings(folders or (), mixture, references)
     with progress_bar() as bar:
         results = carry_out(design, recordings, output, workers, bar, force)
     print(json.dumps(results.to_json(), indent=2) if as_json else results.table)
     print_outcome(results.rows)
     if chart and results.table.figures:
-        save_chart(results.table, chart, force=force)
+        save_chart(
+            results.table, chart, width=width, height=height, font_size=font_size, force=force
+        )
     if report:
         path = write_sweep_report(design, results, output or Path(), context.obj, force)
         print(f"wrote {path}", file=sys.stderr)

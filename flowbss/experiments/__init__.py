@@ -2,8 +2,9 @@
 
 from flowbss.experiments.batches import batch
 from flowbss.experiments.chart import save_chart
-from flowbss.experiments.markup import to_latex, to_markdown
-from flowbss.experiments.recordings import Recording
+from flowbss.experiments.latex import to_latex
+from flowbss.experiments.markdown import to_markdown
+from flowbss.experiments.recordings import Recording, find_recordings
 from flowbss.experiments.results import Results
 from flowbss.experiments.rows import Row
 from flowbss.experiments.running import sweep
@@ -15,6 +16,7 @@ __all__ = [
     "Row",
     "Table",
     "batch",
+    "find_recordings",
     "save_chart",
     "sweep",
     "to_latex",

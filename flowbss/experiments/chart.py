@@ -9,7 +9,14 @@ from flowbss.authoring.paths import suffix_among
 from flowbss.errors import FlowError
 from flowbss.experiments.table import Line, Summary, Table
 from flowbss.io.staging import Staging
-from flowbss.views.plots.canvas import COLOURS, PLAIN, SUFFIXES, save_figure
+from flowbss.views.plots.canvas import (
+    COLOURS,
+    MOST_INCHES,
+    PLAIN,
+    SUFFIXES,
+    fit_to_page,
+    save_figure,
+)
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -18,20 +25,34 @@ if TYPE_CHECKING:
 
 MARKERS = "osD^vPX"
 PANELS_ACROSS = 4
-MOST_INCHES = 150
 
 
-def check_chart_path(path: Path, force: bool = False) -> None:
+def check_chart(
+    path: Path, width: float | None, height: float | None, font_size: float | None, force: bool
+) -> None:
     """Raise, before the runs start, if the chart could not be written."""
+    for name, size in (("width", width), ("height", height), ("font size", font_size)):
+        if size is not None and not 1 <= size <= MOST_INCHES:
+            raise FlowError(f"the chart's {name} must be from 1 to {MOST_INCHES}, not {size:g}")
     suffix_among(path, SUFFIXES, "the chart ")
     Staging(Path(), force).probe(path)
 
 
-def save_chart(table: Table, path: str | Path, *, force: bool = False) -> None:
-    """Write the chart as PNG, SVG or PDF, by the suffix of `path`."""
-    check_chart_path(Path(path), force)
+def save_chart(
+    table: Table,
+    path: str | Path,
+    *,
+    width: float | None = None,
+    height: float | None = None,
+    font_size: float | None = None,
+    force: bool = False,
+) -> None:
+    """Write the chart as PNG, SVG or PDF, by the suffix of `path`. Sizes are inches and points."""
+    check_chart(Path(path), width, height, font_size, force)
     with Run(force=force) as run:
-        save_figure(draw_chart(table), run.staging.stage(path))
+        save_figure(
+            fit_to_page(draw_chart(table), width, height, font_size), run.staging.stage(path)
+        )
 
 
 def draw_chart(table: Table) -> "Figure":
@@ -55,11 +76,12 @@ def draw_chart(table: Table) -> "Figure":
     down = -(-len(table.figures) // across)
     width = max(5.5, 0.8 + 0.08 * max(map(len, names)) + 2.6 * across)
     height = 0.8 + down * (0.6 + len(groups) * (0.14 + 0.13 * len(series)))
-    whole_range = "sd" not in table.stats and {"min", "max"} <= set(table.stats)
+    whole_range = table.centre == "median" or table.beside_centre == ["min", "max"]
     figure = Figure((width, min(height, MOST_INCHES)), layout="constrained")
     for index, name in enumerate(table.figures):
         axes = figure.add_subplot(down, across, index + 1)
-        dots = _panel(axes, name, list(series.values()), groups, whole_range)
+        dots = _panel(axes, name, list(series.values()), groups, table.centre, whole_range)
+        axes.set_xlabel(table.heading(name), **PLAIN)
         first = index % across == 0
         axes.set_yticks(range(len(groups)), names if first else [""] * len(names), **PLAIN)
         axes.set_ylabel(", ".join(side) if first else "", color="0.35", **PLAIN)
@@ -85,6 +107,7 @@ def _panel(
     name: str,
     series: Sequence[dict[tuple[str, ...], Line]],
     groups: Sequence[tuple[str, ...]],
+    centre: str,
     whole_range: bool,
 ) -> list["Artist"]:
     """Draw one figure, and return each series's dots for the legend."""
@@ -98,11 +121,10 @@ def _panel(
         }
         for height, summary in found.items():
             axes.plot(_whiskers(summary, whole_range), [height] * 2, color=COLOURS[index], lw=1.2)
-        means = [summary.mean for summary in found.values()]
-        dots += axes.plot(means, list(found), MARKERS[index], color=COLOURS[index], markersize=5)
+        centres = [getattr(summary, centre) for summary in found.values()]
+        dots += axes.plot(centres, list(found), MARKERS[index], color=COLOURS[index], markersize=5)
     for row in range(0, len(groups), 2):
         axes.axhspan(row - 0.5, row + 0.5, color="0.96", linewidth=0, zorder=0)
-    axes.set_xlabel(name, **PLAIN)
     axes.set_ylim(len(groups) - 0.5, -0.5)
     axes.tick_params(labelsize=9)
     axes.grid(axis="x", color="0.88", linewidth=0.6)
@@ -119,8 +141,8 @@ def _whiskers(summary: Summary, whole_range: bool) -> tuple[float, float]:
 
 def _caption(table: Table, whole_range: bool) -> str:
     most, failed = max(line.runs for line in table.lines), sum(line.failed for line in table.lines)
-    spread = "Mean, minimum and maximum" if whole_range else "Mean ± standard deviation"
-    caption = f"{spread} of {most} runs each" if most > 1 else "One run each"
+    spread = ", minimum and maximum" if whole_range else " ± standard deviation"
+    caption = f"{table.centre.title()}{spread} of {most} runs each" if most > 1 else "One run each"
     return caption + (f", less {failed} in all that failed" if failed else "")
 
 

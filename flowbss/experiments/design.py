@@ -5,21 +5,21 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from flowbss.blocks.metrics.bss_eval import BssEval
 from flowbss.errors import Fault, FlowError, FlowWarning, GraphError, Place, listing
 from flowbss.experiments.digests import digest
-from flowbss.experiments.grid import RECORDING, SEED, Case, Grid, text
+from flowbss.experiments.grid import METHOD, RECORDING, SEED, Case, Grid, text
 from flowbss.experiments.jobs import Job
 from flowbss.experiments.recipe import Recipe, measure
 from flowbss.experiments.recordings import Recording
 from flowbss.experiments.source_code import Code
 from flowbss.recording.methods import check_method
+from flowbss.values.scores import Quantity
 from flowbss.wiring import swapping
 from flowbss.wiring.definition import Definition
 from flowbss.wiring.graph import Graph
 from flowbss.wiring.plan import Plan
 from flowbss.wiring.validation import validate
-
-METHOD = "method"  # the axis whose values replace the whole graph
 
 
 class Design:
@@ -59,7 +59,8 @@ class Design:
         graph = self.graph.definition.copy()
         ordered = sorted(case.changes, key=lambda c: (c.key != METHOD, not c.key.endswith(".type")))
         for key, value, place in ordered:
-            name = value if isinstance(value, str) else str(value)  # text keeps its folder
+            as_it_is = isinstance(value, str | Graph) or swapping.is_block(value)
+            name = value if as_it_is else str(value)  # text keeps its folder
             try:
                 if key == METHOD:
                     graph = self._method(name)
@@ -76,7 +77,9 @@ class Design:
                     break
         return graph
 
-    def _method(self, name: str) -> Definition:
+    def _method(self, name: str | Graph) -> Definition:
+        if isinstance(name, Graph):
+            return name.definition.copy()
         if name not in self._methods:
             self._methods[name] = Graph.load(name).definition
         return self._methods[name].copy()
@@ -85,6 +88,11 @@ class Design:
         """Every run with its labels, in the order of the table."""
         if not recordings and RECORDING in self.grid.by:
             raise FlowError(f"`by` names `{RECORDING}`, but the sweep was given no recordings")
+        if not recordings and self.grid.metrics:
+            raise FlowError(
+                "metrics score a method on recordings, but the sweep was given none: in any other "
+                "graph, add the block and name it under `outputs:`"
+            )
         doubts = (str(warning) for _, _, plan in self.cases for warning in plan.warnings)
         for message in sorted({*self._dropped, *doubts}):
             warnings.warn(message, FlowWarning, stacklevel=2)
@@ -93,18 +101,31 @@ class Design:
         for case, graph, plan in self.cases:
             _check_fits(graph, plan, bool(recordings))
             if not recordings:
-                jobs += self._seeded(case.labels, Recipe.of(plan), None)
-            recipes = {count: _asked_for(count, case, graph) for count in set(counts)}
+                jobs += self._seeded(case.labels, Recipe.of(plan, self.grid.figures), None)
+            recipes = {count: self._asked_for(count, case, graph) for count in set(counts)}
             for recording, count in zip(recordings, counts, strict=True):
                 labels = {**case.labels, RECORDING: recording.name}
                 jobs += self._seeded(labels, recipes[count], recording)
         return jobs
 
+    def quantities(self) -> dict[str, Quantity]:
+        """What the blocks say of their figures, by name."""
+        blocks = [task.block for _, _, plan in self.cases for task in plan.tasks]
+        blocks = [BssEval(), *blocks, *self.grid.metrics]
+        return {quantity.figure: quantity for block in blocks for quantity in block.quantities}
+
+    def _asked_for(self, sources: int | None, case: Case, graph: Definition) -> Recipe:
+        """The method, asked for that many sources unless the sweep sets their number itself."""
+        graph = graph.copy()
+        if sources and "sources" in graph.params and all(c.key != "sources" for c in case.changes):
+            graph.set("sources", sources, Place("the number of references"))
+        return Recipe.of(validate(graph), self.grid.figures, self.grid.metrics)
+
     def _seeded(
         self, labels: dict[str, Any], recipe: Recipe, recording: Recording | None
     ) -> list[Job]:
         code, work = (
-            Code.of(step.type for step in recipe.steps),
+            Code.of(step.type for step in (*recipe.steps, *recipe.metrics)),
             partial(measure, recipe, recording),
         )
         shared = digest(code.digest, recipe, recording)
@@ -129,14 +150,6 @@ def checked_plan(graph: Graph) -> Plan:
     if faults:
         raise GraphError(faults)
     return plan
-
-
-def _asked_for(sources: int | None, case: Case, graph: Definition) -> Recipe:
-    """The method, asked for that many sources unless the sweep sets their number itself."""
-    graph = graph.copy()
-    if sources and "sources" in graph.params and all(c.key != "sources" for c in case.changes):
-        graph.set("sources", sources, Place("the number of references"))
-    return Recipe.of(validate(graph), also="sources")
 
 
 def _check_fits(graph: Definition, plan: Plan, has_recordings: bool) -> None:

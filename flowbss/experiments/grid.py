@@ -7,12 +7,17 @@ from itertools import product
 from math import prod
 from typing import Any, NamedTuple
 
+from flowbss.authoring.block import Block
 from flowbss.errors import Fault, FlowError, Place, counted, listing, suggest
+from flowbss.experiments.scoring import metric_from
 from flowbss.wiring.definition import plain
+from flowbss.wiring.graph import Graph
+from flowbss.wiring.swapping import is_block
 from flowbss.wiring.sweep_section import KEYS, MAX_RUNS, STATS
 from flowbss.wiring.yaml_text import Section
 
 SEED, RECORDING = "seed", "recording"  # axes that are averaged over unless `by` names them
+METHOD = "method"  # the axis whose values replace the whole graph
 
 
 class Change(NamedTuple):
@@ -48,6 +53,7 @@ class Grid:
     seeds: Sequence[int] = (0,)
     average: tuple[str, ...] = ()
     by: tuple[str, ...] = ()
+    metrics: tuple[Block, ...] = ()
     figures: tuple[str, ...] = ()
     stats: tuple[str, ...] = ("mean", "sd")
     baseline: dict[str, Any] = field(default_factory=dict)
@@ -68,6 +74,10 @@ class Grid:
             raise FlowError(f"a sweep has no `{key}`: {suggest(key, KEYS)}")
         if key == "seeds":
             self.seeds = _seeds(plain(value))
+        elif key == "metrics":
+            self.metrics = tuple(
+                map(metric_from, value if isinstance(value, list | tuple) else [value])
+            )
         elif key in ("axes", "baseline") and not isinstance(value, Mapping):
             like = "fft_size: [1024, 2048]" if key == "axes" else "fft_size: 1024"
             raise FlowError(f"write `{key}` as pairs like `{like}`")
@@ -130,6 +140,15 @@ class Grid:
         shown = [name for name in self.values() if name not in averaged]
         return list(dict.fromkeys([*shown, *self.by]))
 
+    def swapped(self) -> list[str]:
+        """The columns of the axes that change the method, or a block's type."""
+        return [
+            column
+            for axis in self.axes
+            if any(key == METHOD or key.endswith(".type") for key in _keys(axis))
+            for column in axis.columns
+        ]
+
     def check(self) -> list[Fault]:
         """Every fault, once all the sections have been read."""
         faults, values = list(self.faults), self.values()
@@ -164,9 +183,20 @@ class Grid:
 
 def text(label: Any) -> str:
     """A label as a graph file would write it."""
-    if isinstance(label, list):
+    if isinstance(label := _as_label(label), list):
         return f"[{', '.join(map(text, label))}]"
     return str(label) if isinstance(label, str) else json.dumps(label, default=str)
+
+
+def _as_label(value: Any) -> Any:
+    """A graph or a block's class by its name, and a block as `ilrma(bases=4)`."""
+    if isinstance(value, Block):
+        stated = value.model_dump(mode="json", exclude_unset=True).items()
+        parameters = ", ".join(f"{name}={text(each)}" for name, each in stated)
+        return value.type_name + (f"({parameters})" if parameters else "")
+    if isinstance(value, Graph):
+        return value.name
+    return value.type_name if is_block(value) and hasattr(value, "type_name") else value
 
 
 def texts(labels: Mapping[str, Any], columns: Iterable[str]) -> tuple[str, ...]:
@@ -187,11 +217,12 @@ def _axis(name: str, values: Any, place: Place) -> Axis:
             if not isinstance(changes, Mapping):
                 raise FlowError(f"needs changes for its case, like `{label}: {{fft_size: 1024}}`")
             labels = _labelled(columns, list(split(label)) if len(columns) > 1 else label)
-            cases.append(Case(labels, tuple(Change(*entry) for entry in _entries(changes, where))))
+            cases.append(Case(labels, tuple(_change(*entry) for entry in _entries(changes, where))))
     elif isinstance(values := plain(values), list):
         for value in values:
-            labels = _labelled(columns, value)
-            cases.append(Case(labels, tuple(Change(*pair, place) for pair in labels.items())))
+            pairs = _labelled(columns, value).items()
+            labels = {column: _as_label(each) for column, each in pairs}
+            cases.append(Case(labels, tuple(_change(*pair, place) for pair in pairs)))
     if not cases:
         raise FlowError("needs a list of values, or named cases")
     seen: set[tuple[str, ...]] = set()
@@ -200,6 +231,11 @@ def _axis(name: str, values: Any, place: Place) -> Axis:
             raise FlowError(f"has {listing(key)} twice: keep one")
         seen.add(key)
     return Axis(columns, cases)
+
+
+def _change(key: str, value: Any, place: Place) -> Change:
+    """A block or its class can only be meant as a swap, so its key needs no `.type`."""
+    return Change(key.removesuffix(".type") + ".type" if is_block(value) else key, value, place)
 
 
 def _labelled(columns: tuple[str, ...], value: Any) -> dict[str, Any]:

@@ -1,19 +1,20 @@
 """A graph as plain data, which another process can run and a digest can be taken of."""
 
 import time
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from flowbss.authoring import catalogue
+from flowbss.authoring.block import Block
 from flowbss.authoring.context import Run
 from flowbss.experiments.jobs import Measured
 from flowbss.experiments.recordings import Recording
+from flowbss.experiments.scoring import at_microphone, by_name, score, with_figures
 from flowbss.values.scores import History, Scores
 from flowbss.wiring.cache import Cache, cache
 from flowbss.wiring.plan import Feeds, Outlet, Plan, Task, outlets_of
 from flowbss.wiring.scheduler import execute
-
-SCORER = "bss_eval"
 
 
 class Step(NamedTuple):
@@ -24,43 +25,54 @@ class Step(NamedTuple):
     params: dict[str, Any]
     feeds: Feeds
 
+    @classmethod
+    def of(cls, name: str, block: Block, feeds: Feeds) -> "Step":
+        params = block.model_dump(mode="json", exclude_unset=True)
+        return cls(name, block.type_name, params, {port: _untyped(f) for port, f in feeds.items()})
 
-def steps_of(plan: Plan) -> list[Step]:
-    return [
-        Step(
-            name,
-            block.type_name,
-            block.model_dump(mode="json", exclude_unset=True),
-            {port: _untyped(feed) for port, feed in feeds.items()},
-        )
-        for name, block, feeds in plan.tasks
-    ]
+    def block(self) -> Block:
+        return catalogue.find(self.type)(**self.params)
+
+
+def steps_of(plan: Plan, figures: Sequence[str] = ()) -> list[Step]:
+    """The tasks of `plan`, with the blocks set to give those `figures`."""
+    return [Step.of(name, with_figures(block, figures), feeds) for name, block, feeds in plan.tasks]
 
 
 class Recipe(NamedTuple):
-    """The part of a plan that its figures depend on, with every subgraph and `$name` resolved."""
+    """The part of a plan that its figures depend on, with every subgraph and `$name` resolved.
+
+    A method also has the `metrics` that score it on a recording.
+    """
 
     steps: list[Step]
     outputs: dict[str, Outlet]
+    metrics: list[Step]
 
     @classmethod
-    def of(cls, plan: Plan, also: str = "") -> "Recipe":
-        """Keep what leads to Scores, Histories and the output `also`: sinks are left out."""
+    def of(
+        cls, plan: Plan, figures: Sequence[str] = (), metrics: Sequence[Block] | None = None
+    ) -> "Recipe":
+        """Keep what leads to Scores, Histories and what `metrics` score: sinks are left out."""
+        scored = "" if metrics is None else "sources"
         outputs = {
             name: _untyped(outlet)
             for name, outlet in plan.outputs.items()
-            if name == also or outlet.kind is None or issubclass(outlet.kind, Scores | History)
+            if name == scored or outlet.kind is None or issubclass(outlet.kind, Scores | History)
         }
         needed, steps = {outlet.task for outlet in outputs.values()}, []
-        for step in reversed(steps_of(plan)):
+        for step in reversed(steps_of(plan, figures)):
             if step.name in needed:
                 steps.append(step)
                 needed |= {outlet.task for outlet in outlets_of(step.feeds)}
-        return cls(steps[::-1], outputs)
+        named = {} if metrics is None else by_name(metrics, taken=outputs)
+        scorers = [Step.of(name, with_figures(block, figures), {}) for name, block in named.items()]
+        return cls(steps[::-1], outputs, scorers)
 
     def plan(self) -> Plan:
-        tasks = [Task(s.name, catalogue.find(s.type)(**s.params), s.feeds) for s in self.steps]
-        return Plan(tasks, self.outputs)
+        return Plan(
+            [Task(step.name, step.block(), step.feeds) for step in self.steps], self.outputs
+        )
 
 
 def _untyped(feed: Any) -> Any:
@@ -72,16 +84,14 @@ def measure(recipe: Recipe, recording: Recording | None, run: Run) -> Measured:
     """Run a recipe, and score it on `recording` if it is a method. Only the recipe is timed."""
     inputs = {}
     if recording:
-        for name, files in (("mixture", recording.mixture), ("references", recording.references)):
-            reader = catalogue.find("read_audio").model_validate({"path": list(files)})
-            inputs[name] = run.call(name, reader, {})["out"]
+        mixture, references = recording.read(run)
+        inputs = {"mixture": mixture, "references": at_microphone(references, 0)}
     plan, start = recipe.plan(), time.perf_counter()
     outputs = dict(execute(plan, run, inputs, cache=_cache_for(repr(recording), run.seed)))
     seconds = time.perf_counter() - start + sum(run.seconds[name] for name in run.reused)
     if recording:
-        ports = {"estimate": outputs["sources"], "reference": inputs["references"]}
-        scored = run.call(SCORER, catalogue.find(SCORER)(), {**ports, "mixture": inputs["mixture"]})
-        outputs = {SCORER: scored["out"], **outputs}
+        metrics = {step.name: step.block() for step in recipe.metrics}
+        outputs = score(metrics, outputs["sources"], references, mixture, run) | outputs
     return figures_of(outputs), seconds
 
 

@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,14 @@ from typing import Any
 import flowbss
 from flowbss.authoring.context import Run
 from flowbss.experiments.grid import Grid, text
-from flowbss.experiments.markup import to_latex, to_markdown
+from flowbss.experiments.latex import to_latex
+from flowbss.experiments.markdown import to_markdown
 from flowbss.experiments.rows import Row
 from flowbss.experiments.table import Table
 from flowbss.experiments.tabulating import SECONDS, figure_names, tabulate
 from flowbss.io.staging import Staging
 from flowbss.io.tables.spreadsheet import as_text
+from flowbss.values.scores import Quantity
 
 FILE_NAMES = ("rows.csv", "results.json", "table.md", "table.tex")
 
@@ -33,10 +35,11 @@ class Results:
 
     rows: list[Row]
     grid: Grid
+    quantities: dict[str, Quantity] = field(default_factory=dict)
 
     @cached_property
     def table(self) -> Table:
-        return tabulate(self.rows, self.grid)
+        return tabulate(self.rows, self.grid, self.quantities)
 
     @property
     def failed(self) -> list[Row]:
@@ -73,6 +76,9 @@ class Results:
         with Run(output=folder, force=force) as run, run.step("write") as context:
             for name, content in zip(FILE_NAMES, contents, strict=True):
                 context.output_file(name).write_bytes(content.encode(errors="replace"))
+
+    def _repr_html_(self) -> str:
+        return self.table._repr_html_()
 
     def __repr__(self) -> str:
         return str(self.table)

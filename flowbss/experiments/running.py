@@ -30,9 +30,9 @@ def sweep(
 ) -> Results:
     """Run `graph` for every combination of the `axes`, each seed and each of the `recordings`.
 
-    `axes` and the other keys of a `sweep:` section (`seeds`, `average`, `by`, `figures`, `stats`,
-    `baseline`) add to the graph's own. Rows and tables are saved in the folder `output`, and rows
-    found there are reused; `force` replaces tables that were edited there.
+    `axes` and the other keys of a `sweep:` section (`seeds`, `average`, `by`, `metrics`,
+    `figures`, `stats`, `baseline`) add to the graph's own. Rows and tables are saved in the folder
+    `output`, and rows found there are reused; `force` replaces tables that were edited there.
     A run that fails raises nothing: see `Results.failed`.
     """
     workers = Workers(jobs, cluster, threads, device)
@@ -57,7 +57,7 @@ def carry_out(
     if output:
         check_folder(output, force)
     rows = workers.complete(jobs, output, observer or Observer())
-    results = Results(rows, design.grid)
+    results = Results(rows, design.grid, design.quantities())
     if output:
         results.save(output, force=force)
     return results

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -10,12 +10,18 @@ from flowbss.errors import FlowWarning, suggest
 from flowbss.experiments.grid import SEED, Grid, text, texts
 from flowbss.experiments.rows import Row
 from flowbss.experiments.table import Difference, Line, Summary, Table
+from flowbss.values.scores import Quantity
 
 SECONDS = "seconds"
 CONFIDENCE = 0.95
+OF_ANY_SWEEP = (
+    Quantity(SECONDS, "Time", "s", "lowest"),
+    Quantity("iterations", "Iterations"),
+    Quantity("converged", "Share converged"),
+)
 
 
-def tabulate(rows: Sequence[Row], grid: Grid) -> Table:
+def tabulate(rows: Sequence[Row], grid: Grid, quantities: Mapping[str, Quantity]) -> Table:
     """One line for each combination of the grid's columns."""
     columns, figures = grid.columns(), chosen_figures(rows, grid.figures)
     baseline = {name: text(label) for name, label in grid.baseline.items()}
@@ -32,7 +38,9 @@ def tabulate(rows: Sequence[Row], grid: Grid) -> Table:
             if values := _values(group, name, columns):
                 summaries[shown] = _summary(values, _values(base, name, columns))
         lines.append(Line(labels, len(group), sum(bool(row.error) for row in group), summaries))
-    return Table(columns, list(figures), list(grid.stats), baseline, lines)
+    known = {quantity.figure: quantity for quantity in OF_ANY_SWEEP} | dict(quantities)
+    own = {shown: known[name] for shown in figures if (name := shown.rpartition(".")[2]) in known}
+    return Table(columns, list(figures), list(grid.stats), baseline, lines, own, grid.swapped())
 
 
 def figure_names(rows: Iterable[Row]) -> dict[str, str]:
@@ -85,9 +93,8 @@ def _summary(values: Values, baseline: Values) -> Summary:
     numbers = np.array(list(values.values()))
     sd = float(numbers.std(ddof=1)) if len(numbers) > 1 else None
     difference = _difference(values, baseline)
-    return Summary(
-        float(numbers.mean()), sd, float(numbers.min()), float(numbers.max()), difference
-    )
+    low, median, high = np.quantile(numbers, [0, 0.5, 1]).tolist()
+    return Summary(float(numbers.mean()), sd, low, high, difference, median)
 
 
 def _difference(values: Values, baseline: Values) -> Difference | None:

@@ -28,3 +28,8 @@ def scores_html(scores: Scores) -> str:
 
 def graph_svg(graph: Graph) -> str:
     return to_svg(diagram_of(graph))
+
+
+def table_html(cells: list[list[str]], labels: int, notes: list[str]) -> str:
+    """A header and rows, of which the first `labels` columns are text."""
+    return render("flowbss.views.report", "table.html", cells=cells, labels=labels, notes=notes)

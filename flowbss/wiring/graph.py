@@ -142,10 +142,11 @@ class Graph:
         """A copy in which a block's parameter, such as `ica.iterations`, has its default."""
         return self._changed(editing.unset, key)
 
-    def swap(self, name: str, new: str, *, source: str = "") -> "Graph":
-        """A copy in which block `name` is a `new`. It warns of the parameters that it drops."""
-        if not isinstance(new, str):
-            raise FlowError(f'swap takes a type\'s name, such as "auxiva", not {new!r}')
+    def swap(self, name: str, new: swapping.Replacement, *, source: str = "") -> "Graph":
+        """A copy in which block `name` is a `new`: a type's name, a block's class, or a block.
+
+        It warns of the parameters that it drops.
+        """
         changed = self.definition.copy()
         if dropped := swapping.swap(changed, name, new, Place(source)):
             warnings.warn(swapping.dropped_notice(name, new, dropped), FlowWarning, stacklevel=2)

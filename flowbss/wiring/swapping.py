@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from itertools import accumulate
-from typing import Any
+from typing import Any, TypeGuard
 
 from flowbss.authoring import catalogue
 from flowbss.authoring.block import Block
@@ -12,17 +12,72 @@ from flowbss.errors import FlowError, ParameterError, Place, listing
 from flowbss.wiring import graph_file
 from flowbss.wiring.definition import Definition, escaped, substituted
 
+Replacement = str | type[Block] | Block  # the name of a type or a graph, a class, or a block
 
-def dropped_notice(name: str, new: str, dropped: list[str]) -> str:
+
+def is_block(value: object) -> TypeGuard[type[Block] | Block]:
+    """Whether `value` is a block, or a block's class."""
+    return issubclass(value if isinstance(value, type) else type(value), Block)
+
+
+def type_name_of(new: object) -> str:
+    """The name by which graphs know a Replacement."""
+    if isinstance(new, str):
+        return new
+    if not is_block(new):
+        raise FlowError(f'give a block, its class, or a name such as "auxiva", not {new!r}')
+    kind = new if isinstance(new, type) else type(new)
+    if catalogue.find(kind.type_name) is not kind:
+        raise FlowError(
+            f"another class is now called `{kind.type_name}`: rename yours, or if you have defined "
+            "it again, use the new one"
+        )
+    return kind.type_name
+
+
+def dropped_notice(name: str, new: Replacement, dropped: list[str]) -> str:
     """What to tell the user who asked for a `swap`."""
-    return f"`{name}`: dropped {listing(dropped)}, which `{new}` does not accept"
+    return f"`{name}`: dropped {listing(dropped)}, which `{type_name_of(new)}` does not accept"
 
 
-def swap(graph: Definition, name: str, new: str, place: Place) -> list[str]:
+def swap(graph: Definition, name: str, new: Replacement, place: Place) -> list[str]:
     """Make block `name` a `new`, in place, and return the parameters that had to be dropped.
 
-    `new` is a block type or a graph; where it names both, a subgraph stays a subgraph. A block
-    inside a subgraph is `sub.ica`, and the swap is kept on `sub` as the key `ica.type`.
+    A block comes with its own parameters. Of the old ones it keeps only those that it was not
+    given and that read a `$name`, so that the graph's `params` go on working.
+    """
+    dropped = _swap_type(graph, name, type_name_of(new), place)
+    if not isinstance(new, Block):
+        return dropped
+    fixed = {key for key, value in _written(graph, name).items() if not _reads_a_name(value)}
+    stated = new.model_dump(mode="json", include=new.model_fields_set | fixed)
+    for key, value in escaped(stated).items():
+        graph.set(f"{name}.{key}", value, place)
+    return []
+
+
+def _written(graph: Definition, name: str) -> Mapping[str, Any]:
+    """The parameters of block `name`. What a parent sets stands as the parent wrote it."""
+    outer, _, inner = name.partition(".")
+    node = graph.node(outer)
+    if not inner or node.graph is None:
+        return node.params
+    own = _written(_as_changed(node.graph, node.params, graph.params, inner), inner)
+    return {key: node.params.get(f"{inner}.{key}", value) for key, value in own.items()}
+
+
+def _reads_a_name(value: Any) -> bool:
+    try:
+        substituted(value, {})
+    except FlowError:
+        return True
+    return False
+
+
+def _swap_type(graph: Definition, name: str, new: str, place: Place) -> list[str]:
+    """`new` is a block type or a graph; where it names both, a subgraph stays a subgraph.
+
+    A block inside a subgraph is `sub.ica`, and the swap is kept on `sub` as the key `ica.type`.
     """
     outer, _, inner = name.partition(".")
     node = graph.node(outer)

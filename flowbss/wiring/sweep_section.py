@@ -2,7 +2,7 @@
 
 from typing import Any
 
-STATS = ("mean", "sd", "min", "max")
+STATS = ("mean", "median", "sd", "min", "max")
 MAX_RUNS = 1_000_000
 
 
@@ -29,7 +29,11 @@ KEYS = {  # with the JSON Schema of each one's value
     },
     "average": _names("Axes to average over, as seeds and recordings are."),
     "by": _names("`seed` or `recording`, to give each a line of its own."),
-    "figures": _names("The figures to show, such as `sdr` and `seconds`."),
+    "metrics": {
+        "description": "More blocks to score recordings with: a type, or `{type: ..., ...}`.",
+        "type": ["string", "object", "array"],
+    },
+    "figures": _names("The figures to show, such as `sdr`, `stoi` and `seconds`."),
     "stats": _names("What to show of each figure.", enum=list(STATS)),
     "baseline": {"description": "Add paired differences from `axis: value`.", "type": "object"},
 }

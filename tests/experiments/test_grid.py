@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from flowbss import FlowError, Graph, GraphError
+from flowbss.authoring import catalogue
 from flowbss.experiments import sweep
 
 SECTION = """\
@@ -82,7 +83,7 @@ sweep:
     seed: [1, 2]
   seeds: 0
   average: [cases]
-  stats: [median]
+  stats: [mode]
   baseline: {a: 7}
   figure: [value]
 """
@@ -97,7 +98,7 @@ sweep:
         15: "cannot be called `seed`",
         16: "`seeds` must be",
         17: "did you mean `case`",
-        18: "no statistic `median`",
+        18: "no statistic `mode`",
         19: "baseline `7` is not among",
         20: "did you mean `figures`",
     }
@@ -124,3 +125,17 @@ outputs: {scores: score}
     (row,) = sweep(graph.set("save.path", str(Path("voices.wav").absolute()))).rows
     assert row.figures["scores.sdr"] > 100
     assert not Path("voices.wav").exists()
+
+
+def test_an_axis_takes_classes_and_blocks(graph):
+    probe = catalogue.find("probe")
+    axes = {"probe": [probe, probe(a=5)], "b": [1, 2]}
+    results = sweep(graph, axes, figures="value", baseline={"probe": probe}, output="out")
+    assert [[line[0], line[3]] for line in results.table.cells()[1:]] == [
+        ["probe", "1.00"],
+        ["probe", "2.00"],
+        ["probe(a=5.0)", "5.00"],
+        ["probe(a=5.0)", "10.00"],
+    ]
+    methods = {"method": {"old": {"method": graph}, "new": {"method": graph.set("a", 3)}}}
+    assert [row["value"] for row in sweep(graph, methods).records()] == [1, 3]

@@ -53,7 +53,7 @@ def test_a_range_stands_beside_its_mean(graph):
 
     whole = table("mean", "min", "max")
     assert whole.cells() == [["runs", "value"], ["2", "-2.00 (-3.00 to -1.00)"]]
-    assert "$-$2.00 ($-$3.00 to $-$1.00)" in to_latex(whole)
+    assert "$-2$ ($-3$ to $-1$)" in to_latex(whole)
     assert table("mean", "max").cells() == [["runs", "value", "value max"], ["2", "-2.00", "-1.00"]]
 
 
@@ -96,7 +96,7 @@ def test_labels_stay_text_everywhere(graph):
         r"| =a\|\<b\>\_\$\\x\$\& | 1 | -2.00 |",
         "| my_own | 1 | 1.00 |",
     ]
-    escaped = r"=a\textbar{}\textless{}b\textgreater{}\_\$\textbackslash{}x\$\& & 1 & $-$2.00 \\"
+    escaped = r"=a\textbar{}\textless{}b\textgreater{}\_\$\textbackslash{}x\$\& & $-2$ \\"
     assert escaped in to_latex(results.table).splitlines()
     save_chart(results.table, "chart.svg")  # as maths, the label would not parse
     assert Path("chart.svg").read_text().count("<svg") == 1

@@ -7,7 +7,7 @@ import soundfile as sf
 
 import flowbss
 from flowbss import Block, FlowError, FlowWarning, Graph, Signal
-from flowbss.blocks import Istft, Noise, ReadAudio, Sine, Stack, Stft
+from flowbss.blocks import Auxiva, Ilrma, Istft, Noise, ReadAudio, Sine, Stack, Stft
 from helpers import room_scene
 
 ECHOES = """\
@@ -171,3 +171,21 @@ def test_only_the_chosen_branch_runs(enabled, level, ran):
     """).run()
     assert result["sound"].data.max() == pytest.approx(level)
     assert set(result.seconds) == {"tone", "fork", ran, "join"}
+
+
+@pytest.mark.parametrize("name", ["iva", "separate.iva"])
+def test_swap_takes_a_class_or_a_block_that_brings_its_parameters(name):
+    graph = Graph.load("auxiva").set("iterations", 7)
+    if name != "iva":
+        graph = Graph.load("demo").swap("separate", "auxiva").set("separate.iterations", 7)
+
+    def swapped(new):
+        (block,) = (t.block for t in graph.swap(name, new).validate().tasks if t.name == name)
+        return block.model_dump()
+
+    assert graph.swap(name, Auxiva) == graph.swap(name, "auxiva")
+    assert swapped(Auxiva)["model"] == "gauss" != Auxiva().model
+    assert swapped(Auxiva(update="iss")) == Auxiva(update="iss", iterations=7).model_dump()
+    assert swapped(Ilrma(iterations=3)) == Ilrma(iterations=3).model_dump()
+    with pytest.raises(FlowError, match="give a block, its class, or a name"):
+        graph.swap(name, 3)

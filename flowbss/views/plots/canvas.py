@@ -16,6 +16,7 @@ WIDTH = 8.0  # inches: at a page's text width, the lettering comes out at about 
 MOST_PANELS = 200
 SUFFIXES = (".png", ".svg", ".pdf")
 DOTS_AN_INCH = 200
+MOST_INCHES = 150
 
 # For any text that a user wrote, in which a dollar sign is not the start of a formula.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -41,6 +42,21 @@ def panels(
         axes.spines[["top", "right"]].set_visible(False)
         axes.tick_params(labelsize=8)
     return figure, grid
+
+
+def fit_to_page(
+    figure: "Figure", width: float | None, height: float | None, font_size: float | None
+) -> "Figure":
+    """Give a finished figure those of these that are not None: inches, and points for all text."""
+    from matplotlib.text import Text
+
+    figure.set_size_inches(width or figure.get_figwidth(), height or figure.get_figheight())
+    if font_size:
+        for text in figure.findobj(Text):
+            text.set_fontsize(font_size)
+        for axes in figure.axes:  # for the ticks that are made as it is drawn
+            axes.tick_params(which="both", labelsize=font_size)
+    return figure
 
 
 def save_figure(figure: "Figure", file: Path) -> None:
