@@ -65,7 +65,7 @@ def test_passes(schema, entry):
         ("blocks: {a.b: {type: stft}}", "a.b"),
         ("blocks: {}\nouputs: {}", "ouputs"),
         ("blocks: {}\nsweep: {seed: 3}", "seed"),
-        ("blocks: {}\nsweep: {stats: [median]}", "median"),
+        ("blocks: {}\nsweep: {stats: [mode]}", "mode"),
         ("blocks: {}\nsweep: {axes: {size: 3}}", "3"),
     ],
 )
