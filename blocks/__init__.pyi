@@ -1,4 +1,7 @@
 # Written by docs/generate.py.
+from flowbss.blocks.activity.detect_activity import DetectActivity as DetectActivity
+from flowbss.blocks.activity.find_talkers import FindTalkers as FindTalkers
+from flowbss.blocks.activity.keep_to_turns import KeepToTurns as KeepToTurns
 from flowbss.blocks.frequency.alignment.align_by_oracle import AlignByOracle as AlignByOracle
 from flowbss.blocks.frequency.alignment.align_permutations import AlignPermutations as AlignPermutations
 from flowbss.blocks.frequency.finishing.hide_noise import HideNoise as HideNoise
@@ -7,7 +10,9 @@ from flowbss.blocks.frequency.finishing.mute_bleed import MuteBleed as MuteBleed
 from flowbss.blocks.frequency.finishing.own_microphones import OwnMicrophones as OwnMicrophones
 from flowbss.blocks.frequency.finishing.project_back import ProjectBack as ProjectBack
 from flowbss.blocks.frequency.finishing.refine import Refine as Refine
+from flowbss.blocks.frequency.finishing.residual import Residual as Residual
 from flowbss.blocks.frequency.masks.clustering import Clustering as Clustering
+from flowbss.blocks.frequency.masks.wiener_filter import WienerFilter as WienerFilter
 from flowbss.blocks.frequency.separators.auxiva import Auxiva as Auxiva
 from flowbss.blocks.frequency.separators.complex_fastica import ComplexFastica as ComplexFastica
 from flowbss.blocks.frequency.separators.davies import Davies as Davies
@@ -51,6 +56,7 @@ from flowbss.blocks.preprocessing.whiten import Whiten as Whiten
 from flowbss.blocks.routing.branches import Merge as Merge
 from flowbss.blocks.routing.branches import Switch as Switch
 from flowbss.blocks.routing.route_mixture import RouteMixture as RouteMixture
+from flowbss.blocks.routing.route_talkers import RouteTalkers as RouteTalkers
 from flowbss.blocks.sinks.plot_bin_steps import PlotBinSteps as PlotBinSteps
 from flowbss.blocks.sinks.plots import PlotActivity as PlotActivity
 from flowbss.blocks.sinks.plots import PlotComponents as PlotComponents

@@ -88,6 +88,6 @@ def _bare(value, strict=True):
 
 
 def _wrapped(value):
-    if type(value) in (list, tuple):
-        return type(value)(map(_wrapped, value))
+    if isinstance(value, list | tuple):  # CuPy's tuples have no named fields
+        return (list if isinstance(value, list) else tuple)(map(_wrapped, value))
     return DeviceArray(np.asarray(value)) if isinstance(value, np.ndarray | np.generic) else value

@@ -31,6 +31,15 @@ class Prepare(Block):
     def run(self, signal: Signal, context: Context) -> Signal:
         check_shape(signal)
         centred = signal.through(Offset(on_host(signal.data.mean(axis=1))), names=signal.names)
+        # A segment of a long recording may be silent, and must keep the others' channels and gains.
+        context.remember(chosen := context.recall() or self._chosen(signal, centred, context))
+        system, kept = chosen
+        return centred.through(system, names=[signal.names[n] for n in kept if signal.names])
+
+    def _chosen(
+        self, signal: Signal, centred: Signal, context: Context
+    ) -> tuple[Matrix, list[int]]:
+        """The matrix that levels the channels worth keeping, and their numbers."""
         peaks = on_host(np.ptp(signal.data, axis=1))
         if not peaks.any():
             raise FlowError("the recording is silent: check that it is the right file")
@@ -62,8 +71,7 @@ class Prepare(Block):
         weights = np.diag(gains)[kept] / deviations[:, None]
         regression = np.linalg.solve(covariances[np.ix_(kept, kept)], covariances[kept]).T
         regression[kept], regression[dead] = np.eye(len(kept)), 0
-        system = Matrix(weights, regression=peaks[:, None] * regression * deviations)
-        return centred.through(system, names=[signal.names[n] for n in kept if signal.names])
+        return Matrix(weights, regression=peaks[:, None] * regression * deviations), kept
 
 
 def check_shape(signal: Signal) -> None:

@@ -8,11 +8,15 @@ from flowbss.authoring.block import Block
 from flowbss.authoring.separator import check_source_count
 from flowbss.errors import FlowError
 from flowbss.numerics.linalg import covariance, nearest_whitening, whitening_matrix
+from flowbss.values.activity import Activity
 from flowbss.values.signals import Signal, SignalOrSpectrogram
 
 
 class Whiten(Block):
-    """Make the channels uncorrelated and of unit variance; in a spectrogram, bin by bin."""
+    """Make the channels uncorrelated and of unit variance; in a spectrogram, bin by bin.
+
+    Given an Activity of its `talkers`, it keeps at most as many components as there are of those.
+    """
 
     takes_gpu_arrays = True
 
@@ -32,11 +36,15 @@ class Whiten(Block):
             raise FlowError("cannot reduce the `components` with `form: zca`: use pca")
         return self
 
-    def run(self, data: SignalOrSpectrogram) -> SignalOrSpectrogram:
+    def run(
+        self, data: SignalOrSpectrogram, talkers: Activity | None = None
+    ) -> SignalOrSpectrogram:
         if not self.at_most:
             check_source_count(self.components, data.channels)
         # A signal's variance is about its mean; a spectrogram's bins have none to speak of.
         mean = data.data.mean(axis=1, keepdims=True) if isinstance(data, Signal) else None
         covariances = covariance(data.data if mean is None else data.data - mean)
         whitening = nearest_whitening if self.form == "zca" else whitening_matrix
-        return data.transform(whitening(covariances, self.components))
+        return data.transform(
+            whitening(covariances, talkers.sources if talkers else self.components)
+        )

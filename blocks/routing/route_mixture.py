@@ -1,6 +1,6 @@
 """Telling blindly what kind of mixture a recording is."""
 
-from typing import NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -10,12 +10,25 @@ from flowbss.authoring.context import Context
 from flowbss.blocks.frequency.finishing.project_back import Reference
 from flowbss.numerics import Array
 from flowbss.numerics.closeness import FRAME_SECONDS, MUTED_DB, own_frames, talkers_of, voice_levels
+from flowbss.numerics.hermitian import trace
 from flowbss.numerics.linalg import adjoint, covariance, whitening_matrix
 from flowbss.numerics.stft import Framing, fast_size
+from flowbss.values.activity import Activity
 from flowbss.values.signals import LOWEST_AUDIO_RATE, Signal
 
-DELAYED = 0.02  # rooms measure 0.05 and more, and mixtures without delay under 0.005
+DELAYED = 0.015  # rooms measure 0.03 and more, and mixtures without delay under 0.007
+STRETCH = 64  # frames: two seconds
 MOST_FRAMES = 512
+
+
+Kind = Annotated[
+    Literal["conversation", "simultaneous", "close", "panned"] | None,
+    Field(
+        description="What the recording is, if it is not to be told blindly: talkers in a room who "
+        "take turns or who all sound at once, close microphones, or a mixture without delays."
+    ),
+]
+FORCED = {"close": "close", "panned": "instantaneous"}
 
 
 class Routed(NamedTuple):
@@ -41,17 +54,23 @@ class RouteMixture(Block):
     reference: Reference = Field(
         None, description="Where the sources are wanted. Unless this is null, none is `close`."
     )
+    kind: Kind = None
 
-    def run(self, mixture: Signal, context: Context) -> Routed:
-        context.remember(kind := context.recall() or self.kind(mixture))
-        if kind == "close":
-            context.warn(
-                "these are close microphones, so each voice is given at its own, in their order; "
-                "`--method debleed` also keeps the files' names and formats"
+    def run(self, mixture: Signal, context: Context, known: Activity | None = None) -> Routed:
+        """A recording whose turns are `known` is taken for a room."""
+        told = (self.kind or known) and FORCED.get(self.kind or "", "convolutive")
+        context.remember(kind := context.recall() or told or self.blind_kind(mixture))
+        if kind == "instantaneous":
+            context.note("This is a mixture without delays, as a panned mix or sensors give.")
+        elif kind == "close":
+            context.note(
+                "These are close microphones, so each voice is given at its own, in their order. "
+                "`--method debleed` also keeps the files' names and formats."
             )
         return Routed(*(mixture if kind == name else None for name in Routed._fields))
 
-    def kind(self, mixture: Signal) -> str:
+    def blind_kind(self, mixture: Signal) -> str:
+        """The name of the output that suits `mixture`."""
         if (self.sources or 0) > mixture.channels:
             return "underdetermined"
         if mixture.rate < LOWEST_AUDIO_RATE:
@@ -82,20 +101,24 @@ def are_close(spectra: Array, rate: float) -> bool:
 def delay_evidence(spectra: Array) -> float:
     """How much lasting phase difference there is between the channels, from about 0 to 1.
 
-    Gains alone leave each bin's covariance R + iJ real, but for chance. This is the median over
-    bins of |R^-1/2 J R^-1/2|^2 / 2, which no real matrix changes. Multiplying the J of two
-    interleaved halves of the frames, in place of squaring one, takes chance out.
+    Gains alone leave a bin's covariance R + iJ real, but for chance. This is the mean of
+    |R^-1/2 J R^-1/2|^2 / 2, which no real matrix changes. It is taken over short stretches, as the
+    phases of several talkers could cancel. Multiplying the J of two interleaved halves of a
+    stretch, in place of squaring one, takes chance out.
     """
-    spectra = spectra[1:-1]
-    total = covariance(spectra)
-    white = whitening_matrix(total.real)
-    half = np.arange(spectra.shape[2]) // 4 % 2 == 0
-    first, second = (
-        white @ covariance(spectra[..., h]).imag @ adjoint(white) for h in (half, ~half)
+    bins, frames = spectra[1 : -1 : len(spectra) // 256 or 1], min(STRETCH, spectra.shape[2])
+    parts = np.concatenate(
+        [bins[..., n : n + frames] for n in range(0, bins.shape[2] - frames + 1, frames)]
     )
-    evidence = np.sum(first * second, axis=(1, 2)) / 2
-    amplitude = np.sqrt(np.einsum("fcc->f", total).real)
-    return float(np.quantile(evidence, 0.5, weights=amplitude + 1e-30, method="inverted_cdf"))
+    total = covariance(parts).real
+    white = whitening_matrix(total + 1e-4 * trace(total) * np.eye(total.shape[-1]))
+    phase = np.arange(frames) % 8  # frames 3 and 7 overlap both halves
+    first, second = (
+        white @ covariance(parts[..., half]).imag @ adjoint(white)
+        for half in (phase < 3, (phase > 3) & (phase < 7))
+    )
+    evidence = np.clip(np.sum(first * second, axis=(1, 2)) / 2, -1, 1)
+    return float(np.average(evidence, weights=np.sqrt(trace(total).ravel()) + 1e-30))
 
 
 def _unmuted(spectra: Array, rate: float) -> Array:
@@ -106,7 +129,7 @@ def _unmuted(spectra: Array, rate: float) -> Array:
 
 def _excerpts(samples: Array, size: int) -> Array:
     """Stretches from all through a long recording, end to end."""
-    stretch, count = 16 * size, MOST_FRAMES // 32
+    stretch, count = STRETCH * size // 2, MOST_FRAMES // STRETCH
     if samples.shape[1] <= stretch * count:
         return samples
     starts = np.linspace(0, samples.shape[1] - stretch, count).astype(int)

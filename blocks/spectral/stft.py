@@ -11,6 +11,7 @@ from flowbss.errors import FlowError
 from flowbss.numerics.devices import on_host
 from flowbss.numerics.memory import require_memory
 from flowbss.numerics.stft import MAX_SIZE, Framing, Window, fast_size
+from flowbss.values.activity import Activity
 from flowbss.values.ownership import sealed
 from flowbss.values.signals import Signal, Spectrogram
 
@@ -21,7 +22,8 @@ class Stft(Block):
     """The short-time Fourier transform.
 
     With neither `size` nor `ms`, the frame suits separation in a room: about half a second, and
-    shorter where the recording would leave too few frames for its number of sources.
+    shorter where the recording would leave too few frames for its number of sources. An Activity
+    of its `talkers` gives that number.
     """
 
     takes_gpu_arrays = True
@@ -51,11 +53,12 @@ class Stft(Block):
             self.framing(self.size)
         return self
 
-    def run(self, signal: Signal) -> Spectrogram:
+    def run(self, signal: Signal, talkers: Activity | None = None) -> Spectrogram:
         if self.size or self.ms:
             size = self.size or max(2, round((self.ms or 0) * signal.rate / 1000))
         else:
-            size = separating_size(signal, min(self.sources or signal.channels, signal.channels))
+            sources = talkers.sources if talkers else self.sources or signal.channels
+            size = separating_size(signal, min(sources, signal.channels))
         framing = self.framing(size)
         precision = np.float32 if self.precision == "single" else np.float64
         points = framing.bins * framing.frames(signal.length) * signal.channels

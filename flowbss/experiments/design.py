@@ -69,7 +69,7 @@ class Design:
                     if dropped := swapping.swap(graph, block, name, place):
                         self._dropped.add(swapping.dropped_notice(block, name, dropped))
                 else:
-                    graph.set(key, value, place)
+                    swapping.assign(graph, key, value, place)
             except FlowError as error:
                 where = f"in `{case.labels[METHOD]}`, " if METHOD in case.labels else ""
                 faults.append(Fault(place, f"{where}{error}"))

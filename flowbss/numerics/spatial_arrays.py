@@ -3,12 +3,11 @@
 It is what runs on a GPU, and the kernels are tested against it.
 """
 
-from typing import cast
-
 import numpy as np
 
 from flowbss.numerics import Array
 from flowbss.numerics.devices import on_device_of, on_host
+from flowbss.numerics.hermitian import packed_products, unpacked
 from flowbss.numerics.linalg import adjoint, covariance, invert, multiply, power_of
 from flowbss.numerics.spatial import LOADING, SILENT, Demixer, Laplace, Update
 
@@ -67,12 +66,13 @@ class ArrayDemixer(Demixer):
 
     def _covariances(self, weights: Array) -> tuple[Array, float]:
         """The outputs' V_n (bins, rows, channels, channels), and how far their terms cancel."""
-        bins, channels, frames = self._z.shape
+        frames = self._z.shape[2]
         sums = self._products @ weights.swapaxes(-1, -2)
-        packed = sums.swapaxes(1, 2).reshape(bins, -1, channels, channels).astype(float) / frames
-        of_z, u = unpacked(packed * (1 + LOADING * self._identity)), self._from_z
-        v, n = u[:, None] @ of_z @ adjoint(u)[:, None], on_device_of(u, np.arange(packed.shape[1]))
-        terms = (np.abs(u[:, n]) ** 2 * packed.diagonal(axis1=2, axis2=3)).sum(axis=2)
+        of_z, u = unpacked(sums.swapaxes(1, 2)) / frames, self._from_z
+        powers = of_z.diagonal(axis1=2, axis2=3).real.copy()
+        of_z *= 1 + LOADING * self._identity
+        v, n = u[:, None] @ of_z @ adjoint(u)[:, None], on_device_of(u, np.arange(of_z.shape[1]))
+        terms = (np.abs(u[:, n]) ** 2 * powers).sum(axis=2)
         return v, float((terms / (v[:, n, n, n].real + SILENT)).mean(axis=0).max())
 
     def _take_outputs_as_z(self) -> None:
@@ -88,24 +88,6 @@ class ArrayDemixer(Demixer):
         self.power = power_of(multiply(self._from_z[:, : self.sources], self._z))
         if self._votes is not None:
             self.power = np.tensordot(self._votes, self.power, 1)[None]
-
-
-def packed_products(z: Array) -> Array:
-    """The real plus the imaginary part of each z_i z_j^*: (bins, channels^2, frames).
-
-    One part of a Hermitian matrix is symmetric and the other antisymmetric, so the sum holds both.
-    """
-    bins, channels, frames = z.shape
-    products, conjugates = np.empty((bins, channels, channels, frames), "f", like=z), z.conj()
-    for i in range(channels):
-        row = z[:, i, None] * conjugates
-        np.add(row.real, row.imag, out=products[:, i])
-    return products.reshape(bins, -1, frames)
-
-
-def unpacked(packed: Array) -> Array:
-    """The Hermitian matrices (..., channels, channels) whose two parts add up to `packed`."""
-    return cast(Array, packed * (0.5 + 0.5j) + packed.swapaxes(-1, -2) * (0.5 - 0.5j))
 
 
 def project_iteratively(v: Array) -> Array:

@@ -4,6 +4,7 @@ It checks names and values one by one. Wires, types and cycles are for `flowbss 
 """
 
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 
 from flowbss.authoring import catalogue
@@ -11,6 +12,7 @@ from flowbss.authoring.block import Block
 from flowbss.authoring.reference import describe
 from flowbss.wiring import graph_file, sweep_section
 from flowbss.wiring.definition import Definition
+from flowbss.wiring.swapping import inner_names
 
 Schema = dict[str, Any]
 
@@ -116,7 +118,8 @@ def _subgraph(graph: Definition) -> Schema:
         for name, value in graph.params.items()
     }
     inside = {"description": "A parameter, or the `type`, of a block inside that graph."}
-    return {**_only(keys), "patternProperties": {rf"^({'|'.join(graph.nodes)})\.": inside}}
+    names = dict.fromkeys(chain(graph.nodes, *inner_names(graph).values()))
+    return {**_only(keys), "patternProperties": {rf"^({'|'.join(names)})\.": inside}}
 
 
 def _or_parameter(schema: Schema) -> Schema:

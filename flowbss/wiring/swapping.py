@@ -40,12 +40,37 @@ def dropped_notice(name: str, new: Replacement, dropped: list[str]) -> str:
     return f"`{name}`: dropped {listing(dropped)}, which `{type_name_of(new)}` does not accept"
 
 
+def located(graph: Definition, name: str) -> str:
+    """A block's full name. One that `graph` lacks is that of the first subgraph to have it."""
+    outer = name.partition(".")[0]
+    if outer in graph.nodes:
+        return name
+    owners = [owner for owner, names in inner_names(graph).items() if outer in names]
+    return f"{owners[0]}.{name}" if owners else name
+
+
+def inner_names(graph: Definition) -> dict[str, Collection[str]]:
+    """The names of the blocks in each subgraph that can be read."""
+    names: dict[str, Collection[str]] = {}
+    for name, node in graph.nodes.items():
+        if node.graph is not None:
+            with suppress(FlowError):  # validation reports it with its line
+                names[name] = _as_changed(node.graph, {}, {}, "").nodes
+    return names
+
+
+def assign(graph: Definition, key: str, value: Any, place: Place) -> None:
+    """Change the graph's parameter `key`, or a block's if `key` is `block.parameter`."""
+    graph.set(located(graph, key) if "." in key else key, value, place)
+
+
 def swap(graph: Definition, name: str, new: Replacement, place: Place) -> list[str]:
     """Make block `name` a `new`, in place, and return the parameters that had to be dropped.
 
     A block comes with its own parameters. Of the old ones it keeps only those that it was not
     given and that read a `$name`, so that the graph's `params` go on working.
     """
+    name = located(graph, name)
     dropped = _swap_type(graph, name, type_name_of(new), place)
     if not isinstance(new, Block):
         return dropped
@@ -58,7 +83,7 @@ def swap(graph: Definition, name: str, new: Replacement, place: Place) -> list[s
 
 def _written(graph: Definition, name: str) -> Mapping[str, Any]:
     """The parameters of block `name`. What a parent sets stands as the parent wrote it."""
-    outer, _, inner = name.partition(".")
+    outer, _, inner = located(graph, name).partition(".")
     node = graph.node(outer)
     if not inner or node.graph is None:
         return node.params
@@ -79,7 +104,7 @@ def _swap_type(graph: Definition, name: str, new: str, place: Place) -> list[str
 
     A block inside a subgraph is `sub.ica`, and the swap is kept on `sub` as the key `ica.type`.
     """
-    outer, _, inner = name.partition(".")
+    outer, _, inner = located(graph, name).partition(".")
     node = graph.node(outer)
     if inner:
         if node.graph is None:
@@ -113,7 +138,7 @@ def apply_changes(
             if key.endswith(".type") and isinstance(changes[key], str):
                 swap(graph, key.removesuffix(".type"), changes[key], place_of(key))
             else:
-                graph.set(key, changes[key], place_of(key))
+                assign(graph, key, changes[key], place_of(key))
         except FlowError as error:
             errors[key] = error
     return errors

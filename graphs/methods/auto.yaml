@@ -1,8 +1,10 @@
 version: 1
-description: The default. It tells what kind of mixture it has, and runs the best chain for that
+description: The default. It tells what kind of recording it has, counts the sources, and separates them
 params:
-  sources: null        # null gives one a live microphone, and they add up to the first
-  fft_size: null       # null suits the frame to the rate, the duration and the sources
+  sources: null        # how many are wanted; null counts them
+  kind: null           # conversation, simultaneous, close or panned; null tells it blindly
+  activity: null       # a file of the talkers' turns, if they are known
+  fft_size: null       # null suits the frame to the kind, the rate and the duration
   iterations: 30
   reference: null      # the microphone that the sources are given at, or `all`
   dereverberate: false
@@ -10,36 +12,31 @@ inputs: {mixture: Signal}
 blocks:
   reverb: {type: switch, in: mixture, enabled: $dereverberate}
   dry:    {graph: wpe, in: reverb.enabled}
-  heard:  {type: merge, in: [dry.microphones, reverb.disabled]}
-  ready:  {type: prepare, in: heard}
-  kind:   {type: route_mixture, in: ready, sources: $sources, reference: $reference}
+  input:  {type: merge, in: [dry.microphones, reverb.disabled]}
+  ready:  {type: prepare, in: input}
+  known:  {type: read_activity, in: ready, path: $activity}
+  kind:   {type: route_mixture, in: [ready, known], kind: $kind, sources: $sources, reference: $reference}
 
-  # A room. Spare microphones go into the strongest components of each bin.
-  stft:   {type: stft, in: kind.convolutive, size: $fft_size, sources: $sources, precision: single}
-  white:  {type: whiten, in: stft, components: $sources}
-  ica:    {type: per_bin_ica, in: white, iterations: $iterations, tolerance: 0}
-  align:  {type: align_permutations, in: ica}
-  ilrma:  {type: ilrma, in: align, bases: 8, warm_up: 10, iterations: 15, tolerance: 0}
-  again:  {type: align_permutations, in: ilrma, inertia: 0.2}
-  scale:  {type: project_back, in: again, reference: $reference}
-  istft:  {type: istft, in: scale}
-  refine: {type: refine, in: istft, iterations: 6}
-  room:   {type: hide_noise, in: refine}
+  # A room, with any number of talkers.
+  sound:  {type: merge, in: [kind.convolutive, kind.underdetermined]}
+  talk:   {type: find_talkers, in: [sound, known], sources: $sources}
+  style:  {type: route_talkers, in: [sound, talk], kind: $kind, sources: $sources}
+  chorus: {graph: together, in: [style.together, talk], fft_size: $fft_size, iterations: $iterations, reference: $reference}
+  crowd:  {graph: crowded, in: [style.crowded, talk], fft_size: $fft_size, reference: $reference}
+  turns:  {graph: in_turns, in: [style.in_turns, talk], fft_size: $fft_size, reference: $reference}
+  voices: {type: merge, in: [chorus, crowd, turns]}
+  order:  {type: loudest_first, in: voices, count: $sources}
+  rest:   {type: residual, in: [order, sound], reference: $reference}
+
+  # A close microphone each, as in an interview. The voices keep their microphones' order.
+  close:  {graph: own_voices, in: [kind.close, input], fft_size: $fft_size, iterations: $iterations}
+  tracks: {type: merge, in: [order, close]}
+  spoke:  {type: detect_activity, in: [tracks, known]}
 
   # Gains and no delays: a panned mix, or sensors.
   unmix:  {type: fastica, in: kind.instantaneous, sources: $sources}
   panned: {type: project_back, in: unmix, reference: $reference}
+  sorted: {type: loudest_first, in: panned}
 
-  # More sources than microphones.
-  frames: {type: stft, in: kind.underdetermined, size: $fft_size, ms: 256, precision: single}
-  masks:  {type: clustering, in: frames, sources: $sources, reference: $reference}
-  crowd:  {type: istft, in: masks}
-
-  found:  {type: merge, in: [room, panned, crowd]}
-  order:  {type: loudest_first, in: found}
-
-  # A close microphone each, as in an interview. The voices keep their microphones' order.
-  close:  {graph: own_voices, in: [kind.close, heard], fft_size: $fft_size, iterations: $iterations}
-
-  result: {type: merge, in: [order, close]}
-outputs: {sources: result}
+  result: {type: merge, in: [tracks, sorted]}
+outputs: {sources: result, background: rest, activity: spoke}

@@ -147,7 +147,7 @@ def test_a_muted_stretch_stays_silent_and_the_rest_is_cleaned(spans):
 def test_a_gated_guest_who_says_one_word_in_a_minute_is_still_close():
     mixture = close_microphones(conversation([[(0, 69)], [(69, 70)]], 70)).sum(axis=0)
     mixture[1, : 69 * 8000] = 0
-    assert RouteMixture().kind(Signal(mixture, 8000)) == "close"
+    assert RouteMixture().blind_kind(Signal(mixture, 8000)) == "close"
 
 
 def test_sources_may_not_leave_out_a_talker_but_may_give_one_two_microphones():
@@ -179,9 +179,9 @@ def test_dead_and_doubled_microphones_keep_their_places():
 
 def test_auto_gives_each_voice_at_its_own_microphone_and_says_so():
     mixture, own = interview()
-    with pytest.warns(flowbss.errors.FlowWarning, match="close microphones"):
-        found = flowbss.separate(mixture, 8000)
-    assert np.all(snr(found, own) > snr(mixture, own) + 10)
+    result = flowbss.separate_array(mixture, 8000)
+    assert "close microphones" in result.notes[0]
+    assert np.all(snr(result["sources"].data, own) > snr(mixture, own) + 10)
 
 
 @pytest.mark.parametrize(
@@ -201,4 +201,4 @@ def test_auto_gives_each_voice_at_its_own_microphone_and_says_so():
     ],
 )
 def test_only_close_microphones_are_taken_for_them(mixture, parameters, kind):
-    assert RouteMixture(**parameters).kind(Signal(mixture, 8000)) == kind
+    assert RouteMixture(**parameters).blind_kind(Signal(mixture, 8000)) == kind

@@ -52,8 +52,9 @@ def test_each_talker_stays_on_one_output_through_a_monologue_and_a_silence(cli, 
     for talker, start, stop in [(0, 0, 5), (0, 5, 10), (0, 10, 16), (1, 10, 16), (1, 28, 38)]:
         assert snr(during(found[talker], start, stop), during(truth[talker], start, stop)) > 10
     assert np.abs(during(found, 18, 26)).max() < 1e-3
-    assert snr(found.sum(axis=0), mixture[0] - mixture[0].mean()) > 45
-    assert files_in("out") == ["source_1.wav", "source_2.wav"]
+    everything = read_files(*Path("out").glob("*.wav"))
+    assert snr(everything.sum(axis=0), mixture[0] - mixture[0].mean()) > 45
+    assert files_in("out")[-2:] == ["source_1.wav", "source_2.wav"]
 
 
 def test_segments_follow_a_talker_who_moves(cli):
@@ -109,7 +110,7 @@ def test_auto_keeps_close_microphones_in_their_order_and_says_so_once(cli):
         conversation([[(0, 16), (22, 26)], [(15, 22), (26, 32)]], 32), gains=[0.2, 1]
     )
     outcome = cli("separate", record(heard.sum(axis=0)), "-o", "out")
-    assert outcome.err.count("close microphones") == 1
+    assert outcome.out.count("close microphones") == 1
     own = heard[[0, 1], [0, 1]]
     assert np.all(snr(sources(), own) > snr(heard.sum(axis=0), own) + 10)
 

@@ -47,7 +47,7 @@ def test_auto_saves_its_last_linear_stage_in_the_order_of_its_files(cli, levels)
     sf.write("party.wav", mixture.data.T, 8000, "DOUBLE")
     assert cli("separate", "party.wav", "-o", "a", "--save-demixer", "d.npz").err == ""
     cli("apply", "d.npz", "party.wav", "-o", "b")
-    linear = Graph.load("auto").run({"mixture": mixture}, keep=["refine"])["refine"]
+    linear = Graph.load("auto").probe("chorus.refine", {"mixture": mixture})
     assert snr(sources("b"), linear.data[np.argsort(-linear.levels)]).min() > 80
     assert snr(sources("b"), sources("a")).min() > 20
 

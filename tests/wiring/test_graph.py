@@ -79,7 +79,9 @@ def test_a_swap_names_what_it_drops_and_keeps_the_rest():
 def test_changes_reach_inside_a_subgraph_and_are_saved():
     graph = Graph.load("demo").swap("separate.ica", "auxiva").set("separate.ica.update", "iss")
     graph = Graph.from_yaml(graph.set("separate.iterations", 7).to_yaml())
-    block = next(task.block for task in graph.validate().tasks if task.name == "separate.ica")
+    block = next(
+        task.block for task in graph.validate().tasks if task.name == "separate.chorus.ica"
+    )
     assert (block.type_name, block.update, block.iterations) == ("auxiva", "iss", 7)
 
 
@@ -87,7 +89,7 @@ def test_a_swap_inside_a_subgraph_drops_what_the_parent_had_set():
     graph = Graph.load("demo").set("separate.ica.rule", "fastica").set("separate.ica.sources", 2)
     with pytest.warns(FlowWarning, match="dropped `rule`, which `auxiva` does not accept"):
         tasks = graph.swap("separate.ica", "auxiva").validate().tasks
-    block = next(task.block for task in tasks if task.name == "separate.ica")
+    block = next(task.block for task in tasks if task.name == "separate.chorus.ica")
     assert (block.type_name, block.sources) == ("auxiva", 2)
 
 

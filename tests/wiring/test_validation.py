@@ -45,7 +45,7 @@ def test_faults_of_shape_come_together_with_the_others():
     [
         ("b: {type: stft}", 3, "missing its input `signal`"),
         ("b: {type: stft, in: {signl: a}}", 3, "no input `signl`: did you mean `signal`"),
-        ("b: {type: stft, in: [a, a]}", 3, "takes only `signal`"),
+        ("b: {type: center, in: [a, a]}", 3, "takes only `signal`"),
         ("b: {type: stft, in: {signal: [a, a]}}", 3, "not a list"),
         ("b: {type: stft, in: a.image}", 3, "`a` has no output `image`"),
         ("b: {type: resample, in: a}", 3, "needs the parameter `rate`"),

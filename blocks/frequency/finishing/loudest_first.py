@@ -11,7 +11,10 @@ from flowbss.values.signals import LOWEST_AUDIO_RATE, Signal
 
 
 class LoudestFirst(Block):
-    """Order the sources by level, loudest first. Put it after `project_back`."""
+    """Order the sources by level, loudest first. Put it after `project_back`.
+
+    Sources that a guide has identified keep the guide's order.
+    """
 
     takes_gpu_arrays = True
     gives = AS_INPUT
@@ -20,6 +23,9 @@ class LoudestFirst(Block):
 
     def run(self, sources: Signal, context: Context) -> Signal:
         check_source_count(self.count, sources.sources)
+        if sources.identified:
+            first = np.arange(self.count or sources.sources)
+            return sources.permute(first).relabelled(identified=True) if self.count else sources
         if sources.rate >= LOWEST_AUDIO_RATE and (gap := np.ptp(sources.levels)) > 60:
             context.warn(
                 f"the quietest source is {gap:.0f} dB under the loudest: the recording may hold "

@@ -1,4 +1,6 @@
-"""More sources than microphones, by clustering the directions in each bin."""
+"""Any number of sources, by clustering the directions in each bin."""
+
+from typing import NamedTuple, cast
 
 import numpy as np
 from pydantic import Field
@@ -6,107 +8,145 @@ from pydantic import Field
 from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
 from flowbss.authoring.separator import check_frames
-from flowbss.blocks.frequency.finishing.project_back import Reference, at_reference
+from flowbss.authoring.traits import FINISHED
+from flowbss.blocks.frequency.finishing.project_back import Reference
+from flowbss.blocks.frequency.masks.wiener_filter import GaussianModel, whitening_of
+from flowbss.errors import FlowError
 from flowbss.numerics import Array
 from flowbss.numerics.alignment import align
+from flowbss.numerics.angular_mixture import AngularMixture, shapes_of
+from flowbss.numerics.assignment import best_orders
 from flowbss.numerics.convolution import moving_average
-from flowbss.numerics.linalg import covariance, power_of, whitening_matrix
-from flowbss.numerics.threads import map_chunks
+from flowbss.numerics.devices import on_device_of, on_host
+from flowbss.numerics.linalg import adjoint, power_of
+from flowbss.values.activity import Activity
+from flowbss.values.masks import Masks
+from flowbss.values.ownership import sealed
 from flowbss.values.signals import Spectrogram
 
-LOADING = 1e-4  # of a covariance's mean eigenvalue
 CONSISTENT_ROUNDS = 2
 NEIGHBOURHOOD = 250  # Hz on either side of a bin, over which a source's activity is shared
+ECHO_SECONDS = 0.2  # after a turn, in which the room still holds it
+BACKGROUND = 0.05  # its first prior, beside 1 for each source whose turn it is
+MEMORY = 0.5  # the share of what earlier segments taught that outlasts one more
+MOST_OVERLAP = 0.7  # beyond this, the turns tell too little of which source is which
+
+
+class Clustered(NamedTuple):
+    """The sources at the microphone, and their masks."""
+
+    sources: Spectrogram
+    masks: Masks
 
 
 class Clustering(Block):
     """Separate any number of sources by giving each moment of each bin to those it points at.
 
-    It fits a mixture of complex angular central Gaussians (Ito, Araki and Nakatani 2016), aligns
-    the bins, and ends in a multichannel Wiener filter. The sources come out at the microphone.
+    It fits a mixture of complex angular central Gaussians (Ito, Araki and Nakatani 2016), and ends
+    in a multichannel Wiener filter. With a `guide` it is guided source separation (Boeddeker and
+    others 2018): each source sounds only in its own turns, and the background has a class too.
+    Without one, it starts blindly and aligns the bins.
     """
 
-    sources: int | None = Field(None, ge=1, le=64, description="null gives one a channel.")
+    takes_gpu_arrays = True
+    gives = FINISHED
+
+    sources: int | None = Field(
+        None, ge=1, le=64, description="null gives those of the guide, or else one a channel."
+    )
     iterations: int = Field(
         15, ge=1, le=10_000, description="Of each bin alone, and again with its neighbours' help."
     )
+    refinements: int = Field(
+        0, ge=0, le=1000, description="The `iterations` of its last step, a `wiener_filter`."
+    )
     reference: Reference = None
 
-    def run(self, spectrogram: Spectrogram, context: Context) -> Spectrogram:
+    def run(
+        self, spectrogram: Spectrogram, context: Context, guide: Activity | None = None
+    ) -> Clustered:
         check_frames(spectrogram)
-        white = spectrogram.transform(whitening_matrix(covariance(spectrogram.data)))
-        heard = at_reference(white.mixing, self.reference)
-        mixture = AngularMixture(white.data, self.sources or white.channels)
-        for _ in context.progress(self.iterations):
-            mixture.step(mixture.masks.mean(axis=2, keepdims=True))
-        mixture.reorder(align(mixture.masks, by_level=False))
-        for _ in context.progress(self.iterations):
-            mixture.step(_smoothed(mixture.masks, round(NEIGHBOURHOOD / white.frequencies[1])))
-        for _ in context.progress(CONSISTENT_ROUNDS):
-            prior = _consistent_shares(white.with_images(mixture.images(heard)))
-            mixture.masks[:] = prior**2
-            for _ in range(3):
-                mixture.step(prior)
-        return white.with_images(mixture.images(heard))
+        if guide and (self.sources or guide.sources) != guide.sources:
+            raise FlowError(f"is to give {self.sources} sources, but the guide has {guide.sources}")
+        if guide and not guide.sources:
+            raise FlowError("its guide has no turns")
+        white = spectrogram.transform(whitening := whitening_of(spectrogram))
+        if guide and (guide.whole or guide).overlap < MOST_OVERLAP:
+            masks = self._guided(white, whitening, guide, context)
+        else:
+            masks = self._blind(white, guide, context)
+        model = GaussianModel(white, masks)
+        for _ in context.progress(self.refinements):
+            model.refine()
+        return Clustered(model.sources(self.reference), masks)
 
+    def _guided(
+        self, white: Spectrogram, whitening: Array, guide: Activity, context: Context
+    ) -> Masks:
+        """At first all bins share the priors, which puts them in one order.
 
-class AngularMixture:
-    """A mixture model of the directions of whitened `spectra` (bins, channels, frames).
-
-    `masks` (bins, sources, frames) is the chance that each source made each frame, and `shapes`
-    (bins, sources, channels, channels) is each source's spatial covariance, up to scale.
-    """
-
-    def __init__(self, spectra: Array, sources: int) -> None:
-        bins, channels, _ = spectra.shape
-        self.spectra = spectra.astype(np.complex64, copy=False)
-        self.power = power_of(self.spectra).sum(axis=1, keepdims=True)
-        self.heard = np.minimum(self.power * 1e6, 1)  # silent frames have no direction
-        self.masks = _first_masks(self.spectra, self.power, sources)
-        self.distances = np.ones_like(self.masks)
-        self.shapes = np.zeros((bins, sources, channels, channels), np.complex64)
-
-    def reorder(self, order: Array) -> None:
-        rows = np.arange(len(order))[:, None]
-        self.masks, self.distances = self.masks[rows, order], self.distances[rows, order]
-
-    def step(self, prior: Array) -> None:
-        """One EM step, given each source's chance beforehand: (bins, sources, frames or 1)."""
-        bins, channels, frames = self.spectra.shape
-
-        def fit(part: slice) -> None:
-            outer = _outer(self.spectra[part], self.power[part])
-            masks, distances = self.masks[part], self.distances[part]
-            shapes = _unpacked((masks * self.heard[part] / distances) @ outer.swapaxes(1, 2))
-            trace = np.einsum("fncc->fn", shapes).real[..., None, None]
-            shapes = channels * shapes / (trace + 1e-20) + np.float32(LOADING) * np.eye(channels)
-            self.shapes[part] = shapes
-            np.matmul(_packed(np.linalg.inv(shapes)), outer, out=distances)  # z^H B^-1 z
-            np.maximum(distances, 1e-2, out=distances)
-            cost = channels * np.log(distances)
-            cost += np.linalg.slogdet(shapes)[1].astype(np.float32)[..., None]
-            chances = (prior[part] + 1e-4) * np.exp(
-                np.maximum(cost.min(1, keepdims=True) - cost, -30)
-            )
-            np.divide(chances, chances.sum(axis=1, keepdims=True), out=masks)
-
-        map_chunks(fit, bins, channels**2 * frames)
-
-    def images(self, heard: Array) -> Array:
-        """v_n R_n (sum of v R)^-1 x for each source, at the microphones that `heard` describes.
-
-        heard (bins, microphones, channels); returns (bins, sources, microphones, frames).
+        In a long recording a talker may only overlap for a whole segment, so the shapes start from
+        those of the earlier ones too, each weighed by the frames that spoke for it.
         """
+        mixture, allowed = AngularMixture(white.data), allowed_frames(guide, white)
+        allowed = on_device_of(white.data, np.vstack([allowed, np.ones_like(allowed[0])]), "f")
+        priors, weights = allowed[None].copy(), _audible(mixture)
+        priors[:, -1] = BACKGROUND
+        mixture.start(shares := priors / priors.sum(axis=1, keepdims=True), weights)
+        whitening, known = whitening[:, None], 0 * on_host(mixture.shapes)
+        if (earlier := context.recall()) is not None:
+            known = whitening @ earlier @ adjoint(whitening)
+            alone = np.sum(shares[0] ** 8, axis=1)[:, None, None] + 1e-3
+            mixture.shapes = shapes_of(alone * mixture.shapes + on_device_of(shares, known))
+        for done in context.progress(2 * self.iterations):
+            if done > self.iterations:
+                priors = (_smoothed(mixture.masks, white) + np.float32(1e-3)) * allowed
+            elif done:
+                priors = (mixture.masks.mean(axis=0, keepdims=True) + np.float32(1e-3)) * allowed
+            mixture.step(priors, weights)
+        if context.stretches:
+            learned = on_host(mixture.masks.sum(axis=2)[..., None, None] * mixture.shapes)
+            colouring = np.linalg.inv(whitening)
+            context.remember(colouring @ (MEMORY * known + learned) @ adjoint(colouring))
+        masks = mixture.masks[:, :-1]
+        return Masks(masks, white.rate, white.framing, names=guide.names, identified=True)
 
-        def wiener(part: slice) -> Array:
-            x, shapes = self.spectra[part], self.shapes[part].astype(np.complex128)
-            variances = self.masks[part] * self.distances[part] + 1e-6
-            total = np.einsum("fnt,fnij->ftij", variances, shapes, optimize=True)
-            solved = np.linalg.solve(total, x.swapaxes(1, 2)[..., None])[..., 0].swapaxes(1, 2)
-            images = (heard[part, None] @ shapes) @ solved[:, None] * variances[:, :, None]
-            return np.asarray(images, np.complex64)
+    def _blind(self, white: Spectrogram, guide: Activity | None, context: Context) -> Masks:
+        mixture = AngularMixture(white.data)
+        count, weights = guide.sources if guide else self.sources, _audible(mixture)
+        masks = _first_masks(white.data, mixture.power[:, None], count or white.channels)
+        mixture.start(masks, weights)
+        for _ in context.progress(self.iterations):
+            mixture.step(masks.mean(axis=2, keepdims=True) + np.full_like(masks, 1e-4), weights)
+            masks = mixture.masks
+        rows, order = np.arange(len(masks))[:, None], align(masks, by_level=False)
+        mixture.masks, mixture.shapes = masks[rows, order], mixture.shapes[rows, order]
+        for _ in context.progress(self.iterations):
+            mixture.step(_smoothed(mixture.masks, white) + np.float32(1e-4), weights)
+        for _ in context.progress(CONSISTENT_ROUNDS):
+            model = GaussianModel(white, Masks(mixture.masks, white.rate, white.framing))
+            priors = _consistent_shares(model.sources(None))
+            mixture.start(priors**2, weights)
+            for _ in range(3):
+                mixture.step(priors + np.float32(1e-4), weights)
+        if guide is None or not guide.names:
+            return Masks(sealed(mixture.masks), white.rate, white.framing)
+        allowed = allowed_frames(guide, white)
+        order = best_orders(allowed @ on_host(mixture.masks.mean(axis=0)).T)
+        masks = mixture.masks[:, order] * on_device_of(masks, allowed, "f")
+        return Masks(sealed(masks), white.rate, white.framing, names=guide.names)
 
-        return np.concatenate(map_chunks(wiener, len(heard), self.spectra[0].size * heard.shape[2]))
+
+def allowed_frames(guide: Activity, spectrogram: Spectrogram) -> Array:
+    """The frames that each source's turns, or their echoes, reach into: (sources, frames)."""
+    reach, times = spectrogram.framing.size / spectrogram.rate / 3, spectrogram.times
+    inside = times.clip(0, guide.duration * (1 - 1e-9))  # the first and last frames lie outside
+    return guide.widened(reach, reach + ECHO_SECONDS).at(inside)
+
+
+def _audible(mixture: AngularMixture) -> Array:
+    """Silent frames have no direction."""
+    return cast(Array, np.minimum(mixture.power * np.float32(1e6), 1))
 
 
 def _first_masks(spectra: Array, power: Array, sources: int) -> Array:
@@ -114,7 +154,10 @@ def _first_masks(spectra: Array, power: Array, sources: int) -> Array:
 
     A firmer start settles on outliers, and a random one leaves the result to the seed.
     """
-    directions, bins = spectra / np.sqrt(power + 1e-20), np.arange(len(spectra))
+    directions, bins = (
+        spectra / np.sqrt(power + 1e-20),
+        on_device_of(spectra, np.arange(len(spectra))),
+    )
     appeal, nearest, likeness = power[:, 0], np.zeros_like(power[:, 0]), []
     for _ in range(sources):
         chosen = directions[bins, :, appeal.argmax(axis=1)]
@@ -122,15 +165,17 @@ def _first_masks(spectra: Array, power: Array, sources: int) -> Array:
         nearest = np.maximum(nearest, likeness[-1])
         appeal = (1 - nearest) * np.minimum(np.sqrt(power[:, 0]), 1)
     leaning = (5 - np.stack(likeness, axis=1)) ** -2
-    return np.asarray(leaning / leaning.sum(axis=1, keepdims=True))
+    return cast(Array, leaning / leaning.sum(axis=1, keepdims=True))
 
 
-def _smoothed(masks: Array, reach: int) -> Array:
+def _smoothed(masks: Array, spectrogram: Spectrogram) -> Array:
     """Masks averaged over nearby bins, in steps of a quarter of the reach."""
-    width = max(reach // 4, 1)
-    starts = np.arange(0, len(masks), width)
-    bands = np.add.reduceat(masks, starts)
-    return np.repeat(np.asarray(moving_average(bands, min(reach, 4)) / width), width, axis=0)
+    reach = round(NEIGHBOURHOOD / spectrogram.frequencies[1])
+    width, bins = max(reach // 4, 1), len(masks)
+    bands = masks[: bins // width * width].reshape(-1, width, *masks.shape[1:]).mean(axis=1)
+    return moving_average(bands, min(reach, 4))[
+        np.minimum(np.arange(bins) // width, len(bands) - 1)
+    ]
 
 
 def _consistent_shares(images: Spectrogram) -> Array:
@@ -145,25 +190,4 @@ def _consistent_shares(images: Spectrogram) -> Array:
         again.reshape(len(again), images.sources, images.channels_per_source, -1).sum(axis=2)
         + 1e-20
     )
-    return np.asarray(np.sqrt(power / power.sum(axis=1, keepdims=True)))
-
-
-def _outer(spectra: Array, power: Array) -> Array:
-    """z z^H of each frame's direction z, packed: (bins, channels^2, frames)."""
-    directions = spectra / np.sqrt(power + 1e-20)
-    products = directions[:, :, None] * directions[:, None].conj()
-    return np.asarray(products.real + products.imag).reshape(len(spectra), -1, spectra.shape[-1])
-
-
-def _packed(hermitian: Array) -> Array:
-    """Real plus imaginary part: these are symmetric and antisymmetric, so nothing is lost, and
-    the inner product of two packed matrices is the trace of their product."""
-    return np.asarray(
-        (hermitian.real + hermitian.imag).reshape(*hermitian.shape[:-2], -1).astype(np.float32)
-    )
-
-
-def _unpacked(packed: Array) -> Array:
-    channels = round(packed.shape[-1] ** 0.5)
-    square = packed.reshape(*packed.shape[:-1], channels, channels)
-    return np.asarray(square * (0.5 + 0.5j) + square.swapaxes(-1, -2) * (0.5 - 0.5j))
+    return cast(Array, np.sqrt(power / power.sum(axis=1, keepdims=True)))

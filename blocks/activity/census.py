@@ -1,0 +1,121 @@
+"""Finding the talkers in a minute or so of sound.
+
+A mixture model starts with more classes than there can be talkers. Its priors change with time but
+are shared by all bins, so a class is one place at every frequency. Classes that are likely one
+talker are merged and the model is fitted again, until none are left.
+"""
+
+import numpy as np
+
+from flowbss.blocks.activity.candidates import Candidate, pairs_to_merge
+from flowbss.blocks.activity.seeds import first_priors
+from flowbss.blocks.activity.voice_band import VoiceBand, best_frames
+from flowbss.numerics import Array
+from flowbss.numerics.angular_mixture import AngularMixture, summed_directions
+from flowbss.numerics.convolution import moving_average
+from flowbss.numerics.hermitian import packed
+from flowbss.numerics.linalg import multiply
+from flowbss.values.activity import Activity
+
+FIRST_STEPS, LATER_STEPS = 4, 2
+PERIODS = np.geomspace(1 / 400, 1 / 65, 96)  # of a voice's fundamental, in seconds
+PITCH_HZ = 1500  # up to which harmonics are plain
+# A turn lasts while a class's prior, and its share over that of its best frames, exceed the first
+# pair. It counts only if somewhere they exceed the second, or another's sway would start one.
+LASTS, COUNTS = (0.08, 0.08), (0.27, 0.18)
+PAUSE_SECONDS = 0.6  # a shorter pause does not end a turn
+
+
+class Census:
+    """The mixture model of a `band` under a `whitening`, with at least `fewest` classes."""
+
+    def __init__(self, band: VoiceBand, whitening: Array, fewest: int = 0) -> None:
+        white = multiply(whitening, band.spectra)
+        self._band, self._mixture = band, AngularMixture(white)
+        self._priors = first_priors(band, white, fewest)
+        self._mixture.start(self._priors[None], band.onsets + np.float32(0.02))
+        self._fit(FIRST_STEPS)
+
+    def settled(self, wanted: int | None = None) -> list[Candidate]:
+        """The candidates, once no two are left to merge."""
+        while pairs := pairs_to_merge(found := self.candidates(), wanted):
+            self.merge(pairs)
+        return found
+
+    def merge(self, pairs: list[tuple[int, int]]) -> None:
+        """Make one class of each pair, and fit again."""
+        joins = np.eye(len(self._priors))
+        for kept, merged in pairs:
+            joins[kept, merged] = 1
+        joins = np.delete(joins, [merged for _, merged in pairs], axis=0)
+        shares = joins * self._priors.sum(axis=1)
+        shares /= shares.sum(axis=1, keepdims=True)
+        self._mixture.shapes = np.einsum("nk,fkij->fnij", shares, self._mixture.shapes)
+        self._priors = joins @ self._priors
+        self._fit(LATER_STEPS)
+
+    def _fit(self, steps: int) -> None:
+        mixture, weights = self._mixture, self._band.audible + np.float32(0.02)
+        for _ in range(steps):
+            mixture.shapes[:, -1] = np.eye(
+                mixture.shapes.shape[-1]
+            )  # the background comes from all round
+            mixture.step(self._priors[None], weights)
+            shares = np.einsum("fkt,ft->tk", mixture.masks, weights) / weights.sum(axis=0)[:, None]
+            self._priors = moving_average(shares, 1).T + 1e-3
+
+    def candidates(self) -> list[Candidate]:
+        """What is known of each class but the background."""
+        band, masks, priors = self._band, self._mixture.masks[:, :-1], self._priors[:-1]
+        shares, energies = (
+            np.einsum("fkt,ft->kt", masks, weights)
+            for weights in (band.audible / len(masks), band.power)
+        )
+        sums = summed_directions(self._mixture.planes, masks, band.onsets)
+        onsets = np.einsum("fkt,ft->fk", masks, band.onsets)[..., None]
+        plain = packed(np.eye(channels := band.spectra.shape[1])) / channels
+        signatures = (sums - onsets * plain) / (onsets + 2)
+        usual = np.average(energies, axis=1, weights=shares * priors + 1e-12)
+        return list(
+            map(
+                Candidate,
+                signatures.swapaxes(0, 1),
+                pitch_histograms(band, masks, priors),
+                best_frames(priors),
+                np.log10(usual / band.floor.sum() + 1e-12),
+                shares.sum(axis=1) + 1e-9,
+                energies.sum(axis=1),
+                turns_of(shares, priors, band.times, channels),
+            )
+        )
+
+
+def turns_of(shares: Array, priors: Array, times: Array, channels: int) -> list[Array]:
+    """Each class's turns (count, 2), from its `shares` of the audible points and its `priors`."""
+    levels = moving_average(shares.T, 1).T / (best_frames(shares)[:, None] + 1e-20)
+    leak = np.sqrt(2 / channels)  # more microphones mistake fewer points
+    lasts, counts = ((priors > leak * p) & (levels > leak * level) for p, level in (LASTS, COUNTS))
+    possible = Activity.from_frames(lasts, times, times[-1] + 1).without_pauses(PAUSE_SECONDS)
+    return [
+        turns[np.diff(np.searchsorted(times[plain], turns))[:, 0] > 0]
+        for turns, plain in zip(possible.turns, counts, strict=True)
+    ]
+
+
+def pitch_histograms(band: VoiceBand, masks: Array, priors: Array) -> Array:
+    """(classes, periods): how often each period fits the comb of harmonics in a class's frames."""
+    low = np.searchsorted(band.hz, PITCH_HZ)
+    combs = np.cos(2 * np.pi * np.outer(PERIODS, band.hz[:low])).astype(np.float32)
+    combs *= np.linspace(1, 0.89, len(PERIODS), dtype=np.float32)[:, None]  # or twice it would do
+    spread = np.exp(-0.5 * (np.subtract.outer(*[np.arange(len(PERIODS))] * 2) / 4) ** 2)
+    histograms = np.zeros((len(priors), len(PERIODS)))
+    for k, prior in enumerate(priors):
+        frames = np.flatnonzero(prior > LASTS[0])
+        power = (band.power[:low, frames] * band.audible[:low, frames]) * masks[
+            :low, k, frames
+        ] ** 2
+        ripple = np.cbrt(power) - moving_average(np.cbrt(power), 12)
+        fits = combs @ ripple / (np.linalg.norm(ripple, axis=0) + 1e-20)
+        voicing = np.maximum(fits.max(axis=0) - 2, 0) * prior[frames] ** 2  # noise reaches 2
+        histograms[k] = np.bincount(fits.argmax(axis=0), voicing, len(PERIODS))
+    return np.asarray(histograms @ spread / spread.sum(axis=0))

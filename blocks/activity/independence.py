@@ -1,0 +1,50 @@
+"""A second opinion on the count, where all talk at once.
+
+There, neighbours blur into one place, and few moments belong to one talker. But a linear separator
+does well. Asked for one source too many, it gives an output that is flat as noise is, that never
+stands out, or that rises and falls with the others. Otherwise every output has a life of its own.
+"""
+
+import numpy as np
+
+from flowbss.blocks.activity.voice_band import best_frames, voice_spectra
+from flowbss.blocks.frequency.alignment.align_permutations import AlignPermutations
+from flowbss.blocks.frequency.finishing.project_back import ProjectBack
+from flowbss.blocks.frequency.separators.per_bin_ica import PerBinIca
+from flowbss.blocks.preprocessing.whiten import Whiten
+from flowbss.blocks.spectral.stft import Istft, Stft
+from flowbss.numerics import Array
+from flowbss.numerics.linalg import power_of
+from flowbss.values.signals import Signal
+
+# What each of `features` adds to the log odds that every output is a source, and the odds with
+# none. They are fitted as those of `candidates.py` are.
+ALL_SOURCES = np.array([-25.0, 7.9, 8.7]), -9.7
+
+
+def odds_of_sources(mixture: Signal, count: int) -> float:
+    """The log odds that `mixture` holds `count` sources, and not one less."""
+    return float(features(separated(mixture, count)) @ ALL_SOURCES[0] + ALL_SOURCES[1])
+
+
+def separated(mixture: Signal, count: int) -> Signal:
+    white = Whiten(components=count)(Stft(sources=count, precision="single")(mixture))
+    outputs = AlignPermutations()(PerBinIca(iterations=15, tolerance=0)(white))
+    sources: Signal = Istft()(ProjectBack()(outputs))
+    return sources
+
+
+def features(outputs: Signal) -> Array:
+    """Of the worst output in each: its likeness to another, its swing, and its dominance."""
+    power = power_of(voice_spectra(outputs)[0]) + 1e-20
+    amplitudes, count = np.sqrt(power), outputs.channels
+    swings = (amplitudes - amplitudes.mean(axis=2, keepdims=True)).swapaxes(0, 1).reshape(count, -1)
+    likeness = np.max(np.corrcoef(swings) - np.eye(count))
+    envelopes = amplitudes.mean(axis=0)
+    depth = np.min(envelopes.std(axis=1) / envelopes.mean(axis=1))
+    weights = amplitudes.sum(axis=1, keepdims=True)
+    weights /= weights.mean(axis=2, keepdims=True)
+    shares = np.sum(power / power.sum(axis=1, keepdims=True) * weights, axis=0) / weights.sum(
+        axis=0
+    )
+    return np.array([likeness, depth, best_frames(shares).min() * count**0.5])

@@ -1,0 +1,40 @@
+"""What the sources leave of a recording."""
+
+import numpy as np
+
+from flowbss.authoring.block import Block
+from flowbss.authoring.traits import FINISHED
+from flowbss.blocks.frequency.finishing.project_back import Reference, at_reference
+from flowbss.errors import FlowError
+from flowbss.numerics.devices import on_device_of
+from flowbss.numerics.linalg import multiply
+from flowbss.values.ownership import sealed
+from flowbss.values.signals import Signal
+
+
+class Residual(Block):
+    """Give a microphone less all the sources: the background. With it, they add up to the whole.
+
+    The `mixture` is the recording, before or after `prepare`.
+    """
+
+    takes_gpu_arrays = True
+    needs = FINISHED
+
+    reference: Reference = None
+
+    def run(self, sources: Signal, mixture: Signal) -> Signal:
+        if not sources.projected:
+            raise FlowError("takes sources at a microphone: put `project_back` before it")
+        if not mixture.record.instantaneous:
+            raise FlowError("takes the recording itself as `mixture`, not filtered channels")
+        mixing, width = (
+            at_reference(mixture.record.inverse_response(2), self.reference),
+            sources.channels_per_source,
+        )
+        if (len(mixing), mixture.length) != (width, sources.length):
+            raise FlowError(f"{sources!r} are not at the `reference` of {mixture!r}: give both one")
+        offsets = mixing @ mixture.record.apply(np.zeros((mixture.record.inputs, 1)))
+        left = multiply(mixing, mixture.data) - on_device_of(mixture.data, offsets)
+        left -= sources.data.reshape(sources.sources, width, -1).sum(axis=0)
+        return Signal(sealed(left), sources.rate, projected=True, channels_per_source=width)

@@ -1,0 +1,103 @@
+"""A mixture of complex angular central Gaussians (Ito, Araki and Nakatani 2016), fitted by EM.
+
+It models the direction z = x / |x| of the M channels in each bin and frame. Class k has the density
+
+    p(z) ~ 1 / (det B_k (z^H B_k^-1 z)^M),
+
+where its shape B_k is a spatial covariance up to scale. A step finds each class's posterior, its
+mask, and then makes B_k the sum over the frames of mask z z^H / (z^H B_k^-1 z).
+"""
+
+from types import ModuleType
+from typing import cast
+
+import numpy as np
+
+from flowbss.numerics import Array, mixture_arrays
+from flowbss.numerics.devices import is_on_host, on_device_of
+from flowbss.numerics.hermitian import packed, trace, unpacked
+from flowbss.numerics.mixture_arrays import as_planes
+from flowbss.numerics.threads import map_chunks
+
+LOADING = 1e-4  # of a shape's mean eigenvalue
+
+
+class AngularMixture:
+    """For `spectra` (bins, channels, frames) that are roughly white.
+
+    `shapes` is (bins, classes, channels, channels), and `masks` is (bins, classes, frames).
+    Priors are (bins or 1, classes, frames) at any scale. Weights (bins, frames) say how much each
+    point counts in the shapes.
+    """
+
+    def __init__(self, spectra: Array) -> None:
+        self.planes = as_planes(spectra)
+        self.power = np.einsum("fcpt,fcpt->ft", self.planes, self.planes)
+        self.planes /= np.sqrt(self.power + 1e-30)[:, None, None]
+
+    def start(self, masks: Array, weights: Array) -> None:
+        """Take the shapes from first `masks`, which need not add up to 1."""
+        self.shapes = shapes_of(unpacked(summed_directions(self.planes, masks, weights)))
+
+    def step(self, priors: Array, weights: Array) -> None:
+        (bins, channels), priors = self.planes.shape[:2], _single(priors)
+        self.masks = np.empty_like(priors, shape=(bins, *priors.shape[1:]))
+
+        def fit(f: slice) -> None:
+            # Scaled to a determinant of 1, the shapes leave only 1 / q^M to compare.
+            scales = np.exp(np.linalg.slogdet(self.shapes[f])[1] / channels)[..., None, None]
+            precisions = packed(np.linalg.inv(self.shapes[f]) * scales)
+            own = priors if len(priors) == 1 else priors[f]
+            sums = form_for(own).posteriors(
+                self.planes[f], precisions, own, weights[f], self.masks[f], channels
+            )
+            self.shapes[f] = shapes_of(unpacked(sums))
+
+        map_chunks(fit, bins, bin_cost(self.planes))
+
+
+def shapes_of(sums: Array) -> Array:
+    """Sums of x x^H (..., M, M), scaled to a trace of M and loaded so that they can be inverted."""
+    channels = sums.shape[-1]
+    loading = on_device_of(sums, LOADING * np.eye(channels))
+    return cast(Array, channels * sums / (trace(sums) + 1e-20) + loading)
+
+
+def summed_directions(planes: Array, masks: Array, weights: Array) -> Array:
+    """Each class's sum over the frames of weight mask x x^H / |x|^2, packed."""
+    masks, (bins, channels) = _single(masks), planes.shape[:2]
+    identity = on_device_of(planes, packed(np.eye(channels)))
+
+    def add_up(f: slice) -> Array:
+        own, count = masks if len(masks) == 1 else masks[f], f.stop - f.start
+        plain = np.tile(identity, (count, own.shape[1], 1))
+        shares = np.empty_like(own, shape=(count, *own.shape[1:]))
+        total = weights[f] * own.sum(axis=1)  # as the pass brings the masks to a sum of 1
+        sums: Array = form_for(planes).posteriors(planes[f], plain, own, total, shares, 0)
+        return sums
+
+    return np.concatenate(map_chunks(add_up, bins, bin_cost(planes)))
+
+
+def form_for(array: Array) -> ModuleType:
+    """The kernels, or the array code if `array` is on a GPU."""
+    if not is_on_host(array):
+        return mixture_arrays
+    from flowbss.numerics import mixture_kernels
+
+    return mixture_kernels
+
+
+def bin_cost(planes: Array) -> int:
+    """What one bin stands for in `map_chunks`. The array code holds every x x^H."""
+    _, channels, _, frames = planes.shape
+    return int(channels * frames * (1 / 4 if is_on_host(planes) else 4 * channels))
+
+
+def _single(array: Array) -> Array:
+    return array.astype(np.float32, order="C", copy=not _is_writable(array))
+
+
+def _is_writable(array: Array) -> bool:
+    """A read-only array would compile a second kernel."""
+    return not is_on_host(array) or array.flags.writeable
