@@ -17,6 +17,7 @@ STAGES = (
     "activity",
     "instantaneous",
     "frequency",
+    "directions",
     "networks",
     "routing",
     "metrics",

@@ -17,6 +17,7 @@ from .recording.arrays import separate_array as separate_array
 from .recording.files import apply as apply
 from .recording.files import separate_files as separate_files
 from .values.activity import Activity as Activity
+from .values.directions import Directions as Directions
 from .values.masks import Masks as Masks
 from .values.scores import History as History
 from .values.scores import Quantity as Quantity

@@ -30,7 +30,7 @@ class BssEval(Block):
     """Score estimates against references, in dB: SDR, SIR, SAR and SI-SDR.
 
     Each row pairs a reference with an estimate, so that the mean SIR is highest. Gains are over
-    the `mixture`, which by default is the sum of the images where the reference is Images.
+    the `mixture`, which by default is that of the Images, if the reference is such.
     Figures stop at 120 dB either way, so a perfect or a silent estimate still gets a number.
     """
 

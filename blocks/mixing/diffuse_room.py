@@ -7,11 +7,10 @@ from pydantic import Field
 
 from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
-from flowbss.blocks.mixing.mixed import Mixed, mix
+from flowbss.blocks.mixing.mixed import EarlyMs, Reverberant, mix_in_room
 from flowbss.errors import FlowError, counted
 from flowbss.numerics.memory import require_memory
 from flowbss.values.signals import Signal
-from flowbss.values.systems import FirMatrix
 
 SPEED_OF_SOUND = 343.0  # m/s
 LEAD = 16  # samples before the first arrival, which hold the ringing of a fractional delay
@@ -32,8 +31,9 @@ class DiffuseRoom(Block):
     )
     microphones: int | None = Field(None, ge=1, le=64, description="null is one a source.")
     spacing: float = Field(0.15, gt=0, le=10, description="Between microphones, in metres.")
+    early_ms: EarlyMs = 50
 
-    def run(self, sources: Signal, context: Context) -> Mixed:
+    def run(self, sources: Signal, context: Context) -> Reverberant:
         angles = self.angles or np.linspace(-90, 90, 2 * sources.channels + 1)[1::2].tolist()
         if len(angles) != sources.channels:
             raise FlowError(f"has {len(angles)} angles for {counted(sources.channels, 'source')}")
@@ -49,4 +49,6 @@ class DiffuseRoom(Block):
         decay = np.where(since > 1, 10 ** (-3 * np.abs(since) / (self.rt60 * sources.rate)), 0)
         echoes = decay * context.rng.standard_normal(since.shape)
         echoes *= 10 ** (-self.direct_db / 20) / np.linalg.norm(echoes, axis=-1, keepdims=True)
-        return mix(sources, FirMatrix(direct + echoes))
+        return mix_in_room(
+            sources, direct + echoes, direct[..., : int(delays.max()) + LEAD + 1], self.early_ms
+        )

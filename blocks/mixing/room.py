@@ -7,12 +7,11 @@ from pydantic import AfterValidator, Field, PositiveFloat
 
 from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
-from flowbss.blocks.mixing.mixed import Mixed, mix, padded_taps
+from flowbss.blocks.mixing.mixed import EarlyMs, Reverberant, mix_in_room, padded_taps
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
 from flowbss.numerics.memory import require_memory
 from flowbss.values.signals import Signal
-from flowbss.values.systems import FirMatrix
 
 WALL_CLEARANCE = 0.2  # metres, for positions that are drawn
 ATTEMPTS = 200
@@ -49,8 +48,9 @@ class Room(Block):
         None, description="Of the sources; null spreads them around the microphones."
     )
     distance: Range = Field((1, 1.8), description="From the microphones to a source so placed.")
+    early_ms: EarlyMs = 50
 
-    def run(self, sources: Signal, context: Context) -> Mixed:
+    def run(self, sources: Signal, context: Context) -> Reverberant:
         rng = context.rng
         size = np.array([draw(side, rng) for side in self.size])
         rt60 = draw(self.rt60, rng)
@@ -59,7 +59,7 @@ class Room(Block):
         else:
             centre = size * [*rng.uniform(0.45, 0.55, 2), 0.4]
             count = self.microphones or sources.channels
-            microphones = centre + draw(self.radius, rng) * _level(np.arange(count) / count)
+            microphones = centre + draw(self.radius, rng) * on_a_circle(np.arange(count) / count)
         if self.positions is None:
             talkers = self._around(microphones, sources.channels, size, rng)
         elif len(talkers := np.array(self.positions)) != sources.channels:
@@ -69,7 +69,8 @@ class Room(Block):
         for point in (*microphones, *talkers):
             if not np.all((point > 0) & (point < size)):
                 raise FlowError(f"{point.round(2)} is outside a room of {size.round(2)} metres")
-        return mix(sources, FirMatrix(responses(size, rt60, microphones, talkers, sources.rate)))
+        whole, direct = responses(size, rt60, microphones, talkers, sources.rate)
+        return mix_in_room(sources, whole, direct, self.early_ms)
 
     def _around(
         self, microphones: Array, count: int, size: Array, rng: np.random.Generator
@@ -79,7 +80,7 @@ class Room(Block):
         for _ in range(ATTEMPTS):
             turns = span * (np.arange(count) + rng.uniform(0.3, 0.7, count)) / count
             reach = np.array([[draw(self.distance, rng)] for _ in turns])
-            points = microphones.mean(axis=0) + reach * _level(turns)
+            points = microphones.mean(axis=0) + reach * on_a_circle(turns)
             points[:, 2] += rng.uniform(0, 0.4, count)
             if np.all((points > WALL_CLEARANCE) & (points < size - WALL_CLEARANCE)):
                 return np.asarray(points)
@@ -90,13 +91,15 @@ def draw(value: float | tuple[float, float], rng: np.random.Generator) -> float:
     return float(rng.uniform(*value)) if isinstance(value, tuple) else value
 
 
-def _level(turns: Array) -> Array:
-    """Horizontal unit vectors, (count, 3)."""
+def on_a_circle(turns: Array) -> Array:
+    """Horizontal unit vectors (count, 3), so many `turns` from the x axis toward the y axis."""
     return np.stack([np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns), 0 * turns], axis=1)
 
 
-def responses(size: Array, rt60: float, microphones: Array, sources: Array, rate: float) -> Array:
-    """Impulse responses (microphones, sources, lags)."""
+def responses(
+    size: Array, rt60: float, microphones: Array, sources: Array, rate: float
+) -> tuple[Array, Array]:
+    """Impulse responses (microphones, sources, lags), and those of the direct paths alone."""
     try:
         import pyroomacoustics as pra
     except ImportError:
@@ -110,9 +113,14 @@ def responses(size: Array, rt60: float, microphones: Array, sources: Array, rate
             "raise it, or shrink the room"
         ) from None
     require_memory(100 * (2 * order) ** 3 * len(sources) / 6, f"simulating {rt60:g} s of echoes")
-    room = pra.ShoeBox(size, fs=round(rate), materials=pra.Material(absorption), max_order=order)
-    room.add_microphone_array(microphones.T)
-    for position in sources:
-        room.add_source(position)
-    room.compute_rir()
-    return padded_taps(room.rir)
+
+    def simulated(walls: object, reflections: int) -> Array:
+        room = pra.ShoeBox(size, fs=round(rate), materials=walls, max_order=reflections)
+        room.add_microphone_array(microphones.T)
+        for position in sources:
+            room.add_source(position)
+        room.compute_rir()
+        return padded_taps(room.rir)
+
+    # Walls that reflect nothing still lengthen the response, which the simulator's high-pass needs.
+    return simulated(pra.Material(absorption), order), simulated(pra.Material(1.0), 6)

@@ -7,10 +7,12 @@ from pydantic import Field, NonNegativeInt
 from flowbss.authoring.context import Context
 from flowbss.blocks.sinks.plot import Plot, Titles
 from flowbss.values.activity import Activity
+from flowbss.values.directions import Directions
 from flowbss.values.scores import History
 from flowbss.values.signals import Signal, Spectrogram
 from flowbss.values.systems import LinearSystem
 from flowbss.views.plots.components import draw_components
+from flowbss.views.plots.directions import draw_directions
 from flowbss.views.plots.histories import draw_convergence
 from flowbss.views.plots.signals import (
     RANGE_DB,
@@ -106,6 +108,13 @@ class PlotActivity(Plot):
 
     def run(self, activity: Activity, context: Context, reference: Activity | None = None) -> None:
         self.save(draw_activity(activity, reference), context)
+
+
+class PlotDirections(Plot):
+    """Draw what `locate` found, from above: each source's response by azimuth, and its peak."""
+
+    def run(self, directions: Directions, context: Context) -> None:
+        self.save(draw_directions(directions), context)
 
 
 class PlotComponents(Plot):

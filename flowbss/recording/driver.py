@@ -27,6 +27,7 @@ from flowbss.recording.methods import expected_shape, run_method
 from flowbss.recording.passes import FirstPass, LaterPass
 from flowbss.recording.surveys import survey
 from flowbss.values.activity import Activity
+from flowbss.values.directions import Directions
 from flowbss.values.ownership import sealed
 from flowbss.values.piecewise import PIECE, Held, Picked, Piecewise, Shape, Spool
 from flowbss.values.segments import Stretch
@@ -71,7 +72,7 @@ def separate_piecewise(
     sources = outputs["sources"]
     order = np.argsort(-sources.levels, kind="stable")
     rows = rows_of(order, sources.shape.channels_per_source)
-    outputs = _activities_in(order, outputs)
+    outputs = _following(order, outputs)
     outputs |= dict.fromkeys(aliases_of_sources(graph), Picked(sources, rows.tolist()))
     return Separation(outputs, lambda: _reordered(first.demixer, rows))
 
@@ -162,13 +163,15 @@ def _separate_segment(
         return outputs
     order = matching_order(known, sources.data[:, -excerpts.length :])
     matched = sources.data[rows_of(order, known.channels_per_source), :length]
-    return _activities_in(order, outputs) | {"sources": known.with_data(sealed(matched))}
+    return _following(order, outputs) | {"sources": known.with_data(sealed(matched))}
 
 
-def _activities_in(order: Array, outputs: dict[str, Any]) -> dict[str, Any]:
-    """`outputs`, in which an Activity of the sources follows them into a new `order`."""
+def _following(order: Array, outputs: dict[str, Any]) -> dict[str, Any]:
+    """`outputs`, in which the sources' turns and directions follow them into a new `order`."""
     return {
-        name: v.permute(order) if isinstance(v, Activity) and v.sources == len(order) else v
+        name: v.permute(order)
+        if isinstance(v, Activity | Directions) and v.sources == len(order)
+        else v
         for name, v in outputs.items()
     }
 

@@ -263,10 +263,14 @@ class Spectrogram(Multichannel):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Images:
-    """Each source alone at each microphone: `data` (sources, microphones, samples)."""
+    """Each source alone at each microphone: `data` (sources, microphones, samples).
+
+    Images that leave something out, such as a room's late echoes, name what they are `part_of`.
+    """
 
     data: Array
     rate: float
+    part_of: Signal | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "data", private(np.asanyarray(self.data), np.float64))
@@ -276,7 +280,7 @@ class Images:
     @property
     def mixture(self) -> Signal:
         """What the microphones hear of all the sources together."""
-        return Signal(self.data.sum(0), self.rate)
+        return self.part_of or Signal(self.data.sum(0), self.rate)
 
     def at(self, microphone: int) -> Signal:
         """Every source as one microphone hears it."""

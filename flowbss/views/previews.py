@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any
 from flowbss.numerics import Array
 from flowbss.values.activity import Activity
 from flowbss.values.devices import to_host
+from flowbss.values.directions import Directions
 from flowbss.values.masks import Masks
 from flowbss.values.scores import History, Scores
 from flowbss.values.signals import LOWEST_AUDIO_RATE, Images, Signal, Spectrogram
 from flowbss.values.systems import LinearSystem
+from flowbss.views.plots.directions import draw_directions
 from flowbss.views.plots.histories import draw_convergence
 from flowbss.views.plots.masks import draw_masks
 from flowbss.views.plots.signals import draw_spectrograms, draw_waveforms
@@ -84,6 +86,8 @@ def preview(value: Any) -> Preview:
             return Preview(str(value), draw=partial(draw_activity, value))
         case History():
             return Preview(str(value), draw=partial(draw_convergence, [value]))
+        case Directions():
+            return Preview(str(value), draw=partial(draw_directions, value), table=value)
         case Scores():
             return Preview(str(value), table=value)
         case LinearSystem():

@@ -11,7 +11,7 @@ from flowbss.authoring.traits import Traits
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
 from flowbss.numerics.stft import Framing
-from flowbss.values.signals import Signal, SignalOrSpectrogram
+from flowbss.values.signals import Signal, SignalOrSpectrogram, Spectrogram
 from flowbss.values.systems import Matrix
 
 Reference = Annotated[
@@ -70,6 +70,12 @@ class ProjectBack(Block):
             projected=True,
             channels_per_source=reference_mixing.shape[-2],
         )
+
+
+def check_projected(sources: Signal | Spectrogram) -> None:
+    """Refuse outputs whose scale is still open. Those read from a file are taken as they are."""
+    if sources.record.steps and not sources.projected:
+        raise FlowError("takes sources at a microphone: put `project_back` before it")
 
 
 def at_reference(mixing: Array, reference: int | str | None) -> Array:

@@ -1,0 +1,1 @@
+"""Blocks that find where the sources lie, and pick them by that."""

@@ -1,0 +1,117 @@
+"""Treating the low and the high frequencies differently."""
+
+from dataclasses import replace
+from typing import Generic, NamedTuple, cast
+
+import numpy as np
+from pydantic import Field
+
+from flowbss.authoring.block import Block
+from flowbss.authoring.traits import AS_INPUT, FINISHED
+from flowbss.blocks.frequency.finishing.project_back import check_projected
+from flowbss.blocks.routing.sum import Sum, check_alike
+from flowbss.errors import FlowError
+from flowbss.numerics import Array
+from flowbss.numerics.assignment import best_orders
+from flowbss.numerics.linalg import power_of
+from flowbss.numerics.stft import Framing, fast_size
+from flowbss.values.ownership import sealed
+from flowbss.values.signals import Signal, SignalOrSpectrogram, Spectrogram
+
+STEEPNESS = 16  # 6 dB an octave each
+LEAK = 1e-3  # the gain that a band keeps outside itself
+FRAME_SECONDS = 0.064  # in which signals are compared
+
+
+class Bands(NamedTuple, Generic[SignalOrSpectrogram]):
+    low: SignalOrSpectrogram
+    high: SignalOrSpectrogram
+
+
+class SplitBands(Block):
+    """Split every channel into what lies under a frequency and what lies above. They add up to it.
+
+    Each band keeps the other 60 dB down, so any method can take it as a recording, and
+    `join_bands` can tell which of the methods' outputs belong together.
+    """
+
+    gives = AS_INPUT
+
+    frequency: float = Field(1000, gt=0, description="In Hz, where each band is 6 dB down.")
+
+    def run(self, data: SignalOrSpectrogram) -> Bands[SignalOrSpectrogram]:
+        if self.frequency >= data.rate / 2:
+            raise FlowError(
+                f"a `frequency` of {self.frequency:g} Hz leaves no high band at a rate of "
+                f"{data.rate:g} Hz: give one under {data.rate / 2:g}"
+            )
+        if isinstance(data, Spectrogram):
+            low = data.data * self._gains(data.frequencies).astype(np.float32)[:, None, None]
+        else:
+            from scipy.fft import dct, idct  # a filter without delay, on mirrored ends
+
+            frequencies = np.arange(data.length) / (2 * data.length) * data.rate
+            low = idct(dct(data.data) * self._gains(frequencies))
+        # A filter on every channel could as well have come before the steps on record.
+        record = data.record.without_offsets
+        return Bands(
+            *(
+                data.with_data(sealed(band)).relabelled(record=replace(record, origin=object()))
+                for band in (low, data.data - low)
+            )
+        )
+
+    def _gains(self, frequencies: Array) -> Array:
+        """The low band's: those of a Linkwitz-Riley crossover, without its phase."""
+        steep = 1 / (1 + np.minimum(frequencies / self.frequency, 100) ** STEEPNESS)
+        return cast(Array, LEAK + (1 - 2 * LEAK) * steep)
+
+
+class JoinBands(Block):
+    """Add up the sources that were found in each band, keeping each source on one output.
+
+    The first band sets their order. The bands must give as many sources, at the same microphone.
+    """
+
+    gives = FINISHED
+    needs = FINISHED
+
+    def run(self, bands: list[SignalOrSpectrogram]) -> SignalOrSpectrogram:
+        check_alike(bands)
+        for band in bands:
+            check_projected(band)
+        joined = bands[0]
+        for band in bands[1:]:
+            order = best_orders(likeness(_spectra(joined), _spectra(band)))
+            joined = Sum().run([joined, band.permute(order)])
+        return joined
+
+
+def likeness(first: Array, second: Array) -> Array:
+    """[n, j]: how well source n of one band goes with source j of the other.
+
+    Both are (bins, sources, frames). Where the bands overlap, a source has one waveform in both.
+    Where they do not, it still rises and falls in both at once.
+    """
+    powers = [power_of(band) for band in (first, second)]
+    cross = np.abs(first @ second.conj().mT).sum(axis=0)
+    overlap = np.sqrt(powers[0].sum(axis=(1, 2)) * powers[1].sum(axis=(1, 2))).sum()
+    coherence = first.shape[1] * cross / (overlap or 1)
+    return cast(Array, coherence + _rhythm(powers[0]) @ _rhythm(powers[1]).T)
+
+
+def _rhythm(power: Array) -> Array:
+    """Each source's share of a band over time, (sources, frames), of zero mean and unit norm."""
+    envelopes = power.sum(axis=0, dtype=float)
+    shares = envelopes / (envelopes.sum(axis=0) + 1e-3 * envelopes.mean() + 1e-300)
+    shares -= shares.mean(axis=1, keepdims=True)
+    return cast(Array, shares / (np.linalg.norm(shares, axis=1, keepdims=True) + 1e-6))
+
+
+def _spectra(band: Signal | Spectrogram) -> Array:
+    """(bins, sources, frames), in which the frames of all microphones follow one another."""
+    spectra = band.data
+    if isinstance(band, Signal):
+        size = fast_size(FRAME_SECONDS * band.rate)
+        spectra = Framing(size, size // 2).analyse(band.data)
+    return spectra.reshape(len(spectra), band.sources, -1)
