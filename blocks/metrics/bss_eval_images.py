@@ -1,6 +1,7 @@
 """BSS Eval for sources at several microphones (Vincent and others 2007, as in SiSEC)."""
 
 import numpy as np
+from pydantic import Field
 
 from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
@@ -13,6 +14,7 @@ from flowbss.blocks.metrics.projections import (
     require_comparable,
     unit_energy,
 )
+from flowbss.blocks.metrics.windows import window_medians
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
 from flowbss.numerics.assignment import best_pairs
@@ -25,12 +27,18 @@ class BssEvalImages(Block):
     """Score sources at all their microphones, such as stereo ones, in dB: SDR, ISR, SIR and SAR.
 
     This SDR forgives no filter and no gain: ISR measures that part of the error. Rows are paired,
-    and the gains are taken, as in `bss_eval`. The figures are over the whole signal.
+    and the gains are taken, as in `bss_eval`.
     """
 
     needs = FINISHED
 
     taps: Taps = 512
+    window: float | None = Field(
+        None,
+        gt=0,
+        description="Give the median over windows of these seconds, as museval does with 1; "
+        "null scores the whole signal.",
+    )
 
     quantities = in_decibels(
         sdr="SDR", isr="ISR", sir="SIR", sar="SAR", sdr_gain="SDR gain", sir_gain="SIR gain"
@@ -53,9 +61,15 @@ class BssEvalImages(Block):
 
         ratios = image_ratios(truth, np.concatenate(candidates), self.taps)
         rows, columns = best_pairs(ratios["sir" if len(truth) > 1 else "sdr"][:, :count])
-        figures = {name: table[rows, columns] for name, table in ratios.items()}
-        for name in ("sdr", "sir") if mixture is not None else ():
-            figures[f"{name}_gain"] = figures[name] - ratios[name][rows, -1]
+        paired = [candidates[0][columns], *(each[0 * rows] for each in candidates[1:])]
+        if self.window:
+            size = min(max(round(self.window * reference.rate), 1), reference.length)
+            figures, *before = (window_medians(truth, rows, e, self.taps, size) for e in paired)
+        else:
+            picks = (columns, -1)[: len(paired)]
+            figures, *before = ({name: t[rows, n] for name, t in ratios.items()} for n in picks)
+        for name in ("sdr", "sir") if before else ():
+            figures[f"{name}_gain"] = figures[name] - before[0][name]
         return Scores(figures, {"reference": rows.tolist(), "estimate": columns.tolist()})
 
 

@@ -61,6 +61,7 @@ class Block(BaseModel):
             cls.type_name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", cls.__name__).lower()
         if "takes_gpu_arrays" not in vars(cls):  # its own code may not
             cls.takes_gpu_arrays = False
+        cls.__signature__ = _Signature()  # type: ignore[assignment]
         if taken := RESERVED & cls.model_fields.keys():
             raise FlowError(
                 f"{cls.__name__} cannot have a parameter {listing(taken)}: it is reserved"
@@ -99,6 +100,25 @@ class Block(BaseModel):
         bound = checked_inputs(self.type_name, self.ports(), inputs, named)
         with Run(seed=seed) as run:
             return run.call(self.type_name, self, bound)
+
+
+class _Signature:
+    """A block's parameters, for `help` and notebooks: pydantic gives them only after first use."""
+
+    def __get__(self, instance: Block | None, owner: type[Block]) -> inspect.Signature | None:
+        if instance is not None:
+            return None  # an instance has the signature of its `__call__`
+        return inspect.Signature(
+            [
+                inspect.Parameter(
+                    name,
+                    inspect.Parameter.KEYWORD_ONLY,
+                    default=inspect.Parameter.empty if field.is_required() else field.default,
+                    annotation=field.annotation,
+                )
+                for name, field in owner.model_fields.items()
+            ]
+        )
 
 
 def checked_inputs(

@@ -64,6 +64,7 @@ class Run:
         self.seconds: dict[str, float] = {}
         self.warnings: list[str] = []
         self.notes: list[str] = []
+        self.pictures: dict[str, Any] = {}  # by block: those that went to no file
         self.stretches: Sequence[Stretch] = ()  # of a long recording, that this run hears
         self.remembered: dict[str, Any] = {}  # by block, in this run
         self.recalled: Mapping[str, Any] = {}  # from earlier runs on the same recording
@@ -156,6 +157,11 @@ class Context:
         self._remark(Context.note, message)
         if message not in self._run.notes:
             self._run.notes.append(message)
+
+    def show(self, picture: Any) -> None:
+        """Add a plot's Picture to the result."""
+        self._run.writers.add(self.name)
+        self._run.pictures[self.name] = picture
 
     @property
     def stretches(self) -> Sequence[Stretch]:

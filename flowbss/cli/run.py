@@ -27,6 +27,7 @@ def run(
     start = time.perf_counter()
     from flowbss.authoring.context import Run
     from flowbss.cli.summary import print_summary
+    from flowbss.views.plots.pictures import write_pictures
     from flowbss.wiring.graph import Graph
     from flowbss.wiring.scheduler import Result
 
@@ -36,7 +37,8 @@ def run(
             f"`{name}` needs the input {listing(inputs)}: use it inside another graph, or if it is "
             f"a method, as `flowbss separate FILE -o DIR --method {name}`"
         )
-    if not graph.definition.outputs and not any(t.block.output_paths() for t in graph.plan().tasks):
+    sinks = (t for t in graph.plan().tasks if t.block.side_effects or t.block.output_paths())
+    if not graph.definition.outputs and not any(sinks):
         raise FlowError(
             f"`{name}` would give nothing: add `outputs:`, or a block such as `write_audio`"
         )
@@ -50,6 +52,7 @@ def run(
 
             page = RunReport(graph, job, graph.name, command=context.obj)
         outputs = dict(graph.run_within(job, {}))
+        write_pictures(job)
         if page:
             page.write(outputs)
     print_summary(Result(outputs, job), time.perf_counter() - start, as_json)

@@ -39,6 +39,10 @@ def score(
             "By default, several files with the same number of channels are a source each.",
         ),
     ] = None,
+    window: Annotated[
+        float | None,
+        option("SECONDS", "For images: the median over such windows. museval's default is 1."),
+    ] = None,
     also: Annotated[str | None, option("NAME,...", "Add stoi, pesq or both.")] = None,
     as_json: options.Json = False,
 ) -> None:
@@ -59,8 +63,10 @@ def score(
     as_images = all(signal.channels_per_source > 1 for signal in signals.values())
     if as_images and also:
         raise FlowError("--also is for sources of one channel, but these have several")
+    if window is not None and not as_images:
+        raise FlowError("--window is for sources of several channels: give a file for each")
     wanted = {"also": also.split(",")} if also else {}
-    scorer = BssEvalImages() if as_images else BssEval(**wanted)  # type: ignore[arg-type]
+    scorer = BssEvalImages(window=window) if as_images else BssEval(**wanted)  # type: ignore[arg-type]
     scores = scorer(*signals.values(), mixture and ReadAudio(path=mixture)())
     if as_json:
         print(json.dumps(scores.to_json(), indent=2, allow_nan=False))

@@ -1,6 +1,7 @@
 """The report of a sweep."""
 
 import io
+from dataclasses import replace
 from pathlib import Path
 
 from flowbss.authoring.context import Run
@@ -9,6 +10,7 @@ from flowbss.experiments.chart import draw_chart
 from flowbss.experiments.design import Design
 from flowbss.experiments.grid import text
 from flowbss.experiments.results import Results
+from flowbss.experiments.table import Table
 from flowbss.experiments.tabulating import SECONDS, chosen_figures
 from flowbss.values.scores import figure
 from flowbss.views.drawing import diagram_of, to_svg
@@ -17,6 +19,7 @@ from flowbss.views.report.page import write_page
 from flowbss.wiring.graph import Graph
 
 MOST_ROWS = 2000
+LETTERS_ACROSS = 130  # of a table as text: as many fit a window of 1200 px
 
 
 def write_sweep_report(
@@ -32,6 +35,7 @@ def write_sweep_report(
             title=", ".join(graph.name for graph in graphs),
             description=graphs[0].definition.description if len(graphs) == 1 else "",
             results=results,
+            tables=_narrow_tables(results.table),
             chart=_chart(results) if results.table.figures else None,
             runs=_runs(results),
             graphs=[(graph.name, _picture(graph), graph.to_yaml()) for graph in graphs],
@@ -39,6 +43,17 @@ def write_sweep_report(
             command=command,
         )
     return run.files[0]
+
+
+def _narrow_tables(table: Table) -> list[Table]:
+    """The figures shared out in order among as many tables as it takes to cut off no column."""
+    groups: list[list[str]] = [[]]
+    for name in table.figures:
+        header = str(replace(table, figures=[*groups[-1], name])).partition("\n")[0]
+        if groups[-1] and len(header) > LETTERS_ACROSS:
+            groups.append([])
+        groups[-1].append(name)
+    return [replace(table, figures=figures) for figures in groups]
 
 
 def _picture(graph: Graph) -> str | None:

@@ -17,6 +17,7 @@ from flowbss.recording.options import Channels, FileOptions
 from flowbss.recording.results import RecordingResult
 from flowbss.recording.turns import synchronised_start, with_turns_of
 from flowbss.values.devices import Device
+from flowbss.views.plots.pictures import write_pictures
 from flowbss.wiring.graph import Graph
 
 PathName = str | os.PathLike[str]
@@ -128,6 +129,7 @@ def separate_recording(
     if demixer_file:
         replace(demixer(), files=_stems(paths)).save(demixer_file)
     destination.write({k: v for k, v in outputs.items() if k == "sources" or k not in aliases})
+    write_pictures(run)
     return outputs | ({"clocks": clocks} if clocks else {})
 
 

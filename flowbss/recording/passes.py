@@ -90,11 +90,11 @@ class LaterPass(Run):
 
     def __init__(self, first: Run, stretches: Sequence[Stretch] = ()) -> None:
         super().__init__(seed=first.seed, device=first.device, observer=_Once(first))
-        self.staging, self.stretches = first.staging, stretches
+        self.staging, self.pictures, self.stretches = first.staging, first.pictures, stretches
         self.recalled = self.remembered = first.remembered
 
     def call(self, name: str, block: Block, inputs: Mapping[str, Any]) -> dict[str, Any]:
-        if block.output_paths() and not block.ports().outputs:
+        if (block.output_paths() or name in self.pictures) and not block.ports().outputs:
             return {}
         return super().call(name, block, inputs)
 

@@ -12,10 +12,6 @@ class RecordingResult(Result):
     `stored` has each output as it is kept, with every signal as a Piecewise.
     """
 
-    @property
-    def stored(self) -> dict[str, Any]:
-        return self._values
-
     def __getitem__(self, name: str) -> Any:
         value = super().__getitem__(name)
         return value.whole() if isinstance(value, Piecewise) else value

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from flowbss.numerics import Array
+from flowbss.values.display import Shown
 from flowbss.values.ownership import sealed
 from flowbss.values.scores import Scores
 
 
-class Directions(Scores):
+class Directions(Shown, Scores):
     """A table of each source's `azimuth`: degrees from the x axis toward the y axis.
 
     It is the peak of the source's `responses` (sources, azimuths) to the `azimuths` that were

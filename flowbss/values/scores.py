@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from flowbss.errors import FlowError, suggest
 from flowbss.numerics import Array
-from flowbss.values.display import view_of
+from flowbss.values.display import Shown, view_of
 from flowbss.values.ownership import sealed
 
 
@@ -83,7 +83,7 @@ class Scores:
 
 
 @dataclass(frozen=True, eq=False)
-class History:
+class History(Shown):
     """One number for each iteration: a `measure` such as the size of the step or the objective."""
 
     values: Array = field(repr=False)

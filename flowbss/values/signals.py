@@ -21,7 +21,7 @@ from flowbss.numerics.devices import on_host
 from flowbss.numerics.linalg import covariance, multiply, power_of, regression
 from flowbss.numerics.stft import Framing
 from flowbss.numerics.threads import map_chunks
-from flowbss.values.display import view_of
+from flowbss.values.display import Shown, view_of
 from flowbss.values.ownership import private, sealed
 from flowbss.values.systems import Chain, LinearSystem, Matrix
 
@@ -192,7 +192,7 @@ class Signal(Multichannel):
 
 @final
 @dataclass(frozen=True, eq=False, repr=False)
-class Spectrogram(Multichannel):
+class Spectrogram(Multichannel, Shown):
     """Complex `data` (bins, channels, frames), cut by `framing` from `length` samples."""
 
     framing: Framing
@@ -262,7 +262,7 @@ class Spectrogram(Multichannel):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Images:
+class Images(Shown):
     """Each source alone at each microphone: `data` (sources, microphones, samples).
 
     Images that leave something out, such as a room's late echoes, name what they are `part_of`.

@@ -11,9 +11,10 @@ from flowbss.numerics.convolution import convolve, frequency_response
 from flowbss.numerics.devices import on_device_of
 from flowbss.numerics.linalg import invert, multiply
 from flowbss.numerics.stft import Framing
+from flowbss.values.display import Shown
 
 
-class LinearSystem(ABC):
+class LinearSystem(Shown, ABC):
     """Something that turns channels into other channels, and can be applied to any data."""
 
     @abstractmethod

@@ -1,6 +1,5 @@
 """Any value on a wire, in a form to hear or see."""
 
-import io
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -17,6 +16,7 @@ from flowbss.values.systems import LinearSystem
 from flowbss.views.plots.directions import draw_directions
 from flowbss.views.plots.histories import draw_convergence
 from flowbss.views.plots.masks import draw_masks
+from flowbss.views.plots.pictures import Picture
 from flowbss.views.plots.signals import draw_spectrograms, draw_waveforms
 from flowbss.views.plots.systems import draw_performance
 from flowbss.views.plots.turns import draw_activity
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 
 MOST_CHANNELS = 16  # in a picture
 MOST_FILTERS = 64
-DOTS_AN_INCH = 110
 
 
 @dataclass(frozen=True)
@@ -43,11 +42,7 @@ class Preview:
     @cached_property
     def picture(self) -> bytes | None:
         """As PNG. It is drawn when it is first asked for, and `draw()` gives the figure itself."""
-        if self.draw is None:
-            return None
-        file = io.BytesIO()
-        self.draw().savefig(file, format="png", dpi=DOTS_AN_INCH)
-        return file.getvalue()
+        return Picture(self.draw()).png() if self.draw else None
 
     def html(self) -> str:
         """A fragment that holds its own players, picture and table."""
@@ -76,10 +71,7 @@ def preview(value: Any) -> Preview:
                 repr(value), value.to_signal(), lambda: draw_spectrograms([_first_channels(value)])
             )
         case Images():
-            _, microphones, length = value.data.shape
-            labels: dict[str, Any] = {"projected": True, "channels_per_source": microphones}
-            signal = Signal(value.data.reshape(-1, length), value.rate, **labels)
-            return Preview(repr(value), signal, preview(value.at(0)).draw)
+            return Preview(repr(value), value.as_signal(), preview(value.at(0)).draw)
         case Masks():
             return Preview(repr(value), draw=partial(draw_masks, value))
         case Activity():
@@ -88,6 +80,8 @@ def preview(value: Any) -> Preview:
             return Preview(str(value), draw=partial(draw_convergence, [value]))
         case Directions():
             return Preview(str(value), draw=partial(draw_directions, value), table=value)
+        case Picture(figure):
+            return Preview("", draw=lambda: figure)
         case Scores():
             return Preview(str(value), table=value)
         case LinearSystem():

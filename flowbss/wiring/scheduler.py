@@ -11,6 +11,7 @@ from typing import Any
 from flowbss.authoring.context import Run
 from flowbss.errors import FlowError, suggest
 from flowbss.values.devices import to_host
+from flowbss.values.display import view_of
 from flowbss.wiring.cache import Cache
 from flowbss.wiring.plan import Outlet, Plan, Task, outlets_of
 from flowbss.wiring.reuse import Reuse
@@ -34,8 +35,14 @@ class Result(Mapping[str, Any]):
         self.files: list[Path] = run.files
         self.warnings: list[str] = list(run.warnings)
         self.notes: list[str] = list(run.notes)
+        self.pictures: dict[str, Any] = dict(run.pictures)  # of the plots that have no path
         self.seconds: dict[str, float] = dict(run.seconds)
         self.reused: list[str] = list(run.reused)
+
+    @property
+    def stored(self) -> dict[str, Any]:
+        """Each value as it is kept."""
+        return self._values
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._values:
@@ -48,6 +55,9 @@ class Result(Mapping[str, Any]):
 
     def __len__(self) -> int:
         return len(self._values)
+
+    def _repr_html_(self) -> str:
+        return view_of(self, "result_html")
 
     def __repr__(self) -> str:
         return f"Result({self._values})"

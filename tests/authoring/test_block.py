@@ -1,3 +1,4 @@
+import inspect
 from typing import NamedTuple
 
 import numpy as np
@@ -96,3 +97,15 @@ def test_one_value_in_place_of_several_is_refused():
 
 def test_generic_outputs_take_the_type_that_run_gives_them():
     assert flowbss.blocks.Sobi.ports().outputs["sources"].kinds == (Signal,)
+
+
+def test_a_signature_lists_the_parameters_before_any_block_is_made():
+    class _Fresh(Block):
+        needed: int
+        size: int = 4
+
+        def run(self) -> None: ...
+
+    assert str(inspect.signature(_Fresh)) == "(*, needed: int, size: int = 4)"
+    assert "inputs" in inspect.signature(_Fresh(needed=1)).parameters
+    assert list(inspect.signature(_Fresh).parameters) == ["needed", "size"]

@@ -140,7 +140,7 @@ def _side_by_side(
         for channel, axes in enumerate(column[: signal.channels]):
             axes.tick_params(labelbottom=channel == signal.channels - 1)
             is_new = index == 0 or signal.names != signals[index - 1].names
-            if is_new and (rows > 1 or signal.names):
+            if is_new and (rows > 1 or (signal.names and not title)):
                 axes.set_ylabel(channel_name(signal, channel), fontsize="small", **PLAIN)
         column[signal.channels - 1].set_xlabel("time (s)")
         for axes in column[signal.channels :]:

@@ -61,3 +61,18 @@ def test_score_takes_stereo_files_as_a_source_each(cli):
     at_first = BssEval(also=["stoi"])(estimate.at(0), TRUTH)
     assert scored("--estimate", "mono.wav", "--also", "stoi")["stoi"] == list(at_first["stoi"])
     assert len(scored(*stereo, "--no-images")["sdr"]) == 4
+
+
+def test_one_window_gives_the_figures_of_the_whole():
+    estimate = spoiled(TRUTH.data).as_signal()
+    whole, windowed = (BssEvalImages(taps=32, window=w)(estimate, TRUTH) for w in (None, 60))
+    for name in (*NAMES, "sdr_gain", "sir_gain"):
+        np.testing.assert_allclose(windowed[name], whole[name], atol=0.01)
+
+
+def test_windows_give_the_median_of_those_in_which_every_reference_sounds():
+    truth = TRUTH.data.copy()
+    truth[0, :, :4000] = 0
+    estimate = Images(truth * np.repeat([0.5, 0.99, 0.9, 0.2], 4000), 8000).as_signal()
+    scores = BssEvalImages(taps=8, window=0.5)(estimate, Images(truth, 8000))
+    np.testing.assert_allclose(scores["sdr"], 20)

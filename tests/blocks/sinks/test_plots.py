@@ -4,8 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.text import Text
 
-from flowbss import FlowError, Signal, blocks
+from flowbss import FlowError, Graph, Signal, blocks
 from flowbss.values.scores import History
 from flowbss.values.systems import FirMatrix, Matrix
 from flowbss.views.plots.components import draw_components
@@ -17,6 +18,7 @@ from flowbss.views.plots.signals import (
     draw_waveforms,
 )
 from flowbss.views.plots.systems import draw_performance
+from helpers import files_in
 
 NOT_MATHS = r"_cost $\nonsense{$"
 NOISE = Signal(np.random.default_rng(0).laplace(size=(2, 4000)), 8000, names=(NOT_MATHS, "b"))
@@ -124,3 +126,27 @@ def test_a_plot_replaces_an_earlier_one_but_not_somebody_elses_picture(name, tmp
     (tmp_path / name).write_text("precious")
     with pytest.raises(FlowError, match="flowbss did not write it"):
         blocks.PlotWaveforms(path=name)(signal)
+
+
+def test_a_plot_without_a_path_is_a_picture_of_the_size_and_lettering_asked_for():
+    picture = blocks.PlotSpectrograms(width=3.5, height=2, font_size=7, title="a")(NOISE)
+    assert picture._repr_png_().startswith(b"\x89PNG")
+    assert picture.figure.get_size_inches().tolist() == [3.5, 2]
+    assert {text.get_fontsize() for text in picture.figure.findobj(Text) if text.get_text()} == {7}
+    assert not files_in()
+
+
+def test_a_graph_shows_a_plot_without_a_path_and_a_command_writes_it(cli):
+    Path("g.yaml").write_text("blocks: {a: {type: sine}, wave: {type: plot_waveforms, in: a}}")
+    for _ in range(2):  # also when the blocks before it are reused
+        result = Graph.load("g.yaml").run()
+        assert (list(result.pictures), result.files) == (["wave"], [])
+    assert "data:image/png" in result._repr_html_()
+    assert cli("run", "g.yaml", "-o", "out").status == 0
+    assert files_in("out") == ["wave.png"]
+
+
+def test_a_panel_that_has_a_title_is_not_also_named_after_its_one_channel():
+    john = Signal(NOISE.data[0], 8000, names=["john"])
+    labels = [draw_waveforms([john], titles).axes[0].get_ylabel() for titles in (["source"], None)]
+    assert labels == ["", "john"]

@@ -94,11 +94,19 @@ def test_a_sweeps_table_sorts_by_number_and_shows_failures(cli, visit):
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True]
 
 
-def test_a_sweep_of_methods_shows_each(cli):
+def test_a_sweep_of_methods_shows_each_and_cuts_off_no_column(cli, visit):
     Path("scene").mkdir()
     sf.write("scene/mix.wav", room_scene()["mixture"].data.T[:8000], 8000)
     sf.write("scene/refs.wav", room_scene()["images"].at(0).data.T[:8000], 8000)
-    assert cli("sweep", "fastica,sobi", "scene", "-o", "out", "--report").status == 0
+    scene = Path("scene").rename("a_recording_whose_name_is_as_long_as_those_of_a_public_corpus")
+    options = ("--seeds", 2, "--set", "iterations=1", "--baseline", "method=sobi", "--report")
+    assert cli("sweep", "fastica,sobi", scene, "-o", "out", *options).status == 0
+    page = visit("out/report.html")
+    page.set_viewport_size({"width": 1200, "height": 800})
+    assert page.locator("#table th").last.inner_text() == "si_sdr_gain vs sobi"
+    assert page.locator("#runs th").last.inner_text() == "notes"
+    for box in page.locator(".scroll").all():
+        assert box.evaluate("box => box.scrollWidth <= box.clientWidth")
     assert re.findall(r"The graph <b>(\w+)", text_of("out/report.html")) == ["fastica", "sobi"]
 
 
