@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from flowbss.authoring.block import Block
+from flowbss.authoring.traits import AS_INPUT
 from flowbss.errors import FlowError, counted
 from flowbss.numerics.convolution import moving_average
 from flowbss.numerics.devices import on_device_of
@@ -22,6 +23,7 @@ class KeepToTurns(Block):
     """
 
     takes_gpu_arrays = True
+    gives = AS_INPUT
 
     margin_seconds: float = Field(0.3, ge=0, description="Kept before and after each turn.")
 

@@ -140,4 +140,5 @@ def mismatch(port: Port, kind: type, giver: str) -> str:
 
 
 def _with_article(kind: type) -> str:
-    return kind.__name__ if kind.__name__.endswith("s") else f"a {kind.__name__}"
+    name = kind.__name__
+    return name if name.endswith("s") else f"{'an' if name[0] in 'AEIOU' else 'a'} {name}"
