@@ -37,6 +37,7 @@ from flowbss.blocks.metrics.bss_eval_images import BssEvalImages as BssEvalImage
 from flowbss.blocks.metrics.convergence import Convergence as Convergence
 from flowbss.blocks.metrics.cross_talk import CrossTalk as CrossTalk
 from flowbss.blocks.metrics.diarisation_error import DiarisationError as DiarisationError
+from flowbss.blocks.metrics.learning_curve import LearningCurve as LearningCurve
 from flowbss.blocks.metrics.non_gaussianity import NonGaussianity as NonGaussianity
 from flowbss.blocks.metrics.output_sir import OutputSir as OutputSir
 from flowbss.blocks.metrics.performance_matrix import PerformanceMatrix as PerformanceMatrix

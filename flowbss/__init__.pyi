@@ -18,6 +18,7 @@ from .recording.files import apply as apply
 from .recording.files import separate_files as separate_files
 from .values.activity import Activity as Activity
 from .values.directions import Directions as Directions
+from .values.iterates import Iterates as Iterates
 from .values.masks import Masks as Masks
 from .values.scores import History as History
 from .values.scores import Quantity as Quantity

@@ -89,8 +89,8 @@ class Fastica(Instantaneous):
         deviations = np.sqrt(pooled.diagonal()) + 1e-150
         count = usable_count(pooled / np.outer(deviations, deviations), self.sources, context)
         shared = self.model_dump(include={"nonlinearity", "approach", "iterations", "tolerance"})
-        sources, _, history = ComplexFastica(sources=count, **shared).run(spectrogram, context)
-        return sources, history
+        separated = ComplexFastica(sources=count, **shared).run(spectrogram, context)
+        return separated.sources, separated.history
 
 
 def leave_saddles(matrix: Array, white: Array, contrast: Contrast, context: Context) -> bool:

@@ -3,7 +3,7 @@
 import inspect
 import re
 import reprlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -93,12 +93,19 @@ class Block(BaseModel):
 
     def __call__(self, *inputs: Any, seed: int = 0, **named: Any) -> Any:
         """Run the block alone and return its first output, as its bare name does in a graph."""
-        return next(iter(self.all_outputs(*inputs, seed=seed, **named).values()), None)
+        first = list(self.ports().outputs)[:1]
+        return next(iter(self._alone(inputs, named, seed, first).values()), None)
 
     def all_outputs(self, *inputs: Any, seed: int = 0, **named: Any) -> dict[str, Any]:
         """Run the block alone and return every output, by port."""
+        return self._alone(inputs, named, seed, self.ports().outputs)
+
+    def _alone(
+        self, inputs: tuple[Any, ...], named: Mapping[str, Any], seed: int, wanted: Iterable[str]
+    ) -> dict[str, Any]:
         bound = checked_inputs(self.type_name, self.ports(), inputs, named)
         with Run(seed=seed) as run:
+            run.wanted = {(self.type_name, port) for port in wanted}
             return run.call(self.type_name, self, bound)
 
 

@@ -70,6 +70,8 @@ class Run:
         self.recalled: Mapping[str, Any] = {}  # from earlier runs on the same recording
         self.remarks: dict[str, list[Remark]] = {}  # by block: what to repeat if it is reused
         self.writers: set[str] = set()  # the blocks that asked where to write
+        self.wanted: set[tuple[str, str]] = set()  # the outputs that are read, as (block, port)
+        self.spared: set[tuple[str, str]] = set()  # those that a block was told are not
         self.reused: list[str] = []  # the blocks whose outputs an earlier run gave
         self._resources = ExitStack()
 
@@ -148,9 +150,10 @@ class Context:
             yield done
 
     def warn(self, message: str) -> None:
-        """Tell the user something about the result."""
-        self._remark(Context.warn, message)
-        self._run.warn(f"`{self.name}`: {message}")
+        """Tell the user something about the result, once however often it is said."""
+        if (Context.warn, message) not in self._run.remarks.get(self.name, ()):
+            self._remark(Context.warn, message)
+            self._run.warn(f"`{self.name}`: {message}")
 
     def note(self, message: str) -> None:
         """Tell the user in a sentence what was found. The command prints it with the result."""
@@ -162,6 +165,12 @@ class Context:
         """Add a plot's Picture to the result."""
         self._run.writers.add(self.name)
         self._run.pictures[self.name] = picture
+
+    def wants(self, output: str) -> bool:
+        """Whether anything reads that output. If not, an optional one may be left empty."""
+        if not (wanted := (self.name, output) in self._run.wanted):
+            self._run.spared.add((self.name, output))
+        return wanted
 
     @property
     def stretches(self) -> Sequence[Stretch]:

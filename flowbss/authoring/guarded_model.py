@@ -6,7 +6,7 @@ import numpy as np
 
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
-from flowbss.numerics.devices import on_host
+from flowbss.numerics.devices import from_tensor, on_device_of, on_host
 from flowbss.numerics.spatial import SourceModel
 
 LEVELS = (1e-2, 1e2)  # between which the outputs' mean power is kept
@@ -19,7 +19,7 @@ class GuardedModel(SourceModel):
     def __init__(self, model: SourceModel, bins: int) -> None:
         if not isinstance(model, SourceModel):
             raise FlowError(f"`source_model` must return a SourceModel, not {_described(model)}")
-        self._model = model
+        self._model, self.bin_weights = model, model.bin_weights
         if model.votes is not None:
             self.votes = votes = np.asarray(on_host(model.votes), float)
             if votes.shape != (bins,) or not (votes.min() >= 0 and 0 < votes.sum() < np.inf):
@@ -29,7 +29,7 @@ class GuardedModel(SourceModel):
                 )
 
     def weights(self, power: Array) -> Array:
-        weights, shape = self._model.weights(power), power.shape
+        weights, shape = weights_of(self._model, power), power.shape
         fits = getattr(weights, "shape", None) in (shape, shape[1:], (1, *shape[1:]))
         if not fits or not 0 <= weights.min() <= weights.max() < np.inf:
             raise FlowError(
@@ -41,6 +41,15 @@ class GuardedModel(SourceModel):
         # An update brings the weighted power to a mean of 1, so a factor would compound.
         coming = (power.sum(axis=2) + TINY) / ((weights * power).sum(axis=2) + TINY)
         return cast(Array, weights * (coming / np.clip(coming, *LEVELS))[..., None])
+
+    def cost(self, power: Array) -> Array | None:
+        return self._model.cost(power)
+
+
+def weights_of(model: SourceModel, power: Array) -> Array:
+    """What `model` gives, which may be a torch tensor, as an array that lies where `power` does."""
+    weights = model.weights(power)
+    return weights if (array := from_tensor(weights)) is weights else on_device_of(power, array)
 
 
 def _described(value: object) -> str:

@@ -1,24 +1,27 @@
 """The base of the blocks that separate a spectrogram by the shared spatial update."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from pydantic import Field
 
 from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
-from flowbss.authoring.guarded_model import GuardedModel
-from flowbss.authoring.iteration import Iterations, Tolerance, iterate
+from flowbss.authoring.guarded_model import GuardedModel, weights_of
+from flowbss.authoring.iteration import Iterations, Tolerance
+from flowbss.authoring.tracing import is_traced, iterate_traced, linear_estimate
 from flowbss.authoring.traits import Traits
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
 from flowbss.numerics.devices import is_on_host
-from flowbss.numerics.spatial import Demixer, Laplace, SourceModel, Update
+from flowbss.numerics.linalg import covariance
+from flowbss.numerics.spatial import Demixer, Laplace, SourceModel, Update, objective
 from flowbss.numerics.spatial_arrays import ArrayDemixer
 from flowbss.numerics.spatial_compiled import CompiledDemixer
+from flowbss.values.iterates import Iterates
 from flowbss.values.scores import History
 from flowbss.values.signals import Spectrogram
 from flowbss.values.systems import LinearSystem
@@ -27,11 +30,16 @@ STEPS_AT_ONCE = 15
 
 
 class Separated(NamedTuple):
-    """The sources, the whole system that gives them from the origin, and how it was learned."""
+    """The sources, the whole system that gives them from the origin, and how it was learned.
+
+    `objective` and `iterates` are worked out only if something reads them.
+    """
 
     sources: Spectrogram
     demixing: LinearSystem
     history: History
+    objective: History | None = None
+    iterates: Iterates | None = None
 
 
 class Separator(Block):
@@ -66,19 +74,34 @@ class Separator(Block):
         if not getattr(model, "calibrated", False):
             model = GuardedModel(model, len(spectrogram.data))
         demixer = start_demixer(spectrogram.data, self.sources, self.update, model.votes)
-        steps = self._steps(demixer, model)
-        history = iterate(partial(next, steps), self.iterations, self.tolerance, context)
+        steps = self._steps(demixer, model, singly=bool(self.tolerance) or is_traced(context))
+        course = iterate_traced(
+            partial(next, steps),
+            objective_of(demixer, model, spectrogram),
+            lambda: linear_estimate(spectrogram, demixer.matrices[:, : demixer.sources]),
+            self.iterations,
+            self.tolerance,
+            context,
+        )
         sources = demixed(spectrogram, demixer.matrices[:, : demixer.sources], context)
-        return Separated(sources, sources.record, history)
+        return Separated(sources, sources.record, *course)
 
-    def _steps(self, demixer: Demixer, model: SourceModel) -> Iterator[float]:
-        """Takes each step when its size is asked for, or several ahead if none can be the last."""
+    def _steps(self, demixer: Demixer, model: SourceModel, singly: bool) -> Iterator[float]:
+        """Takes each step when its size is asked for, or unless `singly`, several ahead."""
         if type(model) is Laplace:
-            ahead = 1 if self.tolerance else STEPS_AT_ONCE
+            ahead = 1 if singly else STEPS_AT_ONCE
             for done in range(0, self.iterations, ahead):
                 yield from demixer.update_by_laplace(min(ahead, self.iterations - done))
         while True:
-            yield demixer.update(model.weights(demixer.power))
+            yield demixer.update(weights_of(model, demixer.power))
+
+
+def objective_of(
+    demixer: Demixer, model: SourceModel, spectrogram: Spectrogram
+) -> Callable[[], float | None]:
+    """What gives the objective of the spatial update as it then stands."""
+    covariances = cache(partial(covariance, spectrogram.data))
+    return lambda: objective(demixer, model, covariances())
 
 
 def demixed(spectrogram: Spectrogram, matrices: Array, context: Context) -> Spectrogram:

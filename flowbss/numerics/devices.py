@@ -19,7 +19,13 @@ def is_on_host(array: Any) -> bool:
 
 def on_host(array: Any) -> Array:
     """`array` as NumPy's, copied only if it is on a GPU."""
+    array = from_tensor(array)
     return cast(Array, array if is_on_host(array) else array.get())
+
+
+def from_tensor(array: Any) -> Any:
+    """A torch tensor as NumPy's array, wherever it is and without its gradient. All else stays."""
+    return array.numpy(force=True) if hasattr(array, "requires_grad") else array
 
 
 def on_device_of(other: Array, array: Any, dtype: DTypeLike | None = None) -> Array:

@@ -14,6 +14,8 @@ from typing import Literal, cast
 import numpy as np
 
 from flowbss.numerics import Array
+from flowbss.numerics.devices import on_host
+from flowbss.numerics.linalg import adjoint
 
 Update = Literal["ip", "iss"]
 
@@ -33,6 +35,7 @@ class SourceModel(ABC):
     """
 
     votes: Array | None = None
+    bin_weights: Array | None = None  # without `votes`, what each bin counts by in the objective
     calibrated = False
 
     @abstractmethod
@@ -43,6 +46,13 @@ class SourceModel(ABC):
         has the same shape, or (sources, frames) if all bins share it.
         """
 
+    def cost(self, power: Array) -> Array | None:
+        """The negative log-likelihood of `power`, shaped as the weights, which are its slope.
+
+        It is asked for after an update, and only in a run that reads the separator's `objective`.
+        """
+        return None
+
 
 class Laplace(SourceModel):
     """weight = 1 / |y|: the auxiliary-function rule (Ono and Miyabe 2010) for a Laplace density."""
@@ -51,6 +61,14 @@ class Laplace(SourceModel):
 
     def weights(self, power: Array) -> Array:
         return cast(Array, 1 / np.sqrt(power + POWER_FLOOR))
+
+    def cost(self, power: Array) -> Array:
+        return 2 * np.sqrt(power + POWER_FLOOR)
+
+
+def gaussian_cost(power: Array, weights: Array) -> Array:
+    """p / r + log r, for outputs of the variance r = 1 / `weights`."""
+    return cast(Array, power * weights - np.log(weights))
 
 
 class Demixer(ABC):
@@ -77,3 +95,21 @@ class Demixer(ABC):
     @abstractmethod
     def update_by_laplace(self, steps: int) -> Array:
         """Take `steps` with the weights of `Laplace`, and return their sizes."""
+
+
+def objective(demixer: Demixer, model: SourceModel, covariances: Array) -> float | None:
+    """The mean over bins and frames of the outputs' costs, less that of log |det W|^2.
+
+    The background costs its power, which the `covariances` of the demixer's spectra give.
+    """
+    if (cost := model.cost(demixer.power)) is None:
+        return None
+    matrices, cost = demixer.matrices, on_host(cost)
+    rest = matrices[:, demixer.sources :]
+    of_bins = (
+        cost.mean(axis=-1, dtype=float).sum(axis=-1)
+        + np.einsum("fnn->f", rest @ covariances @ adjoint(rest)).real
+        - 2 * np.linalg.slogdet(matrices)[1]
+    )
+    shares = model.bin_weights if model.votes is None else model.votes
+    return float(np.average(of_bins, weights=None if shares is None else on_host(shares)))

@@ -9,12 +9,12 @@ from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
 from flowbss.numerics.stft import Framing
 from flowbss.values.display import Shown
-from flowbss.values.ownership import private
+from flowbss.values.ownership import AsArray, private
 from flowbss.values.signals import Spectrogram
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Masks(Shown):
+class Masks(Shown, AsArray):
     """`data` (bins, sources, frames) from 0 to 1, for spectra cut by `framing` at `rate`.
 
     What the sources leave of 1 is the background's. `names` and `identified` are as a Signal's.

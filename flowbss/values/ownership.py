@@ -6,7 +6,16 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from flowbss.numerics import Array
-from flowbss.numerics.devices import is_on_host
+from flowbss.numerics.devices import is_on_host, on_host
+
+
+class AsArray:
+    """Lets `np.asarray` take a value as its `data`."""
+
+    data: Array
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        return np.array(on_host(self.data), dtype, copy=copy)
 
 
 def private(array: Array, dtype: DTypeLike, order: Literal["C", "K"] = "K") -> Array:

@@ -93,13 +93,21 @@ class History(Shown):
     def __post_init__(self) -> None:
         object.__setattr__(self, "values", sealed(np.array(self.values, float)))
 
+    @property
+    def is_level(self) -> bool:
+        """Whether the values are logarithms already, and so are drawn on a linear scale."""
+        return self.measure == "objective" or self.measure.endswith("(dB)")
+
     def to_json(self) -> dict[str, Any]:
         values = self.values.tolist()
         return {"measure": self.measure, "converged": self.converged, "values": values}
 
     def __str__(self) -> str:
         outcome = "converged" if self.converged else "had not converged"
-        return f"{outcome} after {len(self.values)} iterations"
+        course = f"{outcome} after {len(self.values)} iterations"
+        if not self.is_level or not len(self.values):
+            return course
+        return f"{self.measure} from {self.values[0]:.4g} to {self.values[-1]:.4g}; {course}"
 
 
 def figure(value: float) -> str:

@@ -17,12 +17,14 @@ from numpy.typing import ArrayLike
 
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
-from flowbss.numerics.devices import on_host
+from flowbss.numerics.devices import from_tensor, on_host
+from flowbss.numerics.foreign_stft import Library
 from flowbss.numerics.linalg import covariance, multiply, power_of, regression
-from flowbss.numerics.stft import Framing
+from flowbss.numerics.stft import Framing, Window
 from flowbss.numerics.threads import map_chunks
 from flowbss.values.display import Shown, view_of
-from flowbss.values.ownership import private, sealed
+from flowbss.values.foreign_spectra import bins_first, framing_of
+from flowbss.values.ownership import AsArray, private, sealed
 from flowbss.values.systems import Chain, LinearSystem, Matrix
 
 LOWEST_AUDIO_RATE = 4000  # Hz; a slower signal is a sensor's
@@ -36,7 +38,7 @@ NO_LABELS: dict[str, Any] = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Multichannel:
+class Multichannel(AsArray):
     """What a Signal and a Spectrogram share: the last two axes of `data` are channels and time.
 
     `projected` says that the channels are sources as microphones hear them. A source that is given
@@ -148,7 +150,7 @@ class Signal(Multichannel):
     """`data` (channels, samples) in float64, at `rate` samples a second."""
 
     def __post_init__(self) -> None:
-        data = np.atleast_2d(self.data)
+        data = np.atleast_2d(from_tensor(self.data))
         if data.ndim != 2 or data.dtype.kind not in "fiub":
             raise FlowError(
                 f"a signal is real numbers as (channels, samples), not {data.dtype} {data.shape}"
@@ -199,7 +201,7 @@ class Spectrogram(Multichannel, Shown):
     length: int
 
     def __post_init__(self) -> None:
-        data = np.atleast_1d(self.data)
+        data = np.atleast_1d(from_tensor(self.data))
         bins, frames = self.framing.bins, self.framing.frames(self.length)
         if data.ndim != 3 or data.shape[::2] != (bins, frames):
             raise FlowError(
@@ -211,6 +213,29 @@ class Spectrogram(Multichannel, Shown):
             raise FlowError(
                 f"channel {where[1]} is not a finite number in bin {where[0]}, frame {where[2]}"
             )
+
+    @classmethod
+    def from_array(
+        cls,
+        data: ArrayLike,
+        rate: float,
+        *,
+        hop: int | None = None,
+        library: Library = "librosa",
+        window: Window = "hann",
+        center: bool = True,
+        size: int | None = None,
+        length: int | None = None,
+    ) -> "Spectrogram":
+        """Another library's STFT: (channels, bins, frames), or (bins, channels, frames).
+
+        Its numbers stay as they are. `library`, `window` and `center` say how it was made, which
+        matters only for going back to a signal, of `length` samples. `size` is needed only if it
+        is odd, and `hop` is that library's default unless given.
+        """
+        spectra = bins_first(data)
+        framing, length = framing_of(spectra, size, hop, window, library, center, length)
+        return cls(spectra, rate, framing, length)
 
     @property
     def frame_rate(self) -> float:
@@ -262,7 +287,7 @@ class Spectrogram(Multichannel, Shown):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Images(Shown):
+class Images(Shown, AsArray):
     """Each source alone at each microphone: `data` (sources, microphones, samples).
 
     Images that leave something out, such as a room's late echoes, name what they are `part_of`.

@@ -61,8 +61,9 @@ class Reuse:
             return
         self._cache.keep_receipt(self._key(task), receipt)
         for port, value in outputs.items():
-            with suppress(Exception):  # a value that cannot be copied is made anew each time
-                self._snapshots[name, port] = Snapshot(value)
+            if (name, port) not in run.spared:
+                with suppress(Exception):  # a value that cannot be copied is made anew each time
+                    self._snapshots[name, port] = Snapshot(value)
 
     def used(self, key: Key, again: bool) -> None:
         """A value was made or read, which puts it last in line to be dropped."""

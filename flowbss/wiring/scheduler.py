@@ -84,6 +84,7 @@ def execute(
             run.staging.probe(path)
         if not (reuse and reuse.holds(task)):
             readers.update(outlet[:2] for outlet in outlets_of(task.feeds))
+    run.wanted = set(readers)
 
     def take(feed: Outlet | list[Outlet]) -> Any:
         if isinstance(feed, list):

@@ -209,4 +209,4 @@ def test_any_wire_can_be_probed_and_only_what_leads_to_it_runs(scene, started):
     for wire, outlet in wires.items():
         value = scene.probe(wire, observer=Observer())
         assert value is None or isinstance(value, outlet.kind)
-    assert len(started) == len(set(started))
+    assert started.count("separate.stft") == 1

@@ -48,3 +48,11 @@ class Spherical(SourceModel):
         variance = power[0] + POWER_FLOOR
         # Kept at a mean of 1, or silent frames would make the outputs grow at every update.
         return cast(Array, (variance.mean(axis=1, keepdims=True) / variance) ** self.exponent)
+
+    def cost(self, power: Array) -> Array:
+        """1 + log r^2 for Gauss. For Laplace it is 2 r / s + log s^2, at the best scale s."""
+        variance = power[0] + POWER_FLOOR
+        if self.exponent == 1:
+            return cast(Array, 1 + np.log(variance))
+        scale = np.sqrt(variance).mean(axis=1, keepdims=True)
+        return cast(Array, 2 * np.sqrt(variance) / scale + 2 * np.log(scale))

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
-from flowbss.authoring.iteration import Iterations, Tolerance, iterate
+from flowbss.authoring.iteration import Iterations, Tolerance
 from flowbss.authoring.separator import (
     Separated,
     check_frames,
@@ -17,6 +17,7 @@ from flowbss.authoring.separator import (
     demixed,
     resumed,
 )
+from flowbss.authoring.tracing import Course, is_traced, iterate_traced, linear_estimate
 from flowbss.authoring.traits import Traits
 from flowbss.errors import counted
 from flowbss.numerics import Array
@@ -61,6 +62,10 @@ class BinSeparator(Block):
     def learner(self, spectra: Array) -> Callable[[slice, Array], BinLearner]:
         """What makes a learner for some bins of `spectra`, given their first matrices."""
 
+    @abstractmethod
+    def objective(self, outputs: Array, matrices: Array) -> float:
+        """What the rule seeks an extreme of, for the `outputs` of a learner's `matrices`."""
+
     def learns_in_turn(self) -> bool:
         return False
 
@@ -78,18 +83,35 @@ class BinSeparator(Block):
         level = overall_level(spectrogram.data)
         spectra = spectrogram.data / level
         bases = learning_bases(spectra, self.sources, self.whitens)
-        learner = self.learner(multiply(bases, spectra))
+        learner = self.learner(reduced := multiply(bases, spectra))
         if self.learns_in_turn():
             matrices, history = from_previous_bin(
                 learner, bases, self.iterations, self.tolerance, context
             )
+            course = Course(history)
+            if is_traced(context):
+                context.note(
+                    f"`{context.name}` learns bin by bin: it has no objective or iterates."
+                )
         else:
             identity = np.eye(bases.shape[1], dtype=np.complex128)
             every_bin = learner(slice(None), np.tile(identity, (len(bases), 1, 1)))
-            history = iterate(every_bin.step, self.iterations, self.tolerance, context)
+            course = iterate_traced(
+                every_bin.step,
+                lambda: self.objective(multiply(every_bin.matrices, reduced), every_bin.matrices),
+                lambda: linear_estimate(spectrogram, every_bin.matrices @ bases / level),
+                self.iterations,
+                self.tolerance,
+                context,
+            )
             matrices = every_bin.matrices
         sources = demixed(spectrogram, matrices @ bases / level, context)
-        return Separated(sources, sources.record, history)
+        return Separated(sources, sources.record, *course)
+
+
+def summed_mean(costs: Array) -> float:
+    """The sum over the sources of the mean of `costs` (bins, sources, frames)."""
+    return float(costs.mean(dtype=float) * costs.shape[1])
 
 
 def overall_level(spectra: Array) -> float:

@@ -7,7 +7,12 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from flowbss.blocks.frequency.separators.bin_separator import BinLearner, BinSeparator, Start
+from flowbss.blocks.frequency.separators.bin_separator import (
+    BinLearner,
+    BinSeparator,
+    Start,
+    summed_mean,
+)
 from flowbss.numerics import Array
 from flowbss.numerics.fixed_point import Approach, FixedPoint, decorrelate
 from flowbss.numerics.linalg import adjoint, power_of
@@ -20,6 +25,11 @@ CONTRASTS: dict[str, Contrast] = {
     "tanh": lambda r: (g := 1 / (0.1 + r), 0.1 * g**2),
     "cube": lambda r: (r, 2 * r),
     "gauss": lambda r: (g := np.exp(-r), (1 - r) * g),
+}
+INTEGRALS: dict[str, Callable[[Array], Array]] = {  # G(r), whose slope is g(r)
+    "tanh": lambda r: np.log(0.1 + r),
+    "cube": lambda r: r**2 / 2,
+    "gauss": lambda r: -np.exp(-r),
 }
 
 
@@ -42,6 +52,9 @@ class ComplexFastica(BinSeparator):
         return lambda bins, start: FixedPoint(
             decorrelate(start), partial(step, white=spectra[bins]), self.approach
         )
+
+    def objective(self, outputs: Array, matrices: Array) -> float:
+        return summed_mean(INTEGRALS[self.nonlinearity](power_of(outputs)))
 
 
 def complex_step(matrices: Array, white: Array, contrast: Contrast) -> Array:

@@ -16,7 +16,7 @@ from flowbss.blocks.frequency.alignment.likelihood_ratio import (
     likeliest_orders,
     reordered,
 )
-from flowbss.blocks.frequency.separators.bin_separator import BinLearner, BinSeparator
+from flowbss.blocks.frequency.separators.bin_separator import BinLearner, BinSeparator, summed_mean
 from flowbss.blocks.frequency.separators.complex_fastica import complex_step
 from flowbss.numerics import Array
 from flowbss.numerics.fixed_point import FixedPoint
@@ -34,6 +34,11 @@ class Davies(BinSeparator):
 
     def learner(self, spectra: Array) -> Callable[[slice, Array], BinLearner]:
         return lambda bins, start: EnvelopedFixedPoint(spectra[bins], start, self.jump)
+
+    def objective(self, outputs: Array, matrices: Array) -> float:
+        """The negative log-likelihood of a Laplace density of the scale beta."""
+        beta = envelopes(magnitudes := np.abs(outputs))
+        return summed_mean(magnitudes / beta + np.log(beta))
 
 
 class EnvelopedFixedPoint(FixedPoint):

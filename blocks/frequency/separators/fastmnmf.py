@@ -6,6 +6,8 @@ iteration fits b, a and g to the outputs' power p, and then takes the shared spa
 the weights 1 / r.
 """
 
+from copy import deepcopy
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -13,8 +15,16 @@ from pydantic import Field
 
 from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
-from flowbss.authoring.iteration import Iterations, Tolerance, iterate
-from flowbss.authoring.separator import Separated, check_frames, demixed, resumed, start_demixer
+from flowbss.authoring.iteration import Iterations, Tolerance
+from flowbss.authoring.separator import (
+    Separated,
+    check_frames,
+    demixed,
+    objective_of,
+    resumed,
+    start_demixer,
+)
+from flowbss.authoring.tracing import iterate_traced, linear_estimate
 from flowbss.authoring.traits import FINISHED
 from flowbss.blocks.frequency.finishing.project_back import Reference, at_reference
 from flowbss.blocks.frequency.separators.auxiva import BinHeuristic
@@ -23,8 +33,9 @@ from flowbss.numerics import Array
 from flowbss.numerics.devices import is_on_host, on_device_of
 from flowbss.numerics.low_rank import FLOOR, Factors, multiplicative_step
 from flowbss.numerics.low_rank_compiled import invert_compiled, update_compiled
-from flowbss.numerics.spatial import SourceModel
+from flowbss.numerics.spatial import SourceModel, gaussian_cost
 from flowbss.numerics.threads import map_chunks
+from flowbss.values.iterates import Estimate
 from flowbss.values.signals import Spectrogram
 
 LEAK = 0.02  # how much of a source every other output holds at the start
@@ -53,15 +64,29 @@ class Fastmnmf(Block):
         check_frames(spectrogram)
         spectrogram = resumed(spectrogram, context)
         demixer, model = start_demixer(spectrogram.data), self._source_model(spectrogram, context)
-        history = iterate(
+
+        def estimate() -> Estimate:
+            outputs = linear_estimate(spectrogram, demixer.matrices)
+            return partial(self._estimate, outputs, *deepcopy((model.factors, model.gains)))
+
+        course = iterate_traced(
             lambda: demixer.update(model.weights(demixer.power)),
+            objective_of(demixer, model, spectrogram),
+            estimate,
             self.iterations,
             self.tolerance,
             context,
         )
         outputs = demixed(spectrogram, demixer.matrices, context)
-        images = wiener(outputs.data, model, at_reference(outputs.mixing, self.reference))
-        return Separated(outputs.with_images(images), outputs.record, history)
+        sources = self._filtered(outputs, model.factors, model.gains)
+        return Separated(sources, outputs.record, *course)
+
+    def _estimate(self, outputs: Estimate, factors: Factors, gains: Array) -> Spectrogram:
+        return self._filtered(outputs(), factors, gains)
+
+    def _filtered(self, outputs: Spectrogram, factors: Factors, gains: Array) -> Spectrogram:
+        mixing = at_reference(outputs.mixing, self.reference)
+        return outputs.with_images(wiener(outputs.data, factors, gains, mixing))
 
     def _source_model(self, spectrogram: Spectrogram, context: Context) -> "SpreadLowRank":
         bins, channels, _ = spectrogram.data.shape
@@ -107,10 +132,10 @@ class SpreadLowRank(SourceModel):
     calibrated = True
 
     def __init__(self, factors: Factors, gains: Array, warm_up: int = 0) -> None:
-        self.factors, self.warm_up = factors, warm_up
+        self.factors, self.warm_up, self.bin_weights = factors, warm_up, factors.bin_weights
         self.gains = on_device_of(factors.bases, gains, np.float32)
         shape = len(factors.bases), len(gains), factors.activations.shape[2]
-        self._weights = np.empty(shape, np.float32)
+        self._weights: Array = np.empty(shape, np.float32)
 
     def weights(self, power: Array) -> Array:
         factors, gains, compiled = self.factors, self.gains, is_on_host(power)
@@ -128,10 +153,14 @@ class SpreadLowRank(SourceModel):
         factors.bases /= np.einsum("fnk->fn", factors.bases)[..., None].mean(axis=1, keepdims=True)
         if compiled:
             return invert_compiled(factors, np.zeros_like(self._weights[0]), self._weights, gains)
-        return cast(Array, 1 / (np.tensordot(gains, factors.power(), 1).swapaxes(0, 1) + FLOOR))
+        self._weights = 1 / (np.tensordot(gains, factors.power(), 1).swapaxes(0, 1) + FLOOR)
+        return cast(Array, self._weights)
+
+    def cost(self, power: Array) -> Array:
+        return gaussian_cost(power, self._weights)
 
 
-def wiener(outputs: Array, model: SpreadLowRank, mixing: Array) -> Array:
+def wiener(outputs: Array, factors: Factors, gains: Array, mixing: Array) -> Array:
     """Share each output among the sources by their modelled power, and mix each source's shares.
 
     outputs (bins, channels, frames); mixing (bins, microphones, channels); returns the images
@@ -139,8 +168,8 @@ def wiener(outputs: Array, model: SpreadLowRank, mixing: Array) -> Array:
     """
 
     def share_out(part: slice) -> Array:
-        power = model.factors.power(part).swapaxes(0, 1)
-        parts = model.gains.T[:, :, None] * power[:, :, None] + 1e-30
+        power = factors.power(part).swapaxes(0, 1)
+        parts = gains.T[:, :, None] * power[:, :, None] + 1e-30
         shares = parts / parts.sum(axis=1, keepdims=True)
         return cast(
             Array,

@@ -5,7 +5,7 @@ spectra b that come and go by their activations a. Each iteration fits these to 
 p by Itakura-Saito NMF, and then takes the shared spatial update with the weights 1 / r.
 """
 
-from typing import Annotated, cast
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -17,7 +17,7 @@ from flowbss.numerics.devices import is_on_host, on_device_of, on_host
 from flowbss.numerics.low_rank import FLOOR, Factors, multiplicative_step
 from flowbss.numerics.low_rank_compiled import invert_compiled, update_compiled
 from flowbss.numerics.presence import PAUSE_SECONDS, absent_or_alone, presence
-from flowbss.numerics.spatial import SourceModel
+from flowbss.numerics.spatial import SourceModel, gaussian_cost
 from flowbss.values.signals import Spectrogram
 
 ABSENCE_FLOOR = 0.5  # of a source's mean power in a bin
@@ -77,9 +77,9 @@ class LowRank(SourceModel):
     calibrated = True
 
     def __init__(self, factors: Factors, warm_up: int = 0) -> None:
-        self.factors, self.warm_up = factors, warm_up
+        self.factors, self.warm_up, self.bin_weights = factors, warm_up, factors.bin_weights
         self._floors = np.zeros_like(factors.activations[:, 0])
-        self._weights = np.empty((len(factors.bases), *self._floors.shape), np.float32)
+        self._weights: Array = np.empty((len(factors.bases), *self._floors.shape), np.float32)
 
     def weights(self, power: Array) -> Array:
         factors, compiled = self.factors, is_on_host(power)
@@ -91,7 +91,11 @@ class LowRank(SourceModel):
         factors.bases /= np.einsum("fnk->fn", factors.bases)[..., None]
         if compiled:
             return invert_compiled(factors, self.floors(), self._weights)
-        return cast(Array, 1 / (factors.power().swapaxes(0, 1) + (FLOOR + self.floors())))
+        self._weights = 1 / (factors.power().swapaxes(0, 1) + (FLOOR + self.floors()))
+        return self._weights
+
+    def cost(self, power: Array) -> Array:
+        return gaussian_cost(power, self._weights)
 
     def floors(self) -> Array:
         """What is added to r in every bin, (sources, frames): in the paper, nothing."""

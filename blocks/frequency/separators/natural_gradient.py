@@ -12,7 +12,12 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from flowbss.blocks.frequency.separators.bin_separator import BinLearner, BinSeparator, Start
+from flowbss.blocks.frequency.separators.bin_separator import (
+    BinLearner,
+    BinSeparator,
+    Start,
+    summed_mean,
+)
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
 from flowbss.numerics.linalg import invert, power_of
@@ -68,6 +73,12 @@ class NaturalGradient(BinSeparator):
         return lambda bins, start: GradientLearner(
             spectra[bins], steps[bins], start, self.influence
         )
+
+    def objective(self, outputs: Array, matrices: Array) -> float:
+        """log cosh of the real and the imaginary parts, whose slope is phi, less log |det W|."""
+        parts = np.stack([outputs.real, outputs.imag])
+        costs = (np.logaddexp(parts, -parts) - np.log(2)).sum(axis=0)
+        return summed_mean(costs) - float(np.linalg.slogdet(matrices)[1].mean())
 
 
 def input_magnitudes(spectra: Array) -> Array:

@@ -23,9 +23,11 @@ def draw_convergence(histories: Sequence[History], titles: Sequence[str] | None 
         for n in shown:
             positions, values = envelope(histories[n].values)
             dots = [-1] if histories[n].converged and len(values) else []
-            axes.plot(positions + 1, values, marker="o", ms=4, markevery=dots, **line_style(n))
+            style = line_style(titles.index(titles[n]) if titles[n] else n)  # one in every panel
+            axes.plot(positions + 1, values, marker="o", ms=4, markevery=dots, **style)
         values = np.concatenate([histories[n].values for n in shown])
-        if values.any() and values.min() >= 0 and values.max() > 10 * values.min():
+        wide = values.any() and values.min() >= 0 and values.max() > 10 * values.min()
+        if wide and not histories[shown[0]].is_level:
             axes.set_yscale("log")
         if any(titles):
             legend(axes, [titles[n] for n in shown])

@@ -41,7 +41,7 @@ class Curve(NamedTuple):
     @classmethod
     def of(cls, history: History) -> "Curve":
         low, high = float(history.values.min()), float(history.values.max())
-        if 0 < 10 * low < high:
+        if 0 < 10 * low < high and not history.is_level:
             return cls(
                 history, media.Trace(media.trace(np.log(history.values))[0], high, low), True
             )
