@@ -49,7 +49,7 @@ def test_a_list_port_takes_a_list_or_several_arguments():
         (lambda: Istft()(ONES), "takes a Spectrogram but the call gives a Signal: put an `stft`"),
         (lambda: Stft()(ONES.data), r"wrap it as flowbss.Signal\(array, rate\)"),
         (lambda: Stft()(), "missing its input `signal`"),
-        (lambda: Stft()(ONES, ONES), "takes only `signal`"),
+        (lambda: Stft()(ONES, ONES, ONES), "takes only `signal`"),
         (lambda: Noise()(seed=-1), "seed must be"),
     ],
 )

@@ -119,7 +119,7 @@ def test_removing_never_moves_a_wire_to_another_port_or_output():
         TIDY.replace("{estimate: out, reference: room.images}", "[voices, out]")
     )
     assert listed.remove("voices").definition.nodes["score"].wires == {"reference": "out"}
-    assert Graph.from_yaml(TIDY.replace("project_back", "typo")).remove("back").validate()
+    assert Graph.from_yaml(TIDY.replace("project_back", "typo")).remove("back").plan()
 
 
 EDITS = [
