@@ -94,6 +94,8 @@ def _files(folder: Path, pattern: str) -> list[str]:
 def _matching(folder: Path, pattern: str, role: str) -> list[str]:
     if files := _files(folder, pattern):
         return files
+    if role == "mixture" and folder.match(pattern):
+        raise FlowError(f"{folder} seems to be a corpus's mixtures: give the folder that holds it")
     for depth in range(1, DEEPEST + 1):
         below = [path for path in folder.glob("*/" * depth + "*") if path.match(pattern)]
         if corpora := sorted({path.parent for path in below if path.is_dir()}):

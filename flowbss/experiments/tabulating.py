@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from flowbss.blocks.metrics.perceptual import MEASURES
 from flowbss.errors import FlowWarning, suggest
 from flowbss.experiments.grid import SEED, Grid, text, texts
 from flowbss.experiments.rows import Row
@@ -66,6 +67,7 @@ def chosen_figures(rows: Sequence[Row], wanted: Sequence[str]) -> dict[str, str]
     for name in wanted:
         if names and name not in choices:  # known only after the runs, which an error would waste
             offered = [*(choice for choice in choices if choice not in known), *names, SECONDS]
+            offered += [each for each in MEASURES if each not in (*offered, name)]
             message = f"there is no figure `{name}`: {suggest(name, offered)}"
             warnings.warn(message, FlowWarning, stacklevel=2)
     chosen = {shown: known[shown] for name in wanted for shown in choices.get(name, ())}

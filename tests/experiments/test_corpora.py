@@ -69,6 +69,7 @@ def test_each_mixture_gets_the_sources_that_are_in_it(folders, patterns, taken):
         (WHAMR, (["whamr/wav8k/min/tt"], None, "s*"), "each source more than once"),
         (["mix", "s1_dry", "s1_wet"], (["whamr/wav8k/min/tt"],), "each source more than once"),
         (["mix_a", "mix_b", "s1"], (["whamr/wav8k/min/tt"],), "choose one with --mixture"),
+        (["mix", "s1"], (["whamr/wav8k/min/tt/mix"],), "give the folder that holds it"),
         (["mix"], (["whamr/wav8k/min/tt"],), "has no folder `s1`"),
         (WHAMR, (["whamr/wav8k/min/tt"], "mix*/c*"), "holds no audio file `c"),
     ],
