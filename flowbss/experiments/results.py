@@ -78,7 +78,10 @@ class Results:
                 context.output_file(name).write_bytes(content.encode(errors="replace"))
 
     def _repr_html_(self) -> str:
-        return self.table._repr_html_()
+        from flowbss.views.notebook import table_html
+
+        table, causes = self.table, [f"The first failure: {row.error}" for row in self.failed[:1]]
+        return table_html(table.cells(), len(table.columns), table.notes() + causes)
 
     def __repr__(self) -> str:
         return str(self.table)

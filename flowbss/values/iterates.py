@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from flowbss.errors import counted
 from flowbss.values.devices import to_host
+from flowbss.values.display import Shown
 from flowbss.values.signals import Spectrogram
 
 Estimate = Callable[[], Spectrogram]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Iterates:
+class Iterates(Shown):
     """`iterates[k]` is the sources after iteration k + 1. Each is worked out when it is read."""
 
     estimates: Sequence[Estimate]

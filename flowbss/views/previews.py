@@ -9,6 +9,7 @@ from flowbss.numerics import Array
 from flowbss.values.activity import Activity
 from flowbss.values.devices import to_host
 from flowbss.values.directions import Directions
+from flowbss.values.iterates import Iterates
 from flowbss.values.masks import Masks
 from flowbss.values.scores import History, Scores
 from flowbss.values.signals import LOWEST_AUDIO_RATE, Images, Signal, Spectrogram
@@ -72,6 +73,8 @@ def preview(value: Any) -> Preview:
             )
         case Images():
             return Preview(repr(value), value.as_signal(), preview(value.at(0)).draw)
+        case Iterates() if len(value):
+            return Preview(f"{value!r}, of which this is the last", draw=preview(value[-1]).draw)
         case Masks():
             return Preview(repr(value), draw=partial(draw_masks, value))
         case Activity():

@@ -45,6 +45,7 @@ def test_a_line_is_compared_with_the_baseline_that_shares_its_other_labels(graph
 def test_a_failed_run_is_counted_and_enters_no_figure(graph):
     results = sweep(graph, {"a": [-1, 2, 4], "b": [1, 0]}, average="a", figures="value")
     assert results.table.cells()[1] == ["1", "3 (1 failed)", "3.00 ± 1.41"]
+    assert "`a` is negative" in results._repr_html_()
 
 
 def test_a_range_stands_beside_its_mean(graph):

@@ -9,6 +9,7 @@ from flowbss.authoring.context import Run
 from flowbss.blocks import Stft
 from flowbss.experiments import sweep
 from flowbss.recording.results import RecordingResult
+from flowbss.values.iterates import Iterates
 from flowbss.values.piecewise import Held
 from helpers import room_scene
 
@@ -24,6 +25,7 @@ MARKUP = "<script>"
         (SCENE["images"], 2),
         (Masks(np.full(SPECTRA.data.shape, 0.5), 8000, SPECTRA.framing), 0),
         (History([2, 1], True), 0),
+        (Iterates([lambda: SPECTRA], True), 0),
         (Matrix(np.eye(2)), 0),
     ],
     ids=lambda value: type(value).__name__,
