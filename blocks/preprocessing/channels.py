@@ -8,7 +8,7 @@ from flowbss.authoring.traits import AS_INPUT
 from flowbss.errors import FlowError
 from flowbss.streaming import Memoryless
 from flowbss.values.channels import channel_numbers
-from flowbss.values.signals import Signal, SignalOrSpectrogram
+from flowbss.values.signals import NO_RECORD, Signal, SignalOrSpectrogram
 
 
 class Stack(Block):
@@ -23,7 +23,9 @@ class Stack(Block):
             raise FlowError(f"its inputs have {sorted(lengths)} samples: `trim` them to one length")
         named = all(signal.names for signal in signals)
         names = tuple(name for signal in signals for name in signal.names) if named else ()
-        return Signal(np.vstack([signal.data for signal in signals]), signals[0].rate, names=names)
+        units = tuple(unit for s in signals for unit in s.units or [""] * s.channels)
+        data = np.vstack([signal.data for signal in signals])
+        return Signal(data, signals[0].rate, names=names, units=units if any(units) else ())
 
 
 class SelectChannels(Block):
@@ -37,12 +39,11 @@ class SelectChannels(Block):
 
     def run(self, data: SignalOrSpectrogram) -> SignalOrSpectrogram:
         rows = channel_numbers(self.channels, data.channels, data.names)
-        names = [data.names[row] for row in rows] if data.names else []
+        labels = data.labels_of(rows) | {"projected": data.projected}
         if not data.record.steps:  # from a recording, the chosen microphones are the new origin
-            picked = data.with_data(data.data[..., rows, :], names=names)
-            return picked.relabelled(projected=data.projected, channels_per_source=1)
-        picks = np.eye(data.channels)[rows]
-        return data.transform(picks, names=names, projected=data.projected)
+            picked = data.with_data(data.data[..., rows, :])
+            return picked.relabelled(channels_per_source=1, record=NO_RECORD, **labels)
+        return data.transform(np.eye(data.channels)[rows], **labels)
 
     def stream(self, rate: float) -> Memoryless:
         return Memoryless(self.run, rate)

@@ -6,7 +6,7 @@ from pydantic import Field, field_validator
 from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
 from flowbss.authoring.paths import OutputFile, suffix_among
-from flowbss.io.tables import files
+from flowbss.io.tables import edf, files
 from flowbss.io.tables.files import TABLE_SUFFIXES
 from flowbss.values.signals import Signal
 
@@ -15,11 +15,13 @@ class WriteTable(Block):
     """Write a signal as a table, with a row for each sample and a column for each channel.
 
     Text has a header and starts with a column of times, so `read_table` gives the same signal
-    back. A .npy file holds only the numbers, as (samples, channels).
+    back. A .npy file holds only the numbers, as (samples, channels). EDF has 16 bits and
+    BDF 24, over each channel's own range, and both keep the channels' names and units.
     """
 
     path: OutputFile = Field(
-        description="Its suffix picks the format: csv, tsv, txt or dat (with spaces), or npy."
+        description="Its suffix picks the format: csv, tsv, txt or dat (with spaces), npy, edf or "
+        "bdf."
     )
 
     @field_validator("path")
@@ -32,6 +34,9 @@ class WriteTable(Block):
         file = context.output_file(self.path)
         if file.suffix.lower() == ".npy":
             files.write_array(file, signal.data)
+        elif file.suffix.lower() in edf.EDF_SUFFIXES:
+            for change in edf.write(file, signal, column_names(signal)):
+                context.warn(f"{self.path} {change}")
         else:
             columns = np.vstack([np.arange(signal.length) / signal.rate, signal.data])
             files.write_text(file, columns, ["time_s", *column_names(signal)])

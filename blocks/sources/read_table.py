@@ -1,26 +1,30 @@
 """Recordings from tables: ECG, EEG and other sensors."""
 
+from pathlib import Path
+
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
 from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
 from flowbss.authoring.paths import InputFile
-from flowbss.errors import FlowError
-from flowbss.io.tables import files
+from flowbss.errors import FlowError, listing
+from flowbss.io.tables import edf, files
 from flowbss.io.tables.clocks import first_gap, is_clock, is_time, is_wrapping_counter, rate_of
 from flowbss.io.tables.text import Column
 from flowbss.values.channels import channel_numbers
 from flowbss.values.signals import Signal
 
 TEXT, CLOCK = "with no numbers in it", "which runs one way, as times and row numbers do"
+TRIGGERS = ("status", "trigger")
 
 
 class ReadTable(Block):
-    """Read a column for each sensor from CSV, TSV, whitespace text or .npy, keeping the names.
+    """Read a column for each sensor from CSV, TSV, other text, .npy, EDF or BDF, with its name.
 
     Columns of times, of row numbers and of text are not channels, unless `channels` names them.
-    In a .npy file, time runs along the longer axis.
+    In a .npy file, time runs along the longer axis. EDF and BDF give the units too; of their
+    channels, it takes those at the commonest rate, and not the triggers (`Status`).
     """
 
     path: InputFile = Field(description="The file. A text file's dialect is worked out from it.")
@@ -37,6 +41,8 @@ class ReadTable(Block):
     def run(self, context: Context) -> Signal:
         file = context.input_file(self.path)
         try:
+            if file.suffix.lower() in edf.EDF_SUFFIXES:
+                return self._recorded(file, context)
             return self._signal(files.read(file), context)
         except FlowError as error:
             raise FlowError(f"{self.path}: {error}") from None
@@ -67,6 +73,31 @@ class ReadTable(Block):
                 )
         data = np.array([sensors[n].values for n in chosen])
         return Signal(data, rate, names=tuple(names[n] for n in chosen if names))
+
+    def _recorded(self, file: Path, context: Context) -> Signal:
+        """From EDF or BDF, in which each channel has a rate of its own."""
+        channels, faults = edf.read(file)
+        for fault in faults:
+            context.warn(f"{self.path} {fault}")
+        if self.channels:
+            rows = channel_numbers(self.channels, len(channels), [c.name for c in channels])
+            chosen = [channels[row] for row in rows]
+        else:
+            sensors = [c for c in channels if c.name.casefold() not in TRIGGERS] or channels
+            rates = [c.rate for c in sensors]
+            commonest = max(rates, key=lambda rate: (rates.count(rate), rate))
+            chosen = [c for c in sensors if c.rate == commonest]
+            if others := [c.name for c in channels if not any(c is each for each in chosen)]:
+                context.warn(
+                    f"left out {listing(others)} of {self.path}, as triggers or not at "
+                    f"{commonest:g} Hz"
+                )
+        names, units, rates_chosen, values = zip(*chosen, strict=True)
+        if len(found := sorted(set(rates_chosen))) > 1:
+            raise FlowError(f"those `channels` have the rates {found}: pick some of one rate")
+        if self.rate and not np.isclose(self.rate, found[0]):
+            raise FlowError(f"states its own rate of {found[0]:g} Hz: leave `rate` (--rate) out")
+        return Signal(np.array(values), found[0], names=names, units=units)
 
     def _rate(self, clocks: list[Column], context: Context) -> tuple[float, Column | None]:
         """The rate, and which column is the time."""

@@ -70,6 +70,7 @@ class Run:
         self.recalled: Mapping[str, Any] = {}  # from earlier runs on the same recording
         self.remarks: dict[str, list[Remark]] = {}  # by block: what to repeat if it is reused
         self.writers: set[str] = set()  # the blocks that asked where to write
+        self.probed: dict[str, Any] = {}  # by wire: the scheduler puts each one's value here
         self.wanted: set[tuple[str, str]] = set()  # the outputs that are read, as (block, port)
         self.spared: set[tuple[str, str]] = set()  # those that a block was told are not
         self.reused: list[str] = []  # the blocks whose outputs an earlier run gave

@@ -48,6 +48,10 @@ Seed = Annotated[int, option("N", "The seed for all that is random.")]
 Report = Annotated[
     bool, flag("--report", "Also write DIR/report.html, to see and hear the result.")
 ]
+Probe = Annotated[
+    list[str] | None,
+    option("WIRE", "Also write what is on that wire (stft, separate.iva) in DIR/probes."),
+]
 Force = Annotated[
     bool, flag("--force", "Replace files that flowbss did not write, or that were edited since.")
 ]
@@ -135,8 +139,9 @@ class Files:
         str | None,
         option(
             "F",
-            "wav, flac, aiff, ogg, mp3, csv, tsv or npy. Add an encoding as in wav:pcm16. By "
-            "default float wav, but a table or a `debleed` track is written as it came.",
+            "wav, flac, aiff, ogg, mp3, csv, tsv, npy, edf or bdf. Add an encoding as in "
+            "wav:pcm16. By default float wav, but a table or a `debleed` track is written as it "
+            "came.",
         ),
     ] = None
     start: Annotated[float, option("SECONDS", "Where to start reading.")] = 0

@@ -19,6 +19,7 @@ def run(
     changes: options.Changes,
     seed: options.Seed = 0,
     hardware: options.Hardware,
+    probe: options.Probe = None,
     report: options.Report = False,
     force: options.Force = False,
     as_json: options.Json = False,
@@ -27,6 +28,7 @@ def run(
     start = time.perf_counter()
     from flowbss.authoring.context import Run
     from flowbss.cli.summary import print_summary
+    from flowbss.recording.probes import attach_probes, write_probes
     from flowbss.views.plots.pictures import write_pictures
     from flowbss.wiring.graph import Graph
     from flowbss.wiring.scheduler import Result
@@ -38,7 +40,7 @@ def run(
             f"a method, as `flowbss separate FILE -o DIR --method {name}`"
         )
     sinks = (t for t in graph.plan().tasks if t.block.side_effects or t.block.output_paths())
-    if not graph.definition.outputs and not any(sinks):
+    if not graph.definition.outputs and not any(sinks) and not probe:
         raise FlowError(
             f"`{name}` would give nothing: add `outputs:`, or a block such as `write_audio`"
         )
@@ -46,6 +48,7 @@ def run(
         progress_bar() as bar,
         Run(seed=seed, output=output, observer=bar, force=force, **asdict(hardware)) as job,
     ):
+        attach_probes(graph, probe or (), job)
         page = None
         if report:
             from flowbss.views.report.runs import RunReport
@@ -53,6 +56,7 @@ def run(
             page = RunReport(graph, job, graph.name, command=context.obj)
         outputs = dict(graph.run_within(job, {}))
         write_pictures(job)
+        probes = write_probes(job)
         if page:
-            page.write(outputs)
+            page.write(outputs, probes)
     print_summary(Result(outputs, job), time.perf_counter() - start, as_json)

@@ -9,7 +9,7 @@ from flowbss.authoring.context import Run
 from flowbss.blocks.metrics.bss_eval import BssEval
 from flowbss.blocks.metrics.perceptual import MEASURES
 from flowbss.errors import FlowError
-from flowbss.io.activity_files import distinct
+from flowbss.io.names import distinct
 from flowbss.values.scores import Scores
 from flowbss.values.signals import Images, Signal, rows_of
 from flowbss.wiring.swapping import type_name_of

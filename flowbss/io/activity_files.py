@@ -3,13 +3,14 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from flowbss.errors import FlowError, listing
+from flowbss.io.names import distinct
 from flowbss.io.tables.text import ENCODINGS
 from flowbss.values.activity import Activity
 
@@ -72,19 +73,6 @@ def write(path: Path, activity: Activity, recording: str) -> None:
         for start, stop, name in turns
     )
     path.write_text("".join(lines), encoding="utf-8", errors="replace")
-
-
-def distinct(names: Iterable[str], taken: Callable[[str], bool] = lambda _: False) -> list[str]:
-    """`names`, with `_2` and so on after any that is `taken`, or repeats another in any case."""
-    wanted = list(names)
-    given: dict[str, str] = {}
-    spoken_for = {name.casefold() for name in wanted}
-    for name in wanted:
-        free, number = name, 1
-        while free.casefold() in (given if number == 1 else spoken_for | {*given}) or taken(free):
-            free = f"{name}_{(number := number + 1)}"
-        given[free.casefold()] = free
-    return list(given.values())
 
 
 def _text(path: Path) -> str:

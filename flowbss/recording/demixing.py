@@ -47,4 +47,5 @@ def demixed_shape(demixer: LinearDemixer, recording: Shape) -> Shape:
             f"{recording.rate:g} Hz: resample the recording, or learn a demixer at its rate"
         )
     projected, width = demixer.microphones > 0, max(demixer.microphones, 1)
-    return Shape(outputs, recording.length, recording.rate, (), projected, width)
+    units = recording.units[:1] * outputs if projected and len(set(recording.units)) == 1 else ()
+    return Shape(outputs, recording.length, recording.rate, (), projected, width, units)

@@ -32,7 +32,8 @@ def excerpts_of(recording: Piecewise, layout: Layout) -> tuple[Signal, list[Stre
     samples = np.stack(list(recording.stretches(chosen)), axis=1)
     stretches = [Stretch(a / rate, b / rate, n * size / rate) for n, (a, b) in enumerate(chosen)]
     faded = np.array(list(map(_faded, samples)))
-    return Signal(faded, rate, names=recording.shape.names), stretches
+    shape = recording.shape
+    return Signal(faded, rate, names=shape.names, units=shape.units), stretches
 
 
 def _faded(excerpts: Array) -> Array:

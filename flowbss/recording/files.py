@@ -14,6 +14,7 @@ from flowbss.recording.driver import aliases_of_sources, separate_piecewise
 from flowbss.recording.inputs import open_recording
 from flowbss.recording.methods import Method, configured, expected_shape, gives_tracks
 from flowbss.recording.options import Channels, FileOptions
+from flowbss.recording.probes import attach_probes, write_probes
 from flowbss.recording.results import RecordingResult
 from flowbss.recording.turns import synchronised_start, with_turns_of
 from flowbss.values.devices import Device
@@ -38,6 +39,7 @@ def separate_files(
     rate: float | None = None,
     sync: bool = False,
     save_demixer: PathName | None = None,
+    probe: str | Iterable[str] = (),
     report: bool | str = False,
     seed: int = 0,
     threads: int | None = None,
@@ -57,6 +59,7 @@ def separate_files(
     with Run(
         seed=seed, output=output, threads=threads, device=device, observer=observer, force=force
     ) as run:
+        attach_probes(graph, probe, run)
         page = None
         if report:
             from flowbss.views.report.runs import RunReport
@@ -64,8 +67,9 @@ def separate_files(
             title = ", ".join(PurePath(path).name for path in paths[:3]) + ", …" * (len(paths) > 3)
             page = RunReport(graph, run, title, report if isinstance(report, str) else "")
         outputs = separate_recording(graph, paths, options, run, save_demixer, sync)
+        probes = write_probes(run)
         if page:
-            page.write(outputs)
+            page.write(outputs, probes)
     return RecordingResult(outputs, run)
 
 

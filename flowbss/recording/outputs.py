@@ -18,7 +18,8 @@ from flowbss.blocks.sinks.write_audio import (
 )
 from flowbss.blocks.sinks.write_table import WriteTable
 from flowbss.errors import FlowError, suggest
-from flowbss.io.activity_files import SUFFIXES, distinct
+from flowbss.io.activity_files import SUFFIXES
+from flowbss.io.names import distinct
 from flowbss.io.tables.files import TABLE_SUFFIXES
 from flowbss.recording.options import FileOptions
 from flowbss.values.activity import Activity

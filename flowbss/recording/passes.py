@@ -18,6 +18,7 @@ from flowbss.values.piecewise import Shape
 from flowbss.values.segments import Stretch
 from flowbss.values.signals import Signal
 from flowbss.values.systems import Chain
+from flowbss.views.times import moment
 from flowbss.wiring.graph import Graph
 
 
@@ -39,6 +40,9 @@ class FirstPass(Run):
         self.staging, self.seconds, self.warnings = run.staging, run.seconds, run.warnings
         self.graph, self.mixture, self.notes, self.stretches = graph, mixture, run.notes, stretches
         self.recalled, self.remembered = surveyed or {}, dict(surveyed or {})
+        self.probed = run.probed
+        if self.probed and stretches:
+            self.notes.append(_probed_excerpts(stretches))
         self._linear_stages: list[tuple[Shape, Chain]] = []
         self.outputs = dict(run_method(graph, mixture, self))
         self.sources: Signal = self.outputs["sources"]
@@ -109,6 +113,14 @@ class _Once(Observer):
         if _wording(message) not in map(_wording, self._run.warnings):
             self._run.warnings.append(message)
             self._run.observer.warning(message)
+
+
+def _probed_excerpts(stretches: Sequence[Stretch]) -> str:
+    starts = ", ".join(moment(stretch.start, stretches[-1].stop) for stretch in stretches)
+    return (
+        f"The probes hold the excerpts that the method learned from, which start at {starts}. "
+        "To probe another stretch, give --start and --duration."
+    )
 
 
 def _wording(message: str) -> str:

@@ -33,10 +33,11 @@ class Shape:
     names: tuple[str, ...] = ()
     projected: bool = False
     channels_per_source: int = 1
+    units: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, signal: Signal) -> "Shape":
-        labels = signal.names, signal.projected, signal.channels_per_source
+        labels = signal.names, signal.projected, signal.channels_per_source, signal.units
         return cls(signal.channels, signal.length, signal.rate, *labels)
 
     def signal(self, data: Array) -> Signal:
@@ -45,6 +46,7 @@ class Shape:
             data,
             self.rate,
             names=self.names,
+            units=self.units,
             projected=self.projected,
             channels_per_source=self.channels_per_source,
         )
@@ -145,7 +147,8 @@ class Picked(Piecewise):
     def __init__(self, origin: Piecewise, rows: Sequence[int]) -> None:
         self.origin, self.rows = origin, list(rows)
         names = tuple(origin.shape.names[row] for row in rows if origin.shape.names)
-        self.shape = replace(origin.shape, channels=len(rows), names=names)
+        units = tuple(origin.shape.units[row] for row in rows if origin.shape.units)
+        self.shape = replace(origin.shape, channels=len(rows), names=names, units=units)
 
     def pieces(self) -> Iterator[Array]:
         return (piece[self.rows] for piece in self.origin.pieces())

@@ -31,6 +31,7 @@ LOWEST_AUDIO_RATE = 4000  # Hz; a slower signal is a sensor's
 NO_RECORD = Chain(0)  # a value that is given this is a new origin
 NO_LABELS: dict[str, Any] = {
     "names": (),
+    "units": (),
     "projected": False,
     "channels_per_source": 1,
     "identified": False,
@@ -44,13 +45,15 @@ class Multichannel(AsArray):
     `projected` says that the channels are sources as microphones hear them. A source that is given
     at several microphones has `channels_per_source` neighbouring channels. `loudest_first` says
     that the sources are ordered by their levels, and `identified` that each is a known talker, who
-    has the same place in every segment of a long recording.
+    has the same place in every segment of a long recording. `units` are the channels' physical
+    ones, such as `uV`; sources at a microphone have the one that all their origin's channels share.
     """
 
     data: Array
     rate: float
     _: KW_ONLY
     names: tuple[str, ...] = ()
+    units: tuple[str, ...] = ()
     projected: bool = False
     channels_per_source: int = 1
     loudest_first: bool = False
@@ -60,14 +63,18 @@ class Multichannel(AsArray):
     def _settle(self, data: Array) -> None:
         object.__setattr__(self, "data", data)
         object.__setattr__(self, "names", tuple(self.names))
+        shared = self.projected and len(set(self.record.units)) == 1
+        units = self.units or self.record.units[:1] * self.channels * shared
+        object.__setattr__(self, "units", tuple(units))
         if self.record is NO_RECORD:
-            object.__setattr__(self, "record", Chain(self.channels, self.names))
+            object.__setattr__(self, "record", Chain(self.channels, self.names, units=self.units))
         if not isinstance(self.rate, Real) or not 0 < self.rate < np.inf:
             raise FlowError(
                 f"the sample rate must be a number above 0, not {reprlib.repr(self.rate)}"
             )
-        if self.names and len(self.names) != self.channels:
-            raise FlowError(f"{len(self.names)} names for {counted(self.channels, 'channel')}")
+        for what, given in ("names", self.names), ("units", self.units):
+            if given and len(given) != self.channels:
+                raise FlowError(f"{len(given)} {what} for {counted(self.channels, 'channel')}")
         if self.channels_per_source < 1 or self.channels % self.channels_per_source:
             raise FlowError(f"{self!r} cannot have {self.channels_per_source} channels a source")
 
@@ -84,6 +91,13 @@ class Multichannel(AsArray):
     def labels(self) -> dict[str, Any]:
         """What the channels are, as keywords for another value whose channels are the same."""
         return {key: getattr(self, key) for key in NO_LABELS}
+
+    def labels_of(self, rows: Sequence[int] | Array) -> dict[str, Any]:
+        """The `names` and `units` of some channels, as keywords."""
+        return {
+            "names": tuple(self.names[row] for row in rows if self.names),
+            "units": tuple(self.units[row] for row in rows if self.units),
+        }
 
     def relabelled(self, **fields: Any) -> Self:
         """The same data with other `fields`. Unlike `replace`, it checks no sample again."""
@@ -131,10 +145,8 @@ class Multichannel(AsArray):
                 f"an order takes each of {counted(self.sources, 'source')} at most once"
             )
         rows = rows_of(order, self.channels_per_source)
-        names = [self.names[row] for row in rows] if self.names and rows.ndim == 1 else ()
-        return self.transform(
-            np.eye(self.channels)[rows], **self.labels | {"names": names, "identified": False}
-        )
+        labels = self.labels | self.labels_of(rows if rows.ndim == 1 else ())
+        return self.transform(np.eye(self.channels)[rows], **labels | {"identified": False})
 
     def _next(self, data: Array, record: Chain, labels: dict[str, Any]) -> Self:
         """A value of this type and rate that has no labels but those given."""

@@ -129,6 +129,7 @@ class Chain(LinearSystem):
     steps: tuple[LinearSystem, ...] = ()
     origin: object = field(default_factory=object)
     separated: bool = False
+    units: tuple[str, ...] = ()  # of the origin's channels
 
     def then(self, system: LinearSystem) -> "Chain":
         """This chain with `system` at its end. Neighbouring matrices collapse into one."""

@@ -19,6 +19,7 @@ from flowbss.values.ownership import is_sealed, size_in_memory
 DEFAULT_LIMIT = 500_000_000
 MOST_RECEIPTS = 5000
 OVERHEAD = 1000  # bytes that any value is taken to cost
+PLAIN = frozenset({str, int, float, bool, tuple, list, dict})
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +105,8 @@ class _Sharing(pickle.Pickler):
         self._shared = shared
 
     def persistent_id(self, obj: Any) -> int | None:
+        if type(obj) in PLAIN:
+            return None
         unique = type(obj) is object or isinstance(obj, type | FunctionType)
         if not (unique or (_is_array(obj) and is_sealed(obj))):
             return None

@@ -228,7 +228,7 @@ class Graph:
         """
         plan = self.validate()
         with Run(**options) as run:
-            part = plan.leading_to({wire: plan.outlet(wire)})
+            part = plan.leading_to({wire: plan.probed(wire)})
             return execute(part, run, self._bound(inputs or {}), cache=cache)[wire]
 
     def run_within(

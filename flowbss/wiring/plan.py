@@ -59,6 +59,14 @@ class Plan:
             for index, (port, outlet) in enumerate((ports or {}).items())
         }
 
+    def probed(self, wire: str) -> Outlet:
+        """What `wire` names, or failing that, the graph's output of that name."""
+        return (
+            self.outlet(wire)
+            if wire in self.outlets or wire not in self.outputs
+            else self.outputs[wire]
+        )
+
     def leading_to(self, outputs: dict[str, Outlet]) -> "Plan":
         """The part of the plan that gives these `outputs`."""
         needed, tasks = {outlet.task for outlet in outputs.values()}, []

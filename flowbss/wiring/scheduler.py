@@ -75,7 +75,8 @@ def execute(
     With a `cache`, a task runs only if it, or something before it, has changed.
     """
     wanted = {**{wire: plan.outlet(wire) for wire in keep}, **plan.outputs}
-    readers = Counter(outlet[:2] for outlet in wanted.values())
+    probed = {wire: plan.probed(wire) for wire in run.probed}
+    readers = Counter(outlet[:2] for outlet in (*wanted.values(), *probed.values()))
     values = {("", name): to_host(value) for name, value in inputs.items()}
     reuse = cache and Reuse(cache, plan, run, {k[1]: v for k, v in values.items()}, list(readers))
     for task in plan.tasks:
@@ -108,6 +109,7 @@ def execute(
             for port in outputs:
                 reuse.used((name, port), again=readers[name, port] > 0)
         del outputs  # or they would outlive the next block
+    run.probed.update({wire: to_host(take(outlet)) for wire, outlet in probed.items()})
     result = Result({name: to_host(take(outlet)) for name, outlet in wanted.items()}, run)
     if reuse:
         reuse.finish()

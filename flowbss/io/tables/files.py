@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from flowbss.errors import FlowError
+from flowbss.io.tables.edf import EDF_SUFFIXES
 from flowbss.io.tables.spreadsheet import as_text
 from flowbss.io.tables.text import BATCH, Column, read_text
 from flowbss.numerics import Array
 from flowbss.values.signals import first_non_finite
 
 DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": " ", ".dat": " "}
-TABLE_SUFFIXES = (*DELIMITERS, ".npy")
+TABLE_SUFFIXES = (*DELIMITERS, ".npy", *EDF_SUFFIXES)
 
 
 def read(path: Path) -> list[Column]:

@@ -1,7 +1,7 @@
 """The report of one run."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from flowbss.views.report.sounds import Sound, Track
 from flowbss.views.report.timeline import Timeline
 from flowbss.wiring.graph import Graph
 from flowbss.wiring.plan import Key, Outlet, Plan, outlets_of
+
+if TYPE_CHECKING:
+    from flowbss.views.previews import Preview
 
 MOST_SOUNDS = 8
 PICTURES = {".png": "image/png", ".svg": "image/svg+xml"}
@@ -46,6 +49,22 @@ class Curve(NamedTuple):
                 history, media.Trace(media.trace(np.log(history.values))[0], high, low), True
             )
         return cls(history, media.trace(history.values), False)
+
+
+class Probe(NamedTuple):
+    """A wire's value: a `panel` of players if it has a sound, or else its preview."""
+
+    wire: str
+    preview: "Preview"
+    panel: Panel | None
+
+    @classmethod
+    def of(cls, wire: str, preview: "Preview") -> "Probe":
+        if preview.signal is None:
+            return cls(wire, preview, None)
+        sound = Sound.of(preview.signal)
+        noun = "Source" if sound.shape.projected else "Channel"
+        return cls(wire, preview, Panel(wire, sound, sound.tracks(noun)))
 
 
 class RunReport(Observer):
@@ -80,7 +99,7 @@ class RunReport(Observer):
                 if (block, port) == self._mixture and "activity" in self._plan.outputs:
                     self._whole_mixture = to_host(value)
 
-    def write(self, outputs: Mapping[str, Any]) -> None:
+    def write(self, outputs: Mapping[str, Any], probes: Mapping[str, "Preview"]) -> None:
         """Add the page to the run's files, given the values of the graph's `outputs`."""
         run, named = self._run, {outlet[:2]: name for name, outlet in self._plan.outputs.items()}
         kept, (conversation, others) = self._kept.items(), self._conversation(outputs)
@@ -102,8 +121,9 @@ class RunReport(Observer):
             plots={
                 path.name: media.data_uri(file.read_bytes(), PICTURES[path.suffix.lower()])
                 for path, file in run.staging.staged.items()
-                if path.suffix.lower() in PICTURES
+                if path.suffix.lower() in PICTURES and not (path.parent.name == "probes" and probes)
             },
+            probes=[Probe.of(wire, shown) for wire, shown in probes.items()],
             run=run,
             seconds=sum(run.seconds.values()),
             other_steps={k: v for k, v in run.seconds.items() if k not in self._plan.outlets},

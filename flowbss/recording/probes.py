@@ -1,0 +1,74 @@
+"""`--probe`: what was on some wires of a run, as files to hear and see."""
+
+import glob
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from flowbss.authoring.context import Context, Run
+from flowbss.blocks.sinks.write_audio import HEADROOM, WriteAudio
+from flowbss.blocks.sinks.write_table import WriteTable
+from flowbss.errors import FlowError
+from flowbss.values.signals import LOWEST_AUDIO_RATE, Signal
+from flowbss.views.previews import Preview, preview
+from flowbss.wiring.graph import Graph
+
+FOLDER = "probes"
+
+
+def attach_probes(graph: Graph, wires: str | Iterable[str], run: Run) -> None:
+    """Have `run` keep the values on `wires`. Raises now if one is unknown, or has no place."""
+    for wire in [wires] if isinstance(wires, str) else wires:
+        try:
+            graph.plan().probed(wire)
+        except FlowError as error:
+            raise FlowError(f"cannot probe `{wire}`: {error}") from None
+        run.staging.require_inside(path := f"{FOLDER}/{wire}.png")
+        run.staging.probe(path)
+        run.probed[wire] = None
+
+
+def write_probes(run: Run) -> dict[str, Preview]:
+    """Write what `run` has kept, and return it by wire."""
+    previews = {}
+    for wire, value in run.probed.items():
+        with run.step("probe") as context:
+            previews[wire] = shown = preview(value)
+            if value is None:
+                context.warn(f"`{wire}` is empty in this run, as on a branch that is not taken")
+            else:
+                _write(f"{FOLDER}/{wire}", value, shown, context)
+            _retire_earlier(wire, context)
+    return previews
+
+
+def _write(stem: str, value: Any, shown: Preview, context: Context) -> None:
+    if shown.picture:
+        context.output_file(f"{stem}.png").write_bytes(shown.picture)
+    if shown.signal and shown.signal.rate >= LOWEST_AUDIO_RATE:
+        WriteAudio(path=stem + "-{n}.wav").run(_bearable(shown.signal), context)
+    elif shown.signal:
+        WriteTable(path=f"{stem}.csv").run(shown.signal, context)
+    elif hasattr(value, "to_json"):
+        context.output_file(f"{stem}.json").write_text(json.dumps(value.to_json()), "utf-8")
+    elif not shown.picture:
+        context.output_file(f"{stem}.txt").write_text(f"{shown.text}\n", "utf-8", "replace")
+
+
+def _bearable(signal: Signal) -> Signal:
+    """Inside a method the level is arbitrary, and often far over what a player takes."""
+    peak = np.abs(signal.data).max()
+    return signal if peak <= 1 else signal.with_data(signal.data * (HEADROOM / peak))
+
+
+def _retire_earlier(wire: str, context: Context) -> None:
+    """The files of this wire that an earlier run left, which would pass for this one's."""
+    own = re.compile(re.escape(wire) + r"(-\d+\.wav|\.(png|csv|json|txt))")
+    folder: Path = context.destination(f"{FOLDER}/{wire}.png").parent
+    for path in sorted(folder.glob(glob.escape(wire) + "*")):
+        if own.fullmatch(path.name):
+            context.retire_file(path, remove=True)
