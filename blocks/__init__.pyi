@@ -2,6 +2,7 @@
 from flowbss.blocks.activity.detect_activity import DetectActivity as DetectActivity
 from flowbss.blocks.activity.find_talkers import FindTalkers as FindTalkers
 from flowbss.blocks.activity.keep_to_turns import KeepToTurns as KeepToTurns
+from flowbss.blocks.activity.track_talkers import TrackTalkers as TrackTalkers
 from flowbss.blocks.directions.locate import Locate as Locate
 from flowbss.blocks.directions.select_by_direction import SelectByDirection as SelectByDirection
 from flowbss.blocks.frequency.alignment.align_by_oracle import AlignByOracle as AlignByOracle
@@ -16,6 +17,7 @@ from flowbss.blocks.frequency.finishing.residual import Residual as Residual
 from flowbss.blocks.frequency.masks.apply_masks import ApplyMasks as ApplyMasks
 from flowbss.blocks.frequency.masks.beamformer import Beamformer as Beamformer
 from flowbss.blocks.frequency.masks.clustering import Clustering as Clustering
+from flowbss.blocks.frequency.masks.follow import Follow as Follow
 from flowbss.blocks.frequency.masks.shares import IdealMasks as IdealMasks
 from flowbss.blocks.frequency.masks.shares import MasksFromSources as MasksFromSources
 from flowbss.blocks.frequency.masks.wiener_filter import WienerFilter as WienerFilter

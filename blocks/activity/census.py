@@ -8,6 +8,8 @@ talker are merged and the model is fitted again, until none are left.
 import numpy as np
 
 from flowbss.blocks.activity.candidates import Candidate, pairs_to_merge
+from flowbss.blocks.activity.motion import Change, change_of
+from flowbss.blocks.activity.pitch import pitch_histograms
 from flowbss.blocks.activity.seeds import first_priors
 from flowbss.blocks.activity.voice_band import VoiceBand, best_frames
 from flowbss.numerics import Array
@@ -18,8 +20,6 @@ from flowbss.numerics.linalg import multiply
 from flowbss.values.activity import Activity
 
 FIRST_STEPS, LATER_STEPS = 4, 2
-PERIODS = np.geomspace(1 / 400, 1 / 65, 96)  # of a voice's fundamental, in seconds
-PITCH_HZ = 1500  # up to which harmonics are plain
 # A turn lasts while a class's prior, and its share over that of its best frames, exceed the first
 # pair. It counts only if somewhere they exceed the second, or another's sway would start one.
 LASTS, COUNTS = (0.08, 0.08), (0.27, 0.18)
@@ -31,9 +31,9 @@ class Census:
 
     def __init__(self, band: VoiceBand, whitening: Array, fewest: int = 0) -> None:
         white = multiply(whitening, band.spectra)
-        self._band, self._mixture = band, AngularMixture(white)
+        self._band, self.mixture = band, AngularMixture(white)
         self._priors = first_priors(band, white, fewest)
-        self._mixture.start(self._priors[None], band.onsets + np.float32(0.02))
+        self.mixture.start(self._priors[None], band.onsets + np.float32(0.02))
         self._fit(FIRST_STEPS)
 
     def settled(self, wanted: int | None = None) -> list[Candidate]:
@@ -50,28 +50,27 @@ class Census:
         joins = np.delete(joins, [merged for _, merged in pairs], axis=0)
         shares = joins * self._priors.sum(axis=1)
         shares /= shares.sum(axis=1, keepdims=True)
-        self._mixture.shapes = np.einsum("nk,fkij->fnij", shares, self._mixture.shapes)
+        self.mixture.shapes = np.einsum("nk,fkij->fnij", shares, self.mixture.shapes)
         self._priors = joins @ self._priors
         self._fit(LATER_STEPS)
 
     def _fit(self, steps: int) -> None:
-        mixture, weights = self._mixture, self._band.audible + np.float32(0.02)
+        weights = self._band.audible + np.float32(0.02)
         for _ in range(steps):
-            mixture.shapes[:, -1] = np.eye(
-                mixture.shapes.shape[-1]
-            )  # the background comes from all round
-            mixture.step(self._priors[None], weights)
-            shares = np.einsum("fkt,ft->tk", mixture.masks, weights) / weights.sum(axis=0)[:, None]
-            self._priors = moving_average(shares, 1).T + 1e-3
+            self._priors = shared_step(self.mixture, self._priors, weights)
+
+    def change(self) -> Change:
+        """How much the classes' signatures change with time."""
+        return change_of(self._band, self.mixture.planes, self.mixture.masks[:, :-1])
 
     def candidates(self) -> list[Candidate]:
         """What is known of each class but the background."""
-        band, masks, priors = self._band, self._mixture.masks[:, :-1], self._priors[:-1]
+        band, masks, priors = self._band, self.mixture.masks[:, :-1], self._priors[:-1]
         shares, energies = (
             np.einsum("fkt,ft->kt", masks, weights)
             for weights in (band.audible / len(masks), band.power)
         )
-        sums = summed_directions(self._mixture.planes, masks, band.onsets)
+        sums = summed_directions(self.mixture.planes, masks, band.onsets)
         onsets = np.einsum("fkt,ft->fk", masks, band.onsets)[..., None]
         plain = packed(np.eye(channels := band.spectra.shape[1])) / channels
         signatures = (sums - onsets * plain) / (onsets + 2)
@@ -90,6 +89,14 @@ class Census:
         )
 
 
+def shared_step(mixture: AngularMixture, priors: Array, weights: Array) -> Array:
+    """One step under `priors` (classes, frames) that all bins share. It returns the next ones."""
+    mixture.shapes[:, -1] = np.eye(mixture.shapes.shape[-1])  # the background comes from all round
+    mixture.step(priors[None], weights)
+    shares = np.einsum("fkt,ft->tk", mixture.masks, weights) / weights.sum(axis=0)[:, None]
+    return moving_average(shares, 1).T + 1e-3
+
+
 def turns_of(shares: Array, priors: Array, times: Array, channels: int) -> list[Array]:
     """Each class's turns (count, 2), from its `shares` of the audible points and its `priors`."""
     levels = moving_average(shares.T, 1).T / (best_frames(shares)[:, None] + 1e-20)
@@ -100,22 +107,3 @@ def turns_of(shares: Array, priors: Array, times: Array, channels: int) -> list[
         turns[np.diff(np.searchsorted(times[plain], turns))[:, 0] > 0]
         for turns, plain in zip(possible.turns, counts, strict=True)
     ]
-
-
-def pitch_histograms(band: VoiceBand, masks: Array, priors: Array) -> Array:
-    """(classes, periods): how often each period fits the comb of harmonics in a class's frames."""
-    low = np.searchsorted(band.hz, PITCH_HZ)
-    combs = np.cos(2 * np.pi * np.outer(PERIODS, band.hz[:low])).astype(np.float32)
-    combs *= np.linspace(1, 0.89, len(PERIODS), dtype=np.float32)[:, None]  # or twice it would do
-    spread = np.exp(-0.5 * (np.subtract.outer(*[np.arange(len(PERIODS))] * 2) / 4) ** 2)
-    histograms = np.zeros((len(priors), len(PERIODS)))
-    for k, prior in enumerate(priors):
-        frames = np.flatnonzero(prior > LASTS[0])
-        power = (band.power[:low, frames] * band.audible[:low, frames]) * masks[
-            :low, k, frames
-        ] ** 2
-        ripple = np.cbrt(power) - moving_average(np.cbrt(power), 12)
-        fits = combs @ ripple / (np.linalg.norm(ripple, axis=0) + 1e-20)
-        voicing = np.maximum(fits.max(axis=0) - 2, 0) * prior[frames] ** 2  # noise reaches 2
-        histograms[k] = np.bincount(fits.argmax(axis=0), voicing, len(PERIODS))
-    return np.asarray(histograms @ spread / spread.sum(axis=0))

@@ -2,25 +2,44 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
-from flowbss.blocks.activity.candidates import Candidate, linked, same_talker_odds, source_odds
+from flowbss.blocks.activity.candidates import (
+    Candidate,
+    have_one_voice,
+    linked,
+    same_talker_odds,
+    source_odds,
+    sources_among,
+)
 from flowbss.blocks.activity.census import Census
 from flowbss.blocks.activity.independence import odds_of_sources
+from flowbss.blocks.activity.motion import Change
+from flowbss.blocks.activity.paths import count_at_once
 from flowbss.blocks.activity.voice_band import MOST_CHANNELS, VoiceBand
-from flowbss.errors import FlowError, counted
+from flowbss.errors import counted
+from flowbss.numerics import Array
 from flowbss.values.activity import Activity
 from flowbss.values.segments import Segment
-from flowbss.values.signals import LOWEST_AUDIO_RATE, Signal
+from flowbss.values.signals import Signal
 
 AT_ONCE_SECONDS = 90  # the most that one census takes, as its cost grows with the square
 MARGIN_SECONDS = 0.1  # around each turn, for its faint ends
 NO_TURNS = 0.6  # talkers take none if they overlap, or each talk, for this share of the time
 SURE = 1.0  # log odds; nearer to even, the count is doubtful
+
+
+class Tally(NamedTuple):
+    """What one census found. `walkers` counts the talkers if they walk and take no turns."""
+
+    candidates: list[Candidate]
+    change: Change
+    walkers: int
 
 
 class FindTalkers(Block):
@@ -48,9 +67,10 @@ class FindTalkers(Block):
             return whole.during(context.stretches, mixture.duration)
         if mixture.duration > AT_ONCE_SECONDS:
             return self._across(_minutes(mixture), mixture, context)
-        band = _voice_band(mixture)
-        found = Census(band, band.whitening(), self._fewest).settled(self.sources)
-        return self._talkers(found, mixture.duration, mixture, context)
+        band = VoiceBand(mixture)
+        return self._talkers(
+            [self._tally(band, band.whitening(), self.sources)], mixture.duration, mixture, context
+        )
 
     def survey(
         self,
@@ -62,40 +82,44 @@ class FindTalkers(Block):
     ) -> Activity | None:
         return None if known else self._across(segments, mixture, context)
 
-    @property
-    def _fewest(self) -> int:
-        return (self.sources or 0) + 2
-
     def _across(self, segments: Iterable[Segment], sample: Signal, context: Context) -> Activity:
         """Take a census of each segment, under the one whitening of a `sample` of them all."""
-        whitening, found, end = _voice_band(sample).whitening(), list[Candidate](), 0.0
+        whitening, tallies, end = VoiceBand(sample).whitening(), list[Tally](), 0.0
         for signal, offset, start, end in segments:
-            for each in Census(VoiceBand(signal), whitening, self._fewest).settled():
-                found.append(replace(each, turns=(each.turns + offset).clip(start, end)))
-        return self._talkers(linked(found, self.sources), end, sample, context)
+            found, change, walkers = self._tally(VoiceBand(signal), whitening, None)
+            found = [replace(each, turns=(each.turns + offset).clip(start, end)) for each in found]
+            tallies.append(Tally(found, change, walkers))
+        return self._talkers(tallies, end, sample, context)
+
+    def _tally(self, band: VoiceBand, whitening: Array, wanted: int | None) -> Tally:
+        census = Census(band, whitening, (self.sources or 0) + 2)
+        found, change = census.settled(wanted), census.change()
+        return Tally(found, change, _walkers(band, whitening, sources_among(found), change))
 
     def _talkers(
-        self, candidates: list[Candidate], duration: float, sample: Signal, context: Context
+        self, tallies: list[Tally], duration: float, sample: Signal, context: Context
     ) -> Activity:
         """Those of the candidates that are no noise, and any that only a separator can tell."""
-        odds = source_odds(candidates)
-        count = max(int(np.sum(odds > 0)), self.sources or 1)
-        talkers = [candidates[n] for n in np.argsort(-odds, kind="stable")[:count]]
-        talkers.sort(key=lambda talker: -talker.energy)
-        found = Activity([talker.turns for talker in talkers], duration).widened(
-            *[MARGIN_SECONDS] * 2
-        )
+        if walkers := sorted(tally.walkers for tally in tallies)[len(tallies) // 2]:
+            return Activity(
+                [np.array([0, duration])] * (self.sources or walkers), duration, motion="walking"
+            )
+        candidates = [candidate for tally in tallies for candidate in tally.candidates]
+        candidates = linked(candidates, self.sources) if len(tallies) > 1 else candidates
+        talkers = sources_among(candidates, self.sources or 1)
+        sways = np.mean([tally.change.sways for tally in tallies]) > 0.5
+        found = replace(_turns(talkers, duration), motion="swaying" if sways else "still")
         if self.sources:
             if (missing := self.sources - found.sources) > 0:
                 context.warn(f"found only {counted(found.sources, 'talker')}")
             return replace(found, turns=[*found.turns, *[np.empty(0)] * missing])
+        odds = source_odds(candidates)
         margins = [*odds, *same_talker_odds(talkers)[np.triu_indices(len(talkers), 1)]]
-        if max(found.overlap, found.talk_times.min() / duration) > NO_TURNS:
-            while found.sources < min(sample.channels, MOST_CHANNELS):
-                margins.append(odds_of_sources(sample, found.sources + 1))
-                if margins[-1] < 0:
-                    break
-                found = replace(found, turns=[*found.turns, np.array([0, duration])])
+        while _take_no_turns(found) and found.sources < min(sample.channels, MOST_CHANNELS):
+            margins.append(odds_of_sources(sample, found.sources + 1))
+            if margins[-1] < 0:
+                break
+            found = replace(found, turns=[*found.turns, np.array([0, duration])])
         if odds.max() < 0:
             context.warn("nothing stands out from the noise, so the result is doubtful")
         elif np.abs(margins).min() < SURE:
@@ -103,10 +127,26 @@ class FindTalkers(Block):
         return found
 
 
-def _voice_band(mixture: Signal) -> VoiceBand:
-    if mixture.rate < LOWEST_AUDIO_RATE or mixture.channels < 2:
-        raise FlowError(f"takes two microphones or more, at {LOWEST_AUDIO_RATE} Hz or more")
-    return VoiceBand(mixture)
+def _walkers(band: VoiceBand, whitening: Array, places: list[Candidate], change: Change) -> int:
+    """How many talk at once if some of them walk, and otherwise 0."""
+    turns = _turns(places, band.times[-1])
+    # Seated talkers stay on their classes, while a walker passes from one to the next.
+    passing = turns.overlap > NO_TURNS > turns.talk_times.min() / turns.duration
+    if not (change.walks or (change.sways and passing)):
+        return 0
+    count = count_at_once(band, whitening)
+    if count == 1:
+        return int(change.walks and have_one_voice(places))
+    return count if change.walks or count < len(places) else 0
+
+
+def _turns(talkers: list[Candidate], duration: float) -> Activity:
+    exact = Activity([talker.turns for talker in talkers], duration)
+    return exact.widened(MARGIN_SECONDS, MARGIN_SECONDS)
+
+
+def _take_no_turns(talkers: Activity) -> bool:
+    return bool(max(talkers.overlap, talkers.talk_times.min() / talkers.duration) > NO_TURNS)
 
 
 def _minutes(signal: Signal) -> Iterator[Segment]:

@@ -1,7 +1,10 @@
 """The band in which voices show their places, and which of its points can be trusted."""
 
+from copy import copy
+
 import numpy as np
 
+from flowbss.errors import FlowError
 from flowbss.numerics import Array
 from flowbss.numerics.angular_mixture import summed_directions
 from flowbss.numerics.convolution import moving_average
@@ -9,7 +12,7 @@ from flowbss.numerics.hermitian import trace, unpacked
 from flowbss.numerics.linalg import multiply, nearest_whitening, power_of
 from flowbss.numerics.mixture_arrays import as_planes
 from flowbss.numerics.stft import Framing, fast_size
-from flowbss.values.signals import Signal
+from flowbss.values.signals import LOWEST_AUDIO_RATE, Signal
 
 FRAME_SECONDS = 0.064
 BAND = (150, 4000)  # Hz
@@ -27,6 +30,8 @@ class VoiceBand:
     """
 
     def __init__(self, signal: Signal) -> None:
+        if signal.rate < LOWEST_AUDIO_RATE or signal.channels < 2:
+            raise FlowError(f"takes two microphones or more, at {LOWEST_AUDIO_RATE} Hz or more")
         self.spectra, self.hz, self.times = voice_spectra(signal)
         self.power = power = power_of(self.spectra).mean(axis=1) + np.float32(1e-20)
         self.floor = noise_floor(power)
@@ -34,6 +39,13 @@ class VoiceBand:
         before = np.pad(power, ((0, 0), (2, 0)))
         recent = np.maximum(before[:, 1:-1], before[:, :-2] / 2)
         self.onsets = self.audible * np.maximum(1 - recent / power, 0)
+
+    def part(self, frames: slice) -> "VoiceBand":
+        """Some of its frames, over the same noise floor."""
+        part = copy(self)
+        for name in ("spectra", "times", "power", "audible", "onsets"):
+            setattr(part, name, getattr(self, name)[..., frames].copy())
+        return part
 
     def whitening(self) -> Array:
         """Matrices (bins, channels, channels) that make sound from all round alike in any array.

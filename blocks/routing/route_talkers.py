@@ -18,13 +18,15 @@ class Talking(NamedTuple):
     in_turns: Signal | None
     together: Signal | None
     crowded: Signal | None
+    walking: Signal | None
 
 
 class RouteTalkers(Block):
     """Send a room's recording down the one branch that suits its talkers. The others do not run.
 
     They talk `in_turns` if they seldom overlap, or if the user gave their turns. Otherwise they
-    talk `together`, or are `crowded` if they also outnumber the microphones.
+    talk `together`, or are `crowded` if they also outnumber the microphones, unless some are
+    `walking` meanwhile.
     """
 
     takes_gpu_arrays = True
@@ -40,17 +42,23 @@ class RouteTalkers(Block):
 
     def run(self, mixture: Signal, activity: Activity, context: Context) -> Talking:
         whole = activity.whole or activity
-        talkers = counted(whole.sources, "talker")
-        overlapping = whole.overlap > MOST_OVERLAP and not whole.names
+        branch = self._branch(whole, mixture.channels)
+        context.note(f"This is {_described(whole, branch)}.")
+        return Talking(*(mixture if branch == name else None for name in Talking._fields))
+
+    def _branch(self, talkers: Activity, microphones: int) -> str:
+        overlapping = talkers.overlap > MOST_OVERLAP and not talkers.names
         if not (self.kind == "simultaneous" if self.kind else overlapping):
-            alone = whole.sources == 1
-            context.note(
-                "This is one talker in a room."
-                if alone
-                else f"This is a conversation of {talkers} in a room."
-            )
-            return Talking(mixture, None, None)
-        context.note(f"This is a room with {counted(whole.sources, 'source')} sounding at once.")
-        if (self.sources or whole.sources) > mixture.channels:
-            return Talking(None, None, mixture)
-        return Talking(None, mixture, None)
+            return "in_turns"
+        if talkers.motion == "walking":
+            return "walking"
+        return "crowded" if (self.sources or talkers.sources) > microphones else "together"
+
+
+def _described(talkers: Activity, branch: str) -> str:
+    if branch != "in_turns":
+        moving = ", and on the move" if branch == "walking" else ""
+        return f"a room with {counted(talkers.sources, 'source')} sounding at once{moving}"
+    if talkers.sources == 1:
+        return "one talker in a room"
+    return f"a conversation of {talkers.sources} talkers in a room"

@@ -15,9 +15,10 @@ import numpy as np
 
 from flowbss.numerics import Array, mixture_arrays
 from flowbss.numerics.devices import is_on_host, on_device_of
-from flowbss.numerics.hermitian import packed, trace, unpacked
+from flowbss.numerics.hermitian import packed, trace
 from flowbss.numerics.mixture_arrays import as_planes
 from flowbss.numerics.threads import map_chunks
+from flowbss.numerics.tiling import WHOLE, Whole
 
 LOADING = 1e-4  # of a shape's mean eigenvalue
 
@@ -25,35 +26,42 @@ LOADING = 1e-4  # of a shape's mean eigenvalue
 class AngularMixture:
     """For `spectra` (bins, channels, frames) that are roughly white.
 
-    `shapes` is (bins, classes, channels, channels), and `masks` is (bins, classes, frames).
-    Priors are (bins or 1, classes, frames) at any scale. Weights (bins, frames) say how much each
-    point counts in the shapes.
+    `shapes` is (bins, classes, channels, channels), or has those of every tile under a `tiling`,
+    and `masks` is (bins, classes, frames). Priors are (bins or 1, classes, frames) at any scale.
+    Weights (bins, frames) say how much each point counts in the shapes.
     """
 
-    def __init__(self, spectra: Array) -> None:
-        self.planes = as_planes(spectra)
-        self.power = np.einsum("fcpt,fcpt->ft", self.planes, self.planes)
-        self.planes /= np.sqrt(self.power + 1e-30)[:, None, None]
+    def __init__(self, spectra: Array, tiling: Whole = WHOLE) -> None:
+        planes = as_planes(spectra)
+        self.power = np.einsum("fcpt,fcpt->ft", planes, planes)
+        planes /= np.sqrt(self.power + 1e-30)[:, None, None]
+        self.planes, self._tiling = tiling.split(planes), tiling
 
     def start(self, masks: Array, weights: Array) -> None:
         """Take the shapes from first `masks`, which need not add up to 1."""
-        self.shapes = shapes_of(unpacked(summed_directions(self.planes, masks, weights)))
+        sums = summed_directions(self.planes, *map(self._tiling.split, (masks, weights)))
+        self.shapes = shapes_of(self._tiling.pooled(sums))
 
     def step(self, priors: Array, weights: Array) -> None:
-        (bins, channels), priors = self.planes.shape[:2], _single(priors)
-        self.masks = np.empty_like(priors, shape=(bins, *priors.shape[1:]))
+        priors, weights = map(self._tiling.split, (_single(priors), weights))
+        bins, channels = self.planes.shape[:2]
+        masks = np.empty_like(priors, shape=(bins, *priors.shape[1:]))
 
-        def fit(f: slice) -> None:
-            # Scaled to a determinant of 1, the shapes leave only 1 / q^M to compare.
-            scales = np.exp(np.linalg.slogdet(self.shapes[f])[1] / channels)[..., None, None]
-            precisions = packed(np.linalg.inv(self.shapes[f]) * scales)
-            own = priors if len(priors) == 1 else priors[f]
-            sums = form_for(own).posteriors(
-                self.planes[f], precisions, own, weights[f], self.masks[f], channels
+        def fit(f: slice) -> Array:
+            own, precisions = priors if len(priors) == 1 else priors[f], inverses(self.shapes[f])
+            sums: Array = form_for(own).posteriors(
+                self.planes[f], precisions, own, weights[f], masks[f], channels
             )
-            self.shapes[f] = shapes_of(unpacked(sums))
+            return sums
 
-        map_chunks(fit, bins, bin_cost(self.planes))
+        sums = np.concatenate(map_chunks(fit, bins, bin_cost(self.planes)))
+        self.masks, self.shapes = self._tiling.joined(masks), shapes_of(self._tiling.pooled(sums))
+
+
+def inverses(shapes: Array) -> Array:
+    """Packed, and scaled to a determinant of 1, which leaves only 1 / q^M to compare."""
+    scales = np.exp(np.linalg.slogdet(shapes)[1] / shapes.shape[-1])
+    return packed(np.linalg.inv(shapes) * scales[..., None, None])
 
 
 def shapes_of(sums: Array) -> Array:

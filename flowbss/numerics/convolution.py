@@ -66,3 +66,12 @@ def moving_average(values: Array, reach: int) -> Array:
     count = np.minimum(index, reach) + np.minimum(index[::-1], reach) + 1
     total /= on_device_of(values, count.reshape(-1, *[1] * (values.ndim - 1)), values.dtype)
     return total
+
+
+def blurred(values: Array, share: float) -> Array:
+    """Each entry along the first axis, with a `share` of either neighbour in place of its own."""
+    steps, smooth = np.diff(values, axis=0), values.copy(order="K")
+    steps *= np.float32(share)
+    smooth[:-1] += steps
+    smooth[1:] -= steps
+    return smooth

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,12 +20,14 @@ class Activity:
     """The turns of each source in a recording of `duration` seconds. Sources may overlap.
 
     `turns[n]` is (count, 2): when source n starts and stops, in seconds. Turns of one source that
-    touch become one. For a part of a long recording, `whole` is the activity of all of it.
+    touch become one. `motion` is how the sources move. For a part of a long recording, `whole` is
+    the activity of all of it.
     """
 
     turns: Sequence[Array]
     duration: float
     names: tuple[str, ...] = ()
+    motion: Literal["still", "swaying", "walking"] = field(default="still", kw_only=True)
     whole: "Activity | None" = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
@@ -109,7 +111,9 @@ class Activity:
         for value, offset, start, stop in segments:
             for found, own in zip(turns, value.turns, strict=False):
                 found.append((own + offset).clip(start, stop))
-        return cls(list(map(np.concatenate, turns)), segments[-1].stop, widest.names)
+        return cls(
+            list(map(np.concatenate, turns)), segments[-1].stop, widest.names, motion=widest.motion
+        )
 
     def to_json(self) -> dict[str, Any]:
         each = zip(self.labels, self.talk_times.tolist(), self.turns, strict=True)

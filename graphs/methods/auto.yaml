@@ -24,7 +24,8 @@ blocks:
   chorus: {graph: together, in: [style.together, talk], fft_size: $fft_size, iterations: $iterations, reference: $reference}
   crowd:  {graph: crowded, in: [style.crowded, talk], fft_size: $fft_size, reference: $reference}
   turns:  {graph: in_turns, in: [style.in_turns, talk], fft_size: $fft_size, reference: $reference}
-  voices: {type: merge, in: [chorus, crowd, turns]}
+  walk:   {graph: walking, in: [style.walking, talk], reference: $reference}
+  voices: {type: merge, in: [chorus, crowd, turns, walk]}
   order:  {type: loudest_first, in: voices, count: $sources}
   rest:   {type: residual, in: [order, sound], reference: $reference}
 

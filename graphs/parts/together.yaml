@@ -14,6 +14,7 @@ blocks:
   istft:  {type: istft, in: scale}
   refine: {type: refine, in: istft, iterations: 6}
   room:   {type: hide_noise, in: refine}
-  turns:  {type: detect_activity, in: room, range_db: 30, pause_seconds: 1.5}
-  gate:   {type: keep_to_turns, in: [room, turns]}
+  moves:  {type: follow, in: [room, ready, talkers], reference: $reference}
+  turns:  {type: detect_activity, in: moves, range_db: 30, pause_seconds: 1.5}
+  gate:   {type: keep_to_turns, in: [moves, turns]}
 outputs: {sources: gate}

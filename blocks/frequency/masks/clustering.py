@@ -90,7 +90,7 @@ class Clustering(Block):
         """
         mixture, allowed = AngularMixture(white.data), allowed_frames(guide, white)
         allowed = on_device_of(white.data, np.vstack([allowed, np.ones_like(allowed[0])]), "f")
-        priors, weights = allowed[None].copy(), _audible(mixture)
+        priors, weights = allowed[None].copy(), audible(mixture)
         priors[:, -1] = BACKGROUND
         mixture.start(shares := priors / priors.sum(axis=1, keepdims=True), weights)
         whitening, known = whitening[:, None], 0 * on_host(mixture.shapes)
@@ -100,7 +100,7 @@ class Clustering(Block):
             mixture.shapes = shapes_of(alone * mixture.shapes + on_device_of(shares, known))
         for done in context.progress(2 * self.iterations):
             if done > self.iterations:
-                priors = (_smoothed(mixture.masks, white) + np.float32(1e-3)) * allowed
+                priors = (near_bins(mixture.masks, white) + np.float32(1e-3)) * allowed
             elif done:
                 priors = (mixture.masks.mean(axis=0, keepdims=True) + np.float32(1e-3)) * allowed
             mixture.step(priors, weights)
@@ -113,7 +113,7 @@ class Clustering(Block):
 
     def _blind(self, white: Spectrogram, guide: Activity | None, context: Context) -> Masks:
         mixture = AngularMixture(white.data)
-        count, weights = guide.sources if guide else self.sources, _audible(mixture)
+        count, weights = guide.sources if guide else self.sources, audible(mixture)
         masks = _first_masks(white.data, mixture.power[:, None], count or white.channels)
         mixture.start(masks, weights)
         for _ in context.progress(self.iterations):
@@ -122,7 +122,7 @@ class Clustering(Block):
         rows, order = np.arange(len(masks))[:, None], align(masks, by_level=False)
         mixture.masks, mixture.shapes = masks[rows, order], mixture.shapes[rows, order]
         for _ in context.progress(self.iterations):
-            mixture.step(_smoothed(mixture.masks, white) + np.float32(1e-4), weights)
+            mixture.step(near_bins(mixture.masks, white) + np.float32(1e-4), weights)
         for _ in context.progress(CONSISTENT_ROUNDS):
             model = GaussianModel(white, Masks(mixture.masks, white.rate, white.framing))
             priors = _consistent_shares(model.sources(None))
@@ -144,7 +144,7 @@ def allowed_frames(guide: Activity, spectrogram: Spectrogram) -> Array:
     return guide.widened(reach, reach + ECHO_SECONDS).at(inside)
 
 
-def _audible(mixture: AngularMixture) -> Array:
+def audible(mixture: AngularMixture) -> Array:
     """Silent frames have no direction."""
     return cast(Array, np.minimum(mixture.power * np.float32(1e6), 1))
 
@@ -168,7 +168,7 @@ def _first_masks(spectra: Array, power: Array, sources: int) -> Array:
     return cast(Array, leaning / leaning.sum(axis=1, keepdims=True))
 
 
-def _smoothed(masks: Array, spectrogram: Spectrogram) -> Array:
+def near_bins(masks: Array, spectrogram: Spectrogram) -> Array:
     """Masks averaged over nearby bins, in steps of a quarter of the reach."""
     reach = round(NEIGHBOURHOOD / spectrogram.frequencies[1])
     width, bins = max(reach // 4, 1), len(masks)

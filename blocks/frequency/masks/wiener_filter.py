@@ -23,11 +23,13 @@ from flowbss.numerics.angular_mixture import (
     shapes_of,
     summed_directions,
 )
+from flowbss.numerics.convolution import blurred
 from flowbss.numerics.devices import on_device_of
-from flowbss.numerics.hermitian import packed, trace, unpacked
+from flowbss.numerics.hermitian import packed, trace
 from flowbss.numerics.linalg import covariance, whitening_matrix
 from flowbss.numerics.mixture_arrays import as_planes, as_spectra
 from flowbss.numerics.threads import map_chunks
+from flowbss.numerics.tiling import WHOLE, Whole
 from flowbss.values.masks import Masks
 from flowbss.values.ownership import sealed
 from flowbss.values.signals import Spectrogram
@@ -75,49 +77,55 @@ def whitening_of(spectrogram: Spectrogram) -> Array:
 
 class GaussianModel:
     """`covariances` (bins, classes, channels, channels) and `variances` (bins, classes, frames) of
-    `white` spectra. The last class is the background."""
+    `white` spectra. The last class is the background. Under a `tiling`, the covariances change."""
 
-    def __init__(self, white: Spectrogram, masks: Masks) -> None:
-        self._white, self._masks, self._planes = white, masks, as_planes(white.data)
-        power = np.einsum("fcpt,fcpt->ft", self._planes, self._planes) / white.channels
+    def __init__(self, white: Spectrogram, masks: Masks, tiling: Whole = WHOLE) -> None:
+        planes = as_planes(white.data)
+        power = np.einsum("fcpt,fcpt->ft", planes, planes) / white.channels
+        self._white, self._masks, self._tiling = white, masks, tiling
+        self._planes = tiling.split(planes)
         shares = np.concatenate([masks.data, masks.background[:, None]], axis=1)
         self._sounding = shares > 0
         self._level = OVERESTIMATE * background_level(power, masks)
         self.variances = (shares * power[:, None] + np.float32(1e-7)) * self._sounding
         self.variances[:, -1] = self._level
-        sums = unpacked(summed_directions(self._planes, shares**2, power))  # surer points say more
-        self.covariances = shapes_of(sums)
+        # Surer points say more. So do louder ones, but less where few must do.
+        weights = power if tiling is WHOLE else np.cbrt(power)
+        sums = summed_directions(self._planes, *map(tiling.split, (shares**2, weights)))
+        self.covariances = shapes_of(tiling.pooled(sums))
         self._packed = packed(self.covariances)
 
     def refine(self) -> None:
         """Make each variance its source's expected energy, over the points that it accounts for."""
-        variances = self.variances
+        variances, level = self._tiling.split(self.variances), self._tiling.repeated(self._level)
 
         def update(f: slice) -> None:
             v = variances[f]
             pulls = form_for(v).pulls(self._planes[f], self._packed[f], v)
             energy, points = v * v * np.maximum(pulls[:, 0], 0), v * pulls[:, 1]
-            v[:, :-1] = _blurred((energy[:, :-1] / (points[:, :-1] + SPARSITY)).T, NEXT_FRAME).T
-            v[:, -1] = (energy[:, -1] + STEADINESS * self._level[f]) / (points[:, -1] + STEADINESS)
+            v[:, :-1] = blurred((energy[:, :-1] / (points[:, :-1] + SPARSITY)).T, NEXT_FRAME).T
+            v[:, -1] = (energy[:, -1] + STEADINESS * level[f]) / (points[:, -1] + STEADINESS)
 
         map_chunks(update, len(variances), bin_cost(self._planes))
-        blurred = _blurred(variances[:, :-1], NEXT_BIN)
-        blurred += np.float32(1e-7)
-        np.multiply(blurred, self._sounding[:, :-1], out=variances[:, :-1])
+        self.variances = self._tiling.joined(variances)
+        smooth = blurred(self.variances[:, :-1], NEXT_BIN)
+        smooth += np.float32(1e-7)
+        np.multiply(smooth, self._sounding[:, :-1], out=self.variances[:, :-1])
 
     def sources(self, reference: int | str | None) -> Spectrogram:
         """v R S^-1 x of each source, at the microphones that `reference` asks for."""
-        mixing = on_device_of(self._planes, at_reference(self._white.mixing, reference))
+        mixing = self._tiling.repeated(at_reference(self._white.mixing, reference))
+        mixing, variances = on_device_of(self._planes, mixing), self._tiling.split(self.variances)
 
         def filtered(f: slice) -> Array:
-            v = self.variances[f]
+            v = variances[f]
             solved = as_spectra(form_for(v).solved(self._planes[f], self._packed[f], v))
             rows = (mixing[f, None] @ self.covariances[f, :-1]).astype(np.complex64)
             images = rows.reshape(len(v), -1, rows.shape[-1]) @ solved
             return cast(Array, images.reshape(*rows.shape[:3], -1) * v[:, :-1, None])
 
         images = np.concatenate(map_chunks(filtered, len(mixing), bin_cost(self._planes)))
-        sources = self._white.with_images(sealed(images))
+        sources = self._white.with_images(sealed(self._tiling.joined(images)))
         names = [name for name in self._masks.names for _ in range(sources.channels_per_source)]
         return sources.relabelled(names=names, identified=self._masks.identified)
 
@@ -132,14 +140,5 @@ def background_level(power: Array, masks: Masks) -> Array:
     power, shares = power[:, sounding], masks.background[:, sounding] ** 4
     mean = np.sum(shares * power, axis=1) / (shares.sum(axis=1) + 1e-3)
     rank = int(QUIET_SHARE * power.shape[1])
-    quiet = np.partition(_blurred(power.T, 1 / 3).T, rank, axis=1)[:, rank]
+    quiet = np.partition(blurred(power.T, 1 / 3).T, rank, axis=1)[:, rank]
     return cast(Array, np.minimum(mean, QUIET_MARGIN * quiet)[:, None] + np.float32(1e-7))
-
-
-def _blurred(values: Array, share: float) -> Array:
-    """Each entry along the first axis, with a `share` of either neighbour in place of its own."""
-    steps, blurred = np.diff(values, axis=0), values.copy(order="K")
-    steps *= np.float32(share)
-    blurred[:-1] += steps
-    blurred[1:] -= steps
-    return blurred

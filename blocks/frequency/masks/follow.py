@@ -1,0 +1,106 @@
+"""Separation by spatial models that change with time."""
+
+import numpy as np
+from pydantic import Field
+
+from flowbss.authoring.block import Block
+from flowbss.authoring.traits import FINISHED
+from flowbss.blocks.frequency.finishing.project_back import Reference
+from flowbss.blocks.frequency.masks.clustering import audible, near_bins
+from flowbss.blocks.frequency.masks.wiener_filter import GaussianModel
+from flowbss.blocks.spectral.stft import Stft
+from flowbss.errors import FlowError
+from flowbss.numerics import Array
+from flowbss.numerics.angular_mixture import AngularMixture
+from flowbss.numerics.convolution import moving_average
+from flowbss.numerics.hermitian import trace
+from flowbss.numerics.linalg import covariance, nearest_whitening, power_of
+from flowbss.numerics.tiling import Tiles
+from flowbss.values.activity import Activity
+from flowbss.values.masks import Masks
+from flowbss.values.signals import Signal, Spectrogram
+
+MEMORY_SECONDS = 0.7  # over which a talker is taken to stay in one place
+SEATED = 0.03  # the say that a seated talker's other moments keep, however far off
+BACKGROUND = 0.02  # its first prior
+REFINEMENTS = 2
+
+
+class Follow(Block):
+    """Take out of separated sources the cross-talk that their talkers' movement let in.
+
+    It fits the microphones of the `mixture` anew, with spatial covariances that change every half
+    second, and gives the mean of that estimate and the `sources`, whose errors differ. If an
+    `activity` says that the talkers hold still, it passes the sources on.
+    """
+
+    needs = FINISHED
+
+    frame_ms: float = Field(128, ge=8, le=1000, description="The frame length.")
+    reference: Reference = None
+
+    def run(self, sources: Signal, mixture: Signal, activity: Activity | None = None) -> Signal:
+        if not sources.projected or sources.length != mixture.length:
+            raise FlowError("takes the sources of its `mixture` at a microphone, and at its length")
+        motion = activity.motion if activity else "swaying"
+        if motion == "still":
+            return sources
+        spectra, separated = (half_overlapped(each, self.frame_ms) for each in (mixture, sources))
+        by_source = power_of(separated.data).reshape(
+            len(spectra.data), sources.sources, -1, len(spectra.times)
+        )
+        amplitudes = np.sqrt(by_source.sum(axis=2)) + 1e-30
+        priors = amplitudes / amplitudes.sum(axis=1, keepdims=True)
+        found = moving_sources(
+            spectra, priors, (0, 2), self.reference, SEATED * (motion != "walking")
+        )
+        if found.channels != sources.channels:
+            raise FlowError(f"{sources!r} are not at its `reference`: give both one")
+        return sources.with_data((sources.data + found.data) / 2).relabelled(
+            identified=sources.identified
+        )
+
+
+def half_overlapped(signal: Signal, ms: float) -> Spectrogram:
+    spectra: Spectrogram = Stft(ms=ms, overlap=0.5, window="sqrt_hann", precision="single")(signal)
+    return spectra
+
+
+def moving_sources(
+    spectra: Spectrogram,
+    priors: Array,
+    steps: tuple[int, int],
+    reference: int | str | None,
+    lasting: float = 0,
+) -> Signal:
+    """The sources whose first `priors` are (bins or 1, sources, frames).
+
+    In the first of the `steps` all bins share the priors, and in the rest only neighbours do.
+    """
+    white = spectra.transform(_smooth_whitening(spectra.data))
+    bins, _, frames = white.data.shape
+    tiles = Tiles(bins, frames, MEMORY_SECONDS * white.frame_rate, lasting)
+    mixture = AngularMixture(white.data, tiles)
+    weights = audible(mixture) * (mixture.power + np.float32(1e-6)) ** np.float32(-0.1)
+    priors = np.concatenate([priors, np.full_like(priors[:, :1], BACKGROUND)], axis=1)
+    mixture.start(priors**3, weights)
+    voiced = slice(*np.searchsorted(white.frequencies, [150, 6000]))
+    for done in range(sum(steps)):
+        if done >= max(steps[0], 1):
+            priors = near_bins(mixture.masks, white) + np.float32(1e-3)
+        elif done:
+            priors = mixture.masks[voiced].mean(axis=0, keepdims=True) + np.float32(1e-3)
+        mixture.shapes[:, -1] = np.eye(white.channels)
+        mixture.step(priors, weights)
+    model = GaussianModel(white, Masks(mixture.masks[:, :-1], white.rate, white.framing), tiles)
+    for _ in range(REFINEMENTS):
+        model.refine()
+    return model.sources(reference).to_signal()
+
+
+def _smooth_whitening(spectra: Array) -> Array:
+    """Alike in neighbouring bins but for its scale, so that their matrices can be pooled."""
+    covariances = covariance(spectra)
+    powers = trace(covariances) + 1e-30
+    shapes = moving_average(covariances / powers, 4) + 1e-6 * np.eye(spectra.shape[1])
+    return np.asarray(nearest_whitening(shapes) / np.sqrt(powers))

@@ -1,0 +1,78 @@
+"""Letting a spatial model change with time, at no cost to the kernels that fit it.
+
+The frames of each bin are cut into tiles, and every tile is handed over as a bin of its own. One
+tile is too short to learn from, so each takes its matrices from the sums of those around it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from flowbss.numerics import Array
+from flowbss.numerics.convolution import blurred
+from flowbss.numerics.devices import on_device_of
+from flowbss.numerics.hermitian import trace, unpacked
+
+TILE = 16  # frames: as many as a kernel takes at once
+OWN_SHARE = 0.4  # of a tile's own sums, which would otherwise confirm its mistakes
+NEXT_BIN = 0.3  # the share of a matrix that it takes from either neighbour
+
+
+class Whole:
+    """One tile a bin: a model that holds still."""
+
+    def split(self, array: Array) -> Array:
+        """(bins, ..., frames) to (bins * tiles, ..., frames of a tile)."""
+        return array
+
+    def joined(self, array: Array) -> Array:
+        """The reverse of `split`."""
+        return array
+
+    def repeated(self, array: Array) -> Array:
+        """What each bin has, (bins, ...), for each of its tiles."""
+        return array
+
+    def pooled(self, sums: Array) -> Array:
+        """Each tile's matrices, from packed sums (bins * tiles, classes, channels^2)."""
+        return unpacked(sums)
+
+
+WHOLE = Whole()
+
+
+@dataclass(frozen=True)
+class Tiles(Whole):
+    """For `bins` of `frames`, whitened alike in neighbouring bins. A tile's say in another falls
+    by e every `memory` frames, down to `lasting`."""
+
+    bins: int
+    frames: int
+    memory: float = TILE
+    lasting: float = 0
+
+    @property
+    def count(self) -> int:
+        return -(-self.frames // TILE)
+
+    def split(self, array: Array) -> Array:
+        inner = array.shape[1:-1]
+        padded = np.zeros_like(array, shape=(self.bins, *inner, self.count * TILE), order="C")
+        padded[..., : self.frames] = array
+        tiles = np.moveaxis(padded.reshape(self.bins, *inner, self.count, TILE), -2, 1)
+        return np.ascontiguousarray(tiles).reshape(-1, *inner, TILE)
+
+    def joined(self, array: Array) -> Array:
+        tiles = np.moveaxis(array.reshape(self.bins, self.count, *array.shape[1:]), 1, -2)
+        return np.ascontiguousarray(tiles.reshape(*tiles.shape[:-2], -1)[..., : self.frames])
+
+    def repeated(self, array: Array) -> Array:
+        return np.repeat(array, self.count, axis=0)
+
+    def pooled(self, sums: Array) -> Array:
+        apart = TILE * np.abs(np.subtract.outer(*[np.arange(self.count)] * 2))
+        say = np.where(apart, np.exp(-apart / self.memory) + self.lasting, OWN_SHARE)
+        around = on_device_of(sums, say, "f") @ sums.reshape(self.bins, self.count, -1)
+        matrices = unpacked(around.reshape(self.bins, -1, sums.shape[-1]))
+        smooth = blurred(matrices / (trace(matrices) + 1e-20), NEXT_BIN)
+        return smooth.reshape(*sums.shape[:2], *smooth.shape[-2:])
