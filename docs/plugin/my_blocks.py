@@ -27,6 +27,9 @@ class StudentT(SourceModel):
     def weights(self, power):  # (bins, sources, frames) -> (sources, frames)
         return (self.freedom + 2) / (self.freedom + 2 * power.mean(axis=0))
 
+    def cost(self, power):  # optional: its slope is the weight
+        return (self.freedom + 2) / 2 * np.log(self.freedom + 2 * power.mean(axis=0))
+
 
 class StudentIva(Separator):
     """IVA in which each source's level has heavy tails."""

@@ -1,6 +1,5 @@
 """A graph as plain data, which another process can run and a digest can be taken of."""
 
-import time
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -86,9 +85,9 @@ def measure(recipe: Recipe, recording: Recording | None, run: Run) -> Measured:
     if recording:
         mixture, references = recording.read(run)
         inputs = {"mixture": mixture, "references": at_microphone(references, 0)}
-    plan, start = recipe.plan(), time.perf_counter()
+    plan = recipe.plan()
     outputs = dict(execute(plan, run, inputs, cache=_cache_for(repr(recording), run.seed)))
-    seconds = time.perf_counter() - start + sum(run.seconds[name] for name in run.reused)
+    seconds = sum(run.seconds.get(task.name, 0) for task in plan.tasks)  # reused ones too
     if recording:
         metrics = {step.name: step.block() for step in recipe.metrics}
         outputs = score(metrics, outputs["sources"], references, mixture, run) | outputs

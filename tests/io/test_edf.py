@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from flowbss import FlowError, FlowWarning, Signal
 from flowbss.blocks import Filter, ReadTable, SelectChannels, Stack, WriteTable
 from flowbss.recording.layout import Layout
+from helpers import ROOT, snr
 
 RNG = np.random.default_rng(0)
 SOURCES = RNG.laplace(size=(3, 2560))
@@ -117,3 +118,14 @@ def test_separating_an_edf_gives_an_edf_in_its_unit(cli, long, monkeypatch):
     assert cli("separate", "a.edf", "-o", "clean", "--method", "eeg_blinks").status == 0
     cleaned = ReadTable(path="clean/sources.edf")()
     assert (cleaned.names, cleaned.units) == (EEG.names, EEG.units)
+
+
+def test_the_manuals_round_trip_with_mne_cleans_a_raw():
+    mne = pytest.importorskip("mne")
+    WriteTable(path="sleep.edf")(EEG)
+    page = (ROOT / "docs/sensors.md").read_text(encoding="utf-8")
+    exec(page.partition("```python\n")[2].partition("```")[0], {})
+    cleaned = mne.io.read_raw("cleaned_raw.fif")
+    assert tuple(cleaned.ch_names) == EEG.names
+    without_first = LEADS - 40 * np.outer([1, 0.4, 0.3], SOURCES[0])
+    assert snr(cleaned.get_data() * 1e6, without_first).min() > 20

@@ -10,7 +10,7 @@ from flowbss import Block, Context, Graph, GraphError, Signal
 from flowbss.authoring.context import Run
 from flowbss.blocks import Prepare, PrepareClose
 from flowbss.recording.passes import FirstPass, LaterPass
-from helpers import close_microphones, conversation, room_scene, snr
+from helpers import ROOT, close_microphones, conversation, room_scene, snr
 
 pytestmark = pytest.mark.usefixtures("short_segments")
 
@@ -99,3 +99,16 @@ def test_filling_a_muted_stretch_makes_a_new_origin():
     origin = filled.record.inverse_response(2) @ filled.data
     np.testing.assert_allclose(filled.record.apply(origin), filled.data, atol=1e-12)
     assert snr(origin[:, 16_000:], samples[:, 16_000:]).min() > 40
+
+
+def test_the_manuals_surveying_block_hears_the_whole_recording():
+    page = (ROOT / "docs/writing-blocks.md").read_text(encoding="utf-8")
+    names = {"np": np, "Block": Block, "Context": Context, "Signal": Signal}
+    exec("class Level" + page.partition("class Level")[2].partition("```")[0], names)
+    graph = Graph()
+    graph.add_output(
+        "sources", graph.add("level", names["Level"](), graph.add_input("mixture", Signal))
+    )
+    rising = np.random.default_rng(0).normal(size=(2, 300_000)) * np.linspace(1, 9, 300_000)
+    levelled = flowbss.separate(rising, 8000, method=graph)
+    assert np.allclose(levelled, rising / np.abs(rising).max())
