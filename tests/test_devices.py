@@ -33,7 +33,9 @@ def gpu(request):
 
 
 def on_both(graph, mixture):
-    return [graph.run({"mixture": mixture}, device=d)["sources"] for d in ("cuda", "cpu")]
+    results = [graph.run({"mixture": mixture}, device=device) for device in ("cuda", "cpu")]
+    assert not results[1].reused  # one device's values do not pass for another's
+    return [result["sources"] for result in results]
 
 
 @pytest.mark.parametrize("method", ["auto", "auxiva", "ilrma", "fastmnmf", "overiva"])
