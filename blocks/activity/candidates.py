@@ -14,8 +14,9 @@ from flowbss.numerics.convolution import moving_average
 
 # What each of `pair_features` adds to the log odds of one talker, and the odds with none.
 SAME_TALKER = np.array([9.4, 3.8, 7.1, -12.0]), -0.3
-# The same for a candidate's prominence, and that less the greatest: a source as against noise.
-IS_SOURCE = np.array([7.0, 2.5]), -4.6
+# The same for a source as against noise: a candidate's prominence, that less the greatest, and its
+# dominance, as noise has the pauses to itself.
+IS_SOURCE = np.array([7.0, 2.5, -5.0]), -0.85
 ROUND = 4.0  # log odds under the best pair's, down to which pairs merge before the next fit
 WHEN_TOLD = 4.0  # log odds that two sources gain, if fewer are wanted than were found
 ONE_VOICE = 0.85  # a likeness in pitch that two people seldom reach
@@ -56,8 +57,9 @@ class Candidate:
 
 def source_odds(candidates: Sequence[Candidate]) -> Array:
     """The log odds that each is a source, and not noise."""
-    prominence = np.array([candidate.prominence for candidate in candidates])
-    return np.asarray(IS_SOURCE[0] @ [prominence, prominence - prominence.max()] + IS_SOURCE[1])
+    prominence, dominance = np.array([(each.prominence, each.dominance) for each in candidates]).T
+    features = [prominence, prominence - prominence.max(), dominance]
+    return np.asarray(IS_SOURCE[0] @ features + IS_SOURCE[1])
 
 
 def sources_among(candidates: Sequence[Candidate], fewest: int = 1) -> list[Candidate]:

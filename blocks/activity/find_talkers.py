@@ -31,6 +31,7 @@ from flowbss.values.signals import Signal
 AT_ONCE_SECONDS = 90  # the most that one census takes, as its cost grows with the square
 MARGIN_SECONDS = 0.1  # around each turn, for its faint ends
 NO_TURNS = 0.6  # talkers take none if they overlap, or each talk, for this share of the time
+PLAIN = 8.5  # the log odds of a source that stands well clear of the noise
 SURE = 1.0  # log odds; nearer to even, the count is doubtful
 
 
@@ -116,11 +117,13 @@ class FindTalkers(Block):
         odds = source_odds(candidates)
         margins = [*odds, *same_talker_odds(talkers)[np.triu_indices(len(talkers), 1)]]
         while _take_no_turns(found) and found.sources < min(sample.channels, MOST_CHANNELS):
-            margins.append(odds_of_sources(sample, found.sources + 1))
+            # Beside one faint voice, part of the noise can pass for a second.
+            faintness = max(PLAIN - odds.max(), 0) if found.sources == 1 else 0
+            margins.append(odds_of_sources(sample, found.sources + 1) - faintness)
             if margins[-1] < 0:
                 break
             found = replace(found, turns=[*found.turns, np.array([0, duration])])
-        if odds.max() < 0:
+        if odds.max() < -2 * SURE:
             context.warn("nothing stands out from the noise, so the result is doubtful")
         elif np.abs(margins).min() < SURE:
             context.warn(f"the count of {found.sources} is doubtful: give --sources if you know it")

@@ -19,7 +19,7 @@ from flowbss.values.signals import Signal
 
 # What each of `features` adds to the log odds that every output is a source, and the odds with
 # none. They are fitted as those of `candidates.py` are.
-ALL_SOURCES = np.array([-25.0, 7.9, 8.7]), -9.7
+ALL_SOURCES = np.array([-25.0, 7.9, 8.7]), -7.7
 
 
 def odds_of_sources(mixture: Signal, count: int) -> float:

@@ -19,6 +19,7 @@ from flowbss.numerics.tiling import Tiles
 LOWEST_HZ = 900  # longer waves hardly notice a step
 BAND_BINS = 8  # of every other bin, averaged for the direction
 FAR_TILES = 4  # two seconds
+CHANCE = 3.5  # in a clip of n tiles, chance alone may lose (CHANCE / n)^2 of the likeness
 
 
 class Change(NamedTuple):
@@ -63,4 +64,4 @@ def _lost_likeness(signatures: Array) -> float:
         np.sum((products * weights)[:, pairs]) / (np.sum(weights[:, pairs] ** 2) + 1e-12)
         for pairs in (apart == 1, apart >= FAR_TILES)
     )
-    return float(1 - far / near) if near > 0 else 0.0
+    return float(1 - far / near - (CHANCE / rows.shape[1]) ** 2) if near > 0 else 0.0

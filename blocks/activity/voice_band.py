@@ -96,5 +96,6 @@ def noise_floor(power: Array) -> Array:
     sounding = total > 1e-9 * total.mean()
     smooth = moving_average(moving_average(power[:, sounding], 1).T, 1).T
     floor = np.quantile(smooth, QUIET_SHARE, axis=1, keepdims=True)
-    # Without noise, the faintest end of an echo would count as much as speech does.
-    return np.asarray(floor + 1e-4 * smooth.mean(axis=1, keepdims=True), np.float32)
+    # Without noise, the end of an echo or an empty band would count as much as speech does.
+    means = smooth.mean(axis=1, keepdims=True)
+    return np.asarray(floor + 1e-4 * means + 1e-5 * means.mean(), np.float32)

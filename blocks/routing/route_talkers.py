@@ -11,7 +11,8 @@ from flowbss.errors import counted
 from flowbss.values.activity import Activity
 from flowbss.values.signals import Signal
 
-MOST_OVERLAP = 0.4  # of a conversation; masks blur what overlaps, and a linear filter does not
+# Of a conversation. Masks blur what overlaps. A linear filter does not, while its talkers hold still.
+MOST_OVERLAP = {"still": 0.4, "swaying": 0.7, "walking": 0.4}
 
 
 class Talking(NamedTuple):
@@ -47,7 +48,7 @@ class RouteTalkers(Block):
         return Talking(*(mixture if branch == name else None for name in Talking._fields))
 
     def _branch(self, talkers: Activity, microphones: int) -> str:
-        overlapping = talkers.overlap > MOST_OVERLAP and not talkers.names
+        overlapping = talkers.overlap > MOST_OVERLAP[talkers.motion] and not talkers.names
         if not (self.kind == "simultaneous" if self.kind else overlapping):
             return "in_turns"
         if talkers.motion == "walking":

@@ -13,6 +13,7 @@ from flowbss.errors import FlowError
 from flowbss.numerics import Array
 from flowbss.numerics.angular_mixture import AngularMixture
 from flowbss.numerics.convolution import moving_average
+from flowbss.numerics.devices import on_device_of
 from flowbss.numerics.hermitian import trace
 from flowbss.numerics.linalg import covariance, nearest_whitening, power_of
 from flowbss.numerics.tiling import Tiles
@@ -34,6 +35,7 @@ class Follow(Block):
     `activity` says that the talkers hold still, it passes the sources on.
     """
 
+    takes_gpu_arrays = True
     needs = FINISHED
 
     frame_ms: float = Field(128, ge=8, le=1000, description="The frame length.")
@@ -90,7 +92,7 @@ def moving_sources(
             priors = near_bins(mixture.masks, white) + np.float32(1e-3)
         elif done:
             priors = mixture.masks[voiced].mean(axis=0, keepdims=True) + np.float32(1e-3)
-        mixture.shapes[:, -1] = np.eye(white.channels)
+        mixture.shapes[:, -1] = on_device_of(priors, np.eye(white.channels))
         mixture.step(priors, weights)
     model = GaussianModel(white, Masks(mixture.masks[:, :-1], white.rate, white.framing), tiles)
     for _ in range(REFINEMENTS):
