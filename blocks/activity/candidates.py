@@ -19,7 +19,6 @@ SAME_TALKER = np.array([9.4, 3.8, 7.1, -12.0]), -0.3
 IS_SOURCE = np.array([7.0, 2.5, -5.0]), -0.85
 ROUND = 4.0  # log odds under the best pair's, down to which pairs merge before the next fit
 WHEN_TOLD = 4.0  # log odds that two sources gain, if fewer are wanted than were found
-ONE_VOICE = 0.85  # a likeness in pitch that two people seldom reach
 RIPPLE_BINS = 6  # on either side: a room's echoes vary within 100 Hz, and a direction does not
 RIPPLE_BAND = 90  # bins, up to 1.5 kHz: there the echoes hold while a talker sways
 
@@ -72,11 +71,6 @@ def sources_among(candidates: Sequence[Candidate], fewest: int = 1) -> list[Cand
 def same_talker_odds(candidates: Sequence[Candidate]) -> Array:
     """The log odds that two are one talker, for every pair."""
     return np.asarray(pair_features(candidates) @ SAME_TALKER[0] + SAME_TALKER[1])
-
-
-def have_one_voice(candidates: Sequence[Candidate]) -> bool:
-    """Whether all are alike in pitch, wherever they sound from."""
-    return bool(_cosines(np.sqrt([[each.pitches for each in candidates]])).min() > ONE_VOICE)
 
 
 def pair_features(candidates: Sequence[Candidate]) -> Array:

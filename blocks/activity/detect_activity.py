@@ -12,6 +12,7 @@ from flowbss.values.signals import Signal
 
 FRAME_SECONDS = 0.01
 DROWNED_DB = 30  # a source this far under all the others together may be only their leak
+NOISE_SHARE = 0.5  # of the background's power: the most that leaks into a source
 ECHO_SECONDS = 0.05  # by which a room prolongs a turn
 LEAD_SECONDS = 0.03
 SHORTEST_SECONDS = 0.05
@@ -27,13 +28,18 @@ class DetectActivity(Block):
     )
     pause_seconds: float = Field(0.8, ge=0, description="A shorter pause does not end a turn.")
 
-    def run(self, sources: Signal, known: Activity | None = None) -> Activity:
-        """Turns that are `known` are passed on in place of its own."""
+    def run(
+        self, sources: Signal, known: Activity | None = None, background: Signal | None = None
+    ) -> Activity:
+        """Turns that are `known` are passed on in place of its own. What lies far under the
+        `background` is taken for noise."""
         if known is not None:
             return known.permute(range(min(sources.sources, known.sources)))
         power, times = frame_powers(sources)
         usual = np.average(power, axis=1, weights=np.sqrt(power) + 1e-300, keepdims=True)
-        loud = power > usual * 10 ** (-self.range_db / 10)
+        noise = np.median(frame_powers(background)[0]) if background else 0
+        over_noise = np.minimum(NOISE_SHARE * noise, usual / 4)
+        loud = power > np.maximum(usual * 10 ** (-self.range_db / 10), over_noise)
         distinct = power > power.sum(axis=0) * 10 ** (-DROWNED_DB / 10)
         found = Activity.from_frames(loud & distinct, times, sources.duration)
         half = SHORTEST_SECONDS / 2

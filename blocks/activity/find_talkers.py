@@ -11,7 +11,6 @@ from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
 from flowbss.blocks.activity.candidates import (
     Candidate,
-    have_one_voice,
     linked,
     same_talker_odds,
     source_odds,
@@ -138,9 +137,7 @@ def _walkers(band: VoiceBand, whitening: Array, places: list[Candidate], change:
     if not (change.walks or (change.sways and passing)):
         return 0
     count = count_at_once(band, whitening)
-    if count == 1:
-        return int(change.walks and have_one_voice(places))
-    return count if change.walks or count < len(places) else 0
+    return count if count > 1 and (change.walks or count < len(places)) else 0
 
 
 def _turns(talkers: list[Candidate], duration: float) -> Activity:

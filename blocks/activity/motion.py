@@ -19,6 +19,7 @@ from flowbss.numerics.tiling import Tiles
 LOWEST_HZ = 900  # longer waves hardly notice a step
 BAND_BINS = 8  # of every other bin, averaged for the direction
 FAR_TILES = 4  # two seconds
+OWN_SHARE = 0.3  # of a tile's onsets, from which a class is surely sounding
 CHANCE = 3.5  # in a clip of n tiles, chance alone may lose (CHANCE / n)^2 of the likeness
 
 
@@ -30,8 +31,8 @@ class Change(NamedTuple):
 
     @property
     def sways(self) -> bool:
-        """Loudspeakers measure under 0.08, and seated people 0.12 or more."""
-        return self.echoes > 0.1
+        """Loudspeakers measure under 0.05, and seated people 0.1 or more."""
+        return self.echoes > 0.07
 
     @property
     def walks(self) -> bool:
@@ -49,6 +50,9 @@ def change_of(band: VoiceBand, planes: Array, masks: Array) -> Change:
     sums, counts = summed_directions(planes, masks, onsets), masks @ onsets[..., None]
     signatures = (sums - counts * packed(np.eye(channels) / channels)) / (counts + 1)
     signatures = signatures.reshape(tiles.bins, tiles.count, *sums.shape[1:])
+    # While its talker is silent, a class holds only what leaks from the others.
+    held = counts.reshape(tiles.bins, tiles.count, -1, 1).sum(axis=0)
+    signatures *= np.minimum(held / (held.sum(axis=1, keepdims=True) + 1e-9) / OWN_SHARE, 1)
     in_bands = np.add.reduceat(signatures, np.arange(0, tiles.bins, BAND_BINS))
     return Change(_lost_likeness(signatures), _lost_likeness(in_bands))
 

@@ -6,13 +6,11 @@ from pydantic import Field
 
 from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
+from flowbss.blocks.frequency.masks.clustering import MOST_OVERLAP
 from flowbss.blocks.routing.route_mixture import Kind
 from flowbss.errors import counted
 from flowbss.values.activity import Activity
 from flowbss.values.signals import Signal
-
-# Of a conversation. Masks blur what overlaps. A linear filter does not, while its talkers hold still.
-MOST_OVERLAP = {"still": 0.4, "swaying": 0.7, "walking": 0.4}
 
 
 class Talking(NamedTuple):
@@ -48,7 +46,7 @@ class RouteTalkers(Block):
         return Talking(*(mixture if branch == name else None for name in Talking._fields))
 
     def _branch(self, talkers: Activity, microphones: int) -> str:
-        overlapping = talkers.overlap > MOST_OVERLAP[talkers.motion] and not talkers.names
+        overlapping = talkers.overlap > MOST_OVERLAP and not talkers.names
         if not (self.kind == "simultaneous" if self.kind else overlapping):
             return "in_turns"
         if talkers.motion == "walking":

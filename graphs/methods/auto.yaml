@@ -32,7 +32,7 @@ blocks:
   # A close microphone each, as in an interview. The voices keep their microphones' order.
   close:  {graph: own_voices, in: [kind.close, input], fft_size: $fft_size, iterations: $iterations}
   tracks: {type: merge, in: [order, close]}
-  spoke:  {type: detect_activity, in: [tracks, known]}
+  spoke:  {type: detect_activity, in: [tracks, known, rest]}
 
   # Gains and no delays: a panned mix, or sensors.
   unmix:  {type: fastica, in: kind.instantaneous, sources: $sources}
