@@ -1,3 +1,4 @@
+import shutil
 from typing import NamedTuple
 
 import pytest
@@ -10,6 +11,15 @@ from flowbss.wiring.cache import cache
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("quick")
+
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
 
 
 def pytest_xdist_auto_num_workers(config):
@@ -48,3 +58,14 @@ def cli(capsys):
         return Outcome(stopped.value.code or 0, out, "".join(notices))
 
     return invoke
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    found = filter(None, map(shutil.which, ["chromium", "google-chrome", "chromium-browser"]))
+    if not (program := next(found, None)):
+        pytest.skip("needs Chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET)

@@ -169,7 +169,7 @@ def _problems(block: type[Block], error: ValidationError) -> Iterator[tuple[str,
 
 def _refusal(details: list[Any]) -> str:
     """A union gives one detail for each of its types: the deepest say the most."""
-    for detail in details:
+    for detail in sorted(details, key=lambda detail: -len(detail["loc"])):
         if detail["type"] == "value_error":
             return str(detail["ctx"]["error"])
     depth = max(len(detail["loc"]) for detail in details)

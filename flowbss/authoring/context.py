@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from flowbss.authoring.paths import reachable
 from flowbss.errors import FlowError, FlowWarning
 from flowbss.io.staging import Staging
 from flowbss.numerics.threads import using_gpu, using_threads
@@ -191,7 +192,7 @@ class Context:
 
     def input_file(self, path: str | Path) -> Path:
         """A file to read. The run will refuse to overwrite it."""
-        if not os.path.isfile(path):
+        if not os.path.isfile(reachable(path)):
             problem = "is not a file" if os.path.exists(path) else "does not exist"
             raise FlowError(f"{path} {problem}")
         self._remark(Context.input_file, path)
@@ -200,7 +201,7 @@ class Context:
 
     def input_folder(self, path: str | Path) -> Path:
         """A folder whose list of files the result depends on."""
-        if not os.path.isdir(path):
+        if not os.path.isdir(reachable(path)):
             raise FlowError(f"{path} is not a folder")
         self._remark(Context.input_folder, path)
         self._run.staging.protect(Path(path))

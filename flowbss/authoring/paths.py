@@ -5,13 +5,17 @@ writes relative to the working directory. Python reads there, and writes to the 
 """
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
 from flowbss.errors import FlowError, listing
+
+_places: ContextVar[list[str] | None] = ContextVar("places", default=None)
 
 
 class Located(str):
@@ -34,7 +38,28 @@ def reworded(old: str, new: str) -> str:
 def locate(text: str) -> Path:
     """The file that `text` names for reading."""
     folder = text.folder if isinstance(text, Located) else None
-    return (folder or Path()) / os.path.expanduser(text)
+    return reachable((folder or Path()) / os.path.expanduser(text))
+
+
+@contextmanager
+def confined_to(places: Iterable[str | Path]) -> Iterator[None]:
+    """Inside it, a graph can read only these files, and what lies in these folders."""
+    token = _places.set([os.path.realpath(place) for place in places])
+    try:
+        yield
+    finally:
+        _places.reset(token)
+
+
+def reachable(path: str | Path) -> Path:
+    """`path`, unless it or a link in it leads out of the places that reading is confined to."""
+    places = _places.get()
+    if places is not None and not any(map(Path(os.path.realpath(path)).is_relative_to, places)):
+        raise FlowError(
+            f"may not read {path}, which is outside the graph's folder, the output folder and "
+            "the recording: copy it beside the graph"
+        )
+    return Path(path)
 
 
 def suffix_among(path: str | os.PathLike[str], suffixes: Collection[str], subject: str = "") -> str:

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from flowbss.cli.options import value_of
 from flowbss.errors import FlowError, Place
 from flowbss.experiments.grid import split
-from flowbss.wiring.yaml_text import Section
+from flowbss.wiring.yaml_text import Section, value_of
 
 
 def section_of(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from flowbss.errors import FlowError, GraphError
+from flowbss.errors import FlowError
 
 if TYPE_CHECKING:
     from flowbss.experiments.workers import Workers
@@ -21,11 +21,12 @@ def flag(name: str, help: str) -> Any:
     return typer.Option(name, help=help)
 
 
-def _load_plugins(paths: list[Path] | None) -> None:
+def _load_plugins(paths: list[Path] | None) -> list[Path] | None:
     for path in paths or ():
         from flowbss.authoring.plugins import load_file
 
         load_file(path)
+    return paths
 
 
 GraphName = Annotated[
@@ -55,6 +56,9 @@ Probe = Annotated[
 Force = Annotated[
     bool, flag("--force", "Replace files that flowbss did not write, or that were edited since.")
 ]
+Sync = Annotated[
+    bool, flag("--sync", "The files are from separate recorders: remove their offsets and drifts.")
+]
 Json = Annotated[bool, flag("--json", "Print the results as JSON.")]
 
 
@@ -78,6 +82,8 @@ class Changes:
 
     def made_to(self, graph: "Graph") -> "Graph":
         """`graph` after every `--swap`, and then every `--set`."""
+        from flowbss.wiring.yaml_text import value_of
+
         for name, assignments in (("--swap", self.swaps), ("--set", self.sets)):
             for assignment in assignments or ():
                 key, equals, text = assignment.partition("=")
@@ -181,19 +187,3 @@ class Parallel(Hardware):
         from flowbss.experiments.workers import Workers
 
         return Workers(**asdict(self))
-
-
-def value_of(text: str) -> Any:
-    """A value from the command line, read as YAML: `50`, `null`, `[a.wav, b.wav]`."""
-    from flowbss.authoring.paths import Located
-    from flowbss.wiring import yaml_text
-
-    try:
-        value, _ = yaml_text.parse(text, "", None)
-    except GraphError:
-        if text.startswith("["):
-            raise
-        value = {}
-    # Bare text stays whole: in a file's name, `#`, `: ` and `{n}` are not YAML.
-    is_bare = isinstance(value, str | dict) and not text.startswith(("'", '"'))
-    return Located.at(None, text) if is_bare and text[:1] + text[-1:] != "{}" else value

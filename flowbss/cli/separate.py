@@ -23,12 +23,7 @@ def separate(
         option("FILE", "Who speaks when, as RTTM or Audacity's labels. It names the tracks too."),
     ] = None,
     reading: options.Files,
-    sync: Annotated[
-        bool,
-        options.flag(
-            "--sync", "The files are from separate recorders: remove their offsets and drifts."
-        ),
-    ] = False,
+    sync: options.Sync = False,
     save_demixer: Annotated[
         Path | None, option("FILE.npz", "Keep what was learned, for `flowbss apply`.")
     ] = None,

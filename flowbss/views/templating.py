@@ -4,7 +4,7 @@ import re
 from functools import cache
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from flowbss.errors import counted
 from flowbss.views.times import in_words, moment
@@ -14,7 +14,7 @@ _UNWRITABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]
 
 
 def render(package: str, template: str, /, **values: Any) -> str:
-    """Fill one of the files in the package's `templates` folder."""
+    """Fill one of the files in the package's `templates` folder. It may use the report's."""
     return _UNWRITABLE.sub("\ufffd", _environment(package).get_template(template).render(values))
 
 
@@ -28,7 +28,7 @@ def duration(seconds: float) -> str:
 @cache
 def _environment(package: str) -> Environment:
     environment = Environment(
-        loader=PackageLoader(package),
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader("flowbss.views.report")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

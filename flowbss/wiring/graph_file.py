@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -57,7 +58,7 @@ def load(reference: str | os.PathLike[str]) -> Definition:
             text = file.read(yaml_text.MAX_BYTES + 1)
     except OSError as error:
         raise FlowError(f"cannot read {path}: {error.strerror}") from None
-    return loads(text, str(path), path.absolute().parent)
+    return _remembered(text, str(path), path.absolute().parent).copy()
 
 
 def loads(text: str | bytes, source: str, folder: Path) -> Definition:
@@ -69,6 +70,9 @@ def loads(text: str | bytes, source: str, folder: Path) -> Definition:
     graph = _Parser(source, faults).definition(document, Place(source, 1))
     graph.text = yaml_text.decoded(text)
     return graph
+
+
+_remembered = lru_cache(maxsize=32)(loads)  # each validation reads every subgraph's file again
 
 
 class _Parser:

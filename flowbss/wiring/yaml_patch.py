@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML, events
 
-from flowbss.wiring import yaml_text
+from flowbss.wiring.yaml_text import dump, one_line
 
 
 @dataclass
@@ -88,7 +88,7 @@ class _Patcher:
         edits = []
         for part, was, now in zip(span.parts, old, new, strict=True):
             inner = self.changes(part, was, now)
-            edits += [_Edit(part.start, part.end, _one_line(now))] if inner is None else inner
+            edits += [_Edit(part.start, part.end, one_line(now))] if inner is None else inner
         return edits
 
     def mapping(self, span: _Span, old: dict[str, Any], new: dict[str, Any]) -> list[_Edit] | None:
@@ -110,11 +110,11 @@ class _Patcher:
 
     def replacement(self, mapping: _Span, key: _Span, written: _Span, value: Any) -> _Edit:
         if mapping.is_lines and isinstance(value, dict) and not _is_inline(value):
-            lines = indent(yaml_text.dump(value), " " * (self.column(key.start) + 2))
+            lines = indent(dump(value), " " * (self.column(key.start) + 2))
             return _Edit(key.end, written.end, ":\n" + lines.rstrip("\n"))
         if written.is_lines or written.start == written.end:
-            return _Edit(key.end, written.end, f": {_one_line(value)}")
-        return _Edit(written.start, written.end, _one_line(value))
+            return _Edit(key.end, written.end, f": {one_line(value)}")
+        return _Edit(written.start, written.end, one_line(value))
 
     def removals(
         self, mapping: _Span, pairs: list[tuple[_Span, _Span]], gone: set[str]
@@ -147,10 +147,10 @@ class _Patcher:
         """A new entry after the `previous` one, with its value in the same column if they align."""
         key, written = previous or first
         if not mapping.is_lines:
-            entry = _one_line({name: value})[1:-1]
+            entry = one_line({name: value})[1:-1]
             at = written.end if previous else key.start
             return _Edit(at, at, f", {entry}" if previous else f"{entry}, ")
-        lines, margin = yaml_text.dump({name: value}), self.column(key.start)
+        lines, margin = dump({name: value}), self.column(key.start)
         if lines.count("\n") == 1 and self.is_aligned(mapping):
             head, _, rest = lines.partition(": ")
             lines = f"{head}: ".ljust(self.column(written.start) - margin) + rest
@@ -190,7 +190,7 @@ def _written_out(span: _Span, anchored: Mapping[str, _Span]) -> str:
     if isinstance(span.event, events.SequenceStartEvent):
         return "[" + ", ".join(parts) + "]"
     is_bare = not span.event.style and not re.search(r"[][{},\n]", span.event.value)
-    return (span.event.value or "null") if is_bare else _one_line(span.event.value)
+    return (span.event.value or "null") if is_bare else one_line(span.event.value)
 
 
 def _applied(text: str, edits: list[_Edit]) -> str:
@@ -211,8 +211,3 @@ def _name(key: _Span) -> str | None:
 
 def _is_inline(value: Any) -> bool:
     return not value or hasattr(value, "fa")
-
-
-def _one_line(value: Any) -> str:
-    """`value` in a form that can stand both on a line of its own and between brackets."""
-    return yaml_text.dump(yaml_text.inline({"_": value})).strip()[len("{_: ") : -1]

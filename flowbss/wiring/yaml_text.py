@@ -51,6 +51,19 @@ def parse(text: str | bytes, source: str, folder: Path | None) -> tuple[Any, lis
     return (None if root is None else reader.value(root, 0)), reader.faults
 
 
+def value_of(text: str) -> Any:
+    """A value from the command line or a form, read as YAML: `50`, `null`, `[a.wav, b.wav]`."""
+    try:
+        value, _ = parse(text, "", None)
+    except GraphError:
+        if text.startswith("["):
+            raise
+        value = {}
+    # Bare text stays whole: in a file's name, `#`, `: ` and `{n}` are not YAML.
+    is_bare = isinstance(value, str | dict) and not text.startswith(("'", '"'))
+    return Located.at(None, text) if is_bare and text[:1] + text[-1:] != "{}" else value
+
+
 def encoding_of(content: bytes) -> str:
     """UTF-16 if its mark leads, or else UTF-8. With either, a mark decodes as U+FEFF."""
     marks = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
@@ -159,3 +172,8 @@ def dump(document: dict[str, Any]) -> str:
     )
     yaml.dump(document, text)
     return text.getvalue()
+
+
+def one_line(value: Any) -> str:
+    """`value` in a form that can stand both on a line of its own and between brackets."""
+    return dump(inline({"_": value})).strip()[len("{_: ") : -1]

@@ -35,12 +35,14 @@ class Sound:
     excerpt: Signal
 
     @classmethod
-    def of(cls, signal: Signal | Piecewise, end: int | None = None) -> "Sound":
+    def of(
+        cls, signal: Signal | Piecewise, end: int | None = None, seconds: float = EXCERPT_SECONDS
+    ) -> "Sound":
         """From the middle, as a long recording often starts before anyone speaks."""
         signal = Held(signal) if isinstance(signal, Signal) else signal
         shape = replace(signal.shape, length=end or signal.shape.length)
         width = shape.channels_per_source
-        length = min(max(round(EXCERPT_SECONDS * shape.rate), EXCERPT_SAMPLES), shape.length)
+        length = min(max(round(seconds * shape.rate), EXCERPT_SAMPLES), shape.length)
         first = (shape.length - length) // 2
         samples = next(signal.stretches([(first, first + length)]))[: MOST_TRACKS * width]
         excerpt = Signal(samples, shape.rate, channels_per_source=width)

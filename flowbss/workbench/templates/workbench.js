@@ -1,0 +1,72 @@
+// What must not wait for the server: marks on the picture, keys, and switching sides in play.
+let marks = { shares: {}, fresh: [] };
+
+function markGraph(given = marks) {
+  marks = given;
+  document.querySelector(".picture")?.classList.toggle("stale", marks.stale);
+  for (const wire of document.querySelectorAll(".picture [data-wire]")) {
+    wire.classList.toggle("chosen", wire.dataset.wire === marks.wire);
+  }
+  for (const block of document.querySelectorAll(".picture [data-block]")) {
+    const name = block.dataset.block;
+    const share = Object.hasOwn(marks.shares, name) ? marks.shares[name] : null;
+    block.classList.toggle("chosen", name === marks.block);
+    block.classList.toggle("reused", share === null && !marks.fresh.includes(name));
+    block.classList.toggle("running", share !== null && share < 1);
+    const width = block.querySelector(".box").getAttribute("width");
+    block.querySelector(".share").style.width = share === null ? "" : `${share * width}px`;
+  }
+}
+
+// The track that is playing goes on in `side`, from the same moment.
+function carryOn(side) {
+  if (!current || current.paused) return;
+  const tracks = side.querySelectorAll(".track");
+  const next = tracks[Math.min(current.dataset.row, tracks.length - 1)];
+  if (next?.contains(current)) return;
+  const button = next?.querySelector(".play");
+  if (button) button.click();
+  else current.pause();
+}
+
+const shownSide = () => document.querySelector(`.side-${document.body.dataset.side ?? "b"}`);
+
+function showSide(name) {
+  if (name === "a" && !document.querySelector(".side-a > *")) return;
+  document.body.dataset.side = name;
+  carryOn(shownSide());
+}
+
+new MutationObserver((changes) => {
+  for (const target of new Set(changes.map((change) => change.target))) {
+    if (target.matches?.(".picture")) markGraph();
+    if (!target.matches?.(".side")) continue;
+    addPlayers(target);
+    target.querySelectorAll(".track").forEach((track, row) => {
+      track.querySelector("audio")?.setAttribute("data-row", row);
+    });
+    if (!document.querySelector(".side-a > *")) showSide("b");
+    if (target === shownSide()) carryOn(target);
+  }
+}).observe(document, { childList: true, subtree: true });
+
+addEventListener("click", ({ target }) => {
+  if (target.matches("button[data-side]")) showSide(target.dataset.side);
+});
+
+addEventListener("keydown", (event) => {
+  const key = event.key.toLowerCase();
+  const inField = event.target.matches("input");
+  if (event.ctrlKey || event.metaKey) {
+    const history = inField ? {} : { z: event.shiftKey ? "redo" : "undo", y: "redo" };
+    const action = { s: "save", enter: "run", ...history }[key];
+    if (!action) return;
+    event.preventDefault();
+    event.stopPropagation();
+    // What is typed in a field counts first.
+    if (inField) event.target.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter", bubbles: true }));
+    emitEvent("shortcut", action);
+  } else if (["a", "b"].includes(key) && !inField && !event.target.isContentEditable) {
+    showSide(key);
+  }
+}, true);
