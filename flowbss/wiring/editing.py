@@ -10,7 +10,7 @@ from typing import Any
 
 from flowbss.authoring import catalogue
 from flowbss.authoring.ports import Port, Ports
-from flowbss.errors import FlowError, suggest
+from flowbss.errors import FlowError, Place, suggest
 from flowbss.values.scores import History, Scores
 from flowbss.wiring import graph_file
 from flowbss.wiring.definition import Definition, Node, Wires, name_problem, plain
@@ -37,6 +37,18 @@ def passes_on(ports: Ports) -> bool:
     """Whether a block stands in a wire's way. A sink or a metric only listens to it."""
     first = next(iter(ports.outputs.values()), None)
     return first is not None and not {Scores, History} >= set(first.kinds)
+
+
+def set_parameter(graph: Definition, key: str, value: Any, place: Place) -> None:
+    """As `Definition.set`, but on the block's own line if that is here and means the same."""
+    name, _, parameter = key.partition(".")
+    node, block = graph.nodes.get(name, Node()), parameter.rpartition(".")[0]
+    is_changed_above = any(each == parameter or each.endswith(".type") for each in node.params)
+    is_inside = isinstance(node.graph, Definition) and block.partition(".")[0] in node.graph.nodes
+    if is_inside and not (is_changed_above or key.endswith(".type") or "$" in repr(value)):
+        set_parameter(_opened(graph, name), parameter, value, place)
+    else:
+        graph.set(key, value, place)
 
 
 def unset(graph: Definition, key: str) -> None:

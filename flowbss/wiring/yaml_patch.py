@@ -75,13 +75,16 @@ class _Patcher:
     def __init__(self, text: str) -> None:
         self.text = text
 
-    def changes(self, span: _Span, old: Any, new: Any) -> list[_Edit] | None:
-        """The edits inside `span`, or None if it has to be written anew."""
+    def changes(
+        self, span: _Span, old: Any, new: Any, may_grow: bool = False
+    ) -> list[_Edit] | None:
+        """The edits inside `span`, or None to write it anew: on several lines, if it `may_grow`."""
         if json.dumps(old, default=repr) == json.dumps(new, default=repr):  # to ==, 1 is True
             return []
         if isinstance(span.event, events.MappingStartEvent):
             both = isinstance(old, dict) and isinstance(new, dict)
-            return self.mapping(span, old, new) if both else None
+            outgrown = both and may_grow and not span.is_lines and _is_inline(old) > _is_inline(new)
+            return self.mapping(span, old, new) if both and not outgrown else None
         both = isinstance(old, list) and isinstance(new, list)
         if not (both and len(span.parts) == len(old) == len(new)):
             return None
@@ -102,7 +105,7 @@ class _Patcher:
         for name, value in new.items():
             if name in entries:
                 previous = key, written = entries[name]
-                inner = self.changes(written, old.get(name), value)
+                inner = self.changes(written, old.get(name), value, may_grow=span.is_lines)
                 edits += [self.replacement(span, key, written, value)] if inner is None else inner
             elif name not in old or self.changes(_Span(0, 0, None), old[name], value) is None:
                 edits.append(self.addition(span, pairs[0], previous, name, value))
