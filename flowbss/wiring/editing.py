@@ -14,6 +14,7 @@ from flowbss.errors import FlowError, Place, suggest
 from flowbss.values.scores import History, Scores
 from flowbss.wiring import graph_file
 from flowbss.wiring.definition import Definition, Node, Wires, name_problem, plain
+from flowbss.wiring.swapping import assign
 from flowbss.wiring.validation import input_ports
 
 
@@ -40,7 +41,7 @@ def passes_on(ports: Ports) -> bool:
 
 
 def set_parameter(graph: Definition, key: str, value: Any, place: Place) -> None:
-    """As `Definition.set`, but on the block's own line if that is here and means the same."""
+    """As `assign`, but on the block's own line if that is here and means the same."""
     name, _, parameter = key.partition(".")
     node, block = graph.nodes.get(name, Node()), parameter.rpartition(".")[0]
     is_changed_above = any(each == parameter or each.endswith(".type") for each in node.params)
@@ -48,7 +49,7 @@ def set_parameter(graph: Definition, key: str, value: Any, place: Place) -> None
     if is_inside and not (is_changed_above or key.endswith(".type") or "$" in repr(value)):
         set_parameter(_opened(graph, name), parameter, value, place)
     else:
-        graph.set(key, value, place)
+        assign(graph, key, value, place)
 
 
 def unset(graph: Definition, key: str) -> None:

@@ -136,7 +136,7 @@ class Graph:
 
         `source` is what messages call the place where the value came from.
         """
-        return self._changed(swapping.assign, key, value, Place(source))
+        return self._changed(editing.set_parameter, key, value, Place(source))
 
     def unset(self, key: str) -> "Graph":
         """A copy in which a block's parameter, such as `ica.iterations`, has its default."""

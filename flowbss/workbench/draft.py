@@ -5,7 +5,7 @@ from pathlib import Path
 
 from flowbss.errors import Fault, FlowError, GraphError, Place
 from flowbss.wiring import graph_file
-from flowbss.wiring.definition import Definition
+from flowbss.wiring.definition import Definition, Node
 from flowbss.wiring.plan import Plan
 from flowbss.wiring.validation import examine
 
@@ -39,7 +39,13 @@ class Draft:
 
     def place_of(self, block: str) -> Place:
         """The line of this file on which a block stands, or the subgraph that holds it."""
-        return self.graph.place("blocks", block.partition(".")[0])
+        graph, place = self.graph, Place(self.graph.source)
+        for name in block.split("."):
+            place = graph.places.get(f"blocks.{name}", place)
+            if not isinstance(inner := graph.nodes.get(name, Node()).graph, Definition):
+                break
+            graph = inner
+        return place
 
 
 def has_wire(plan: Plan, wire: str) -> bool:

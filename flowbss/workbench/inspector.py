@@ -27,6 +27,8 @@ class Inspector:
     def show(self, form: Form, seconds: Mapping[str, float]) -> None:
         old, self._form = self._form, form
         if old is None or form != old:
+            if old and old.block != form.block:
+                self._pane.run_method("scrollTo", 0, 0)
             old, self._fields = Form(""), {}
             with self._pane.clear():
                 self._build(form)

@@ -5,6 +5,7 @@ from typing import Any
 from flowbss.errors import FlowError
 from flowbss.values.activity import Activity
 from flowbss.values.scores import History, figure
+from flowbss.views.plots.pictures import Picture
 from flowbss.views.previews import preview
 from flowbss.views.report import media
 from flowbss.views.report.runs import Curve
@@ -14,6 +15,7 @@ from flowbss.views.templating import render
 from flowbss.workbench.trials import Trial
 
 MOST_SECONDS, MOST_TRACKS = 60, 8
+PICTURE_INCHES = 5  # so that the lettering can be read in a narrow pane
 
 
 def wire_html(trial: Trial, wire: str) -> str:
@@ -29,9 +31,11 @@ def wire_html(trial: Trial, wire: str) -> str:
             parts["timeline"] = Timeline.of(value)
         elif isinstance(value, History) and len(value.values):
             parts["curve"] = Curve.of(value)
+        elif shown.draw:
+            (drawn := shown.draw()).set_figwidth(PICTURE_INCHES)
+            parts["picture"] = media.data_uri(Picture(drawn).png(), "image/png")
         else:
-            picture = shown.picture and media.data_uri(shown.picture, "image/png")
-            parts |= {"table": shown.table, "picture": picture}
+            parts["table"] = shown.table
         text = shown.text
     except FlowError as error:
         text = str(error)

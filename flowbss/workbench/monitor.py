@@ -30,14 +30,14 @@ class Monitor:
         with box("title"):
             self._name = ui.label().classes("wire-name")
             self._kind = ui.label().classes("time")
-            self._insert = picker("Insert a block", [], None, self._insert_block, with_input=True)
-            self._insert.classes("insert").props('placeholder="Insert a block"')
         with box("compare"):
             with box("sides") as self._sides:
                 html.button("A", title="The kept run (key A)").props("data-side=a")
                 html.button("B", title="The last run (key B)").props("data-side=b")
             self._keep = button("Keep as A", self._keep_trial, hint="To compare later runs with")
             self._drop = button("Drop A", self._drop_trial)
+            self._insert = picker("Insert a block", [], None, self._insert_block, with_input=True)
+            self._insert.classes("insert").props('placeholder="Insert block"')
         with box("heard"):
             self._views = markup("side side-a"), markup("side side-b")
             self._outcome = markup("outcome-of-run")

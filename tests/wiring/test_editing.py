@@ -176,6 +176,8 @@ def test_a_subgraph_is_rewired_once_it_is_embedded():
     assert "s.dry" in [task.name for task in edited.validate().tasks]
     assert edited.remove("s.dry") == embedded
     assert "# why" in edited.to_yaml()
+    lines, growth = changed_lines(embedded.set("s.stft.overlap", 0.5), embedded.to_yaml())
+    assert (lines[0].split()[:4], len(lines), growth) == (["+", "stft:", "{type:", "stft,"], 1, 0)
 
 
 def test_replacements_are_those_whose_wires_fit():

@@ -148,7 +148,7 @@ def _size(box: Box) -> tuple[float, float]:
         return width_of(box.name, 11) + 22, PORT_HEIGHT
     lines, kind = list(lines_of(box)), "" if box.kind == box.name else f" {box.kind}"
     widths = [width_of(box.name, 12) + width_of(kind, 10), *(width_of(line, 10) for line in lines)]
-    return max(*widths, 44) + 18, BLOCK_HEIGHT + LINE_HEIGHT * len(lines)
+    return max(*widths, 66) + 18, BLOCK_HEIGHT + LINE_HEIGHT * len(lines)
 
 
 def width_of(text: str, size: float) -> float:
