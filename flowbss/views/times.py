@@ -23,6 +23,11 @@ def moment(seconds: float, duration: float) -> str:
     return f"{hours}:{past:02}:{rest:02}" if hours else f"{minutes}:{rest:02}"
 
 
+def seconds_in(text: str) -> float:
+    """The seconds in `7.5`, `1:30` or `1:02:30`. Anything else is a ValueError."""
+    return float(sum(float(part) * 60**n for n, part in enumerate(text.split(":")[::-1])))
+
+
 def round_times(duration: float, most: int = 8) -> list[int]:
     """Where to put the ticks of a timeline, in whole seconds from 0."""
     step = next((s for s in ROUND_STEPS if duration <= most * s), int(np.ceil(duration / most)))

@@ -10,7 +10,7 @@ from flowbss.views.templating import duration
 from flowbss.wiring.graph import Graph
 from flowbss.wiring.yaml_text import value_of
 from flowbss.workbench.forms import Form, Input, Parameter
-from flowbss.workbench.widgets import box, button, filled, labelled, markup, picker
+from flowbss.workbench.widgets import TextField, box, button, filled, markup, picker
 
 if TYPE_CHECKING:
     from flowbss.workbench.page import Page
@@ -22,7 +22,7 @@ class Inspector:
     def __init__(self, page: "Page") -> None:
         self._page, self._pane = page, box("inspector")
         self._form: Form | None = None
-        self._fields: dict[str, ui.input | ui.select] = {}
+        self._fields: dict[str, TextField | ui.select] = {}
 
     def show(self, form: Form, seconds: Mapping[str, float]) -> None:
         old, self._form = self._form, form
@@ -42,10 +42,9 @@ class Inspector:
                 field.classes(add=None if written else "unwritten", remove="unwritten")
                 field.value = written
             else:
-                field.props["placeholder"] = in_effect
-                field.props["suffix"] = f"= {in_effect}" * ((written or "")[:1] == "$")
+                field.explain(in_effect, f"= {in_effect}" * ((written or "")[:1] == "$"))
                 if written != old.written.get(name):
-                    field.value = written or ""
+                    field.write(written or "")
 
     def _build(self, form: Form) -> None:
         page, block = self._page, form.block
@@ -79,7 +78,7 @@ class Inspector:
 
         def commit(text: str | None) -> None:
             assert self._form
-            text = (text or "").strip()
+            text = text or ""
             if self._form.block != block or text == self._form.written.get(name, ""):
                 return
             if text or not block:
@@ -93,10 +92,7 @@ class Inspector:
                 name, parameter.choices, None, commit, clearable=bool(block)
             )
         else:
-            self._fields[name] = field = ui.input().props("spellcheck=false")
-            labelled(field, name)
-            for event in ("blur", "keydown.enter"):
-                field.on(event, lambda: commit(field.value), args=[])
+            self._fields[name] = TextField(name, commit)
         markup("help", filled("message.html", text=parameter.help))
 
     def _input(self, given: Input, form: Form) -> None:

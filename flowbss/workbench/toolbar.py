@@ -6,10 +6,9 @@ from nicegui import html, ui
 
 from flowbss.errors import counted
 from flowbss.views.templating import duration
-from flowbss.views.times import in_words
+from flowbss.views.times import in_words, seconds_in
 from flowbss.workbench.session import Session
-from flowbss.workbench.trials import Span
-from flowbss.workbench.widgets import box, button, enable, filled, labelled, markup
+from flowbss.workbench.widgets import TextField, box, button, enable, filled, markup
 
 if TYPE_CHECKING:
     from flowbss.workbench.page import Page
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
 class Toolbar:
     def __init__(self, page: "Page") -> None:
         self._page, session = page, page.session
-        self._span: Span | None = None
         with box("bar"):
             html.span("flowbss").classes("eyebrow")
             html.h1(session.document.path.name, title=str(session.document.path.absolute()))
@@ -27,8 +25,8 @@ class Toolbar:
             self._redo = button("Redo", page.redo, hint="Ctrl+Shift+Z")
             self._save = button("Save", page.save, hint="Ctrl+S")
             with box("stretch") as stretch:
-                self._start = self._seconds("From", "Start")
-                self._duration = self._seconds("for", "Duration")
+                self._start = self._seconds("From", "start")
+                self._duration = self._seconds("for", "duration")
                 html.span(f"of {in_words(session.duration)}")
             stretch.visible = session.span is not None
             self._status = ui.label().classes("status")
@@ -37,21 +35,23 @@ class Toolbar:
             self._run = button("Run", page.run, "run main", "Ctrl+Enter")
         self._notice = markup("notice").on("click", lambda: self.tell(""), args=[])
 
-    def _seconds(self, word: str, label: str) -> ui.number:
-        html.span(word)
-        field = ui.number(min=0, suffix="s", format="%g")
-        labelled(field, label)
-        for event in ("blur", "keydown.enter"):
-            field.on(event, self._take_span, args=[])
-        return field
+    def _seconds(self, word: str, part: str) -> TextField:
+        def entered(text: str) -> None:
+            session = self._page.session
+            assert session.span
+            try:
+                span = session.span._replace(**{part: seconds_in(text)})
+            except ValueError:
+                self.tell(f"write `{text}` in seconds, or like `1:30`", alert=True)
+                return
+            if span != session.span:
+                session.span = span
+                self.tell("")
+                self._page.run()
 
-    def _take_span(self) -> None:
-        session = self._page.session
-        shown = self._span and Span(*(float(f"{seconds:g}") for seconds in self._span))
-        span = Span(self._start.value or 0, self._duration.value or session.duration)
-        if span not in (shown, self._span):
-            session.span = span
-            self._page.run()
+        html.span(word)
+        (field := TextField(part.title(), entered)).explain("", "s")
+        return field
 
     def _command_dialog(self) -> ui.dialog:
         session = self._page.session
@@ -80,8 +80,9 @@ class Toolbar:
         enable(self._save, not document.is_saved)
         self._cancel.visible = session.progress is not None
         self._run.visible = session.progress is None
-        if session.span and session.span != self._span:
-            self._start.value, self._duration.value = self._span = session.span
+        if session.span and self._page.changed("span", session.span):
+            for field, seconds in zip((self._start, self._duration), session.span, strict=True):
+                field.write(f"{seconds:g}")
 
 
 def _status(session: Session) -> str:

@@ -1,13 +1,12 @@
 """The small parts that the page's panes share."""
 
+import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from nicegui import html, ui
 
 from flowbss.views.templating import render
-
-FIELD = "dense outlined hide-bottom-space"
 
 
 def filled(template: str, **values: Any) -> str:
@@ -30,15 +29,35 @@ def button(
     return element.classes(f"action {classes}").on("click", lambda: action(), args=[])
 
 
-def labelled(field: Any, label: str) -> None:
-    field.props(FIELD).props["aria-label"] = label
+class TextField:
+    """Its text lives in the browser alone, so that no update of the page can undo a keystroke."""
+
+    def __init__(self, label: str, entered: Callable[[str], object]) -> None:
+        with box("field", "label"):
+            self._input = html.input_(spellcheck=False, autocomplete="off", **{"aria-label": label})
+            self._suffix = ui.label()
+        typed = "event => emit(event.target.value)"
+        self._input.on("change", self._changed, js_handler=typed)
+        self._entered, self._text = entered, ""
+
+    def _changed(self, event: Any) -> None:
+        self._text = event.args.strip()
+        self._entered(self._text)
+
+    def write(self, text: str) -> None:
+        if text != self._text:
+            self._text = text
+            self._input.client.run_javascript(f"fillField({self._input.id}, {json.dumps(text)})")
+
+    def explain(self, placeholder: str, suffix: str) -> None:
+        self._input.props["placeholder"], self._suffix.text = placeholder, suffix
 
 
 def picker(
     label: str, options: Sequence[str], value: Any, chosen: Callable[[Any], object], **kind: Any
 ) -> ui.select:
     select = ui.select(list(options), value=value, on_change=lambda e: chosen(e.value), **kind)
-    labelled(select.props("options-dense"), label)
+    select.props("dense outlined options-dense hide-bottom-space").props["aria-label"] = label
     return select
 
 

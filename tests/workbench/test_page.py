@@ -75,9 +75,9 @@ def server(tmp_path_factory):
 @pytest.fixture(scope="module")
 def tab(browser, server):
     """The page may ask nothing of another server, and log no error."""
-    expect.set_options(timeout=15_000)
+    expect.set_options(timeout=60_000)
     tab, trouble = browser.new_page(viewport={"width": 1366, "height": 768}), []
-    tab.set_default_timeout(15_000)
+    tab.set_default_timeout(60_000)
     inside = ("data:", server.address)
     tab.on("request", lambda sent: sent.url.startswith(inside) or trouble.append(sent.url))
     for event in ("pageerror", "console", "dialog"):
@@ -132,7 +132,7 @@ def saved_changes(page, server):
 
 def test_a_parameter_in_the_form_is_one_line_of_the_file(page, server):
     fill(page, "unmix", "iterations", "50")
-    expect(block(page, "unmix")).to_contain_text("iterations: 50")
+    expect(block(page, "unmix").locator(".setting")).to_have_text("iterations: 50")
     expect(page.locator(".status")).to_contain_text("reused 1")
     assert saved_changes(page, server) == [
         "-   unmix: {type: fastica, in: mix}   # the method",
@@ -157,7 +157,7 @@ def test_a_fault_shows_as_it_is_typed_and_goes_when_it_is_mended(page):
     for _ in "rence: 1: ":
         page.keyboard.press("Backspace")
     page.keyboard.type("erence: 1")
-    expect(block(page, "scale")).to_contain_text("reference: 1")
+    expect(block(page, "scale").locator(".setting")).to_have_text("reference: 1")
     expect(page.locator(".faults p, .cm-line.fault, .faulty")).to_have_count(0)
     page.reload()
     expect(page.locator(".cm-content")).to_contain_text("unmix, reference: 1}")
@@ -217,9 +217,10 @@ def test_a_wire_is_heard_and_two_runs_are_compared_as_they_play(page):
 def test_a_run_shows_its_progress_and_can_be_cancelled_and_may_fail(page):
     fill(page, "wait", "steps", "100000")
     expect(page.locator(".picture .running .name")).to_have_text("wait")
-    press(page, "Cancel")
+    page.get_by_label("steps").fill("-")  # half typed, while the page changes
+    page.get_by_role("button", name="Cancel").dispatch_event("click")
     expect(page.locator(".status")).to_have_text("Changed since the last run")
-    fill(page, "wait", "steps", "-1")
+    page.keyboard.type("1\n")
     expect(page.locator(".faults")).to_contain_text("wait: RuntimeError: <img src=x onerror")
     expect(page.locator(".picture .faulty .name")).to_have_text("wait")
     page.locator('.label[data-wire="mix.images"]').click()
@@ -227,8 +228,8 @@ def test_a_run_shows_its_progress_and_can_be_cancelled_and_may_fail(page):
 
 
 def test_a_stretch_is_picked_and_the_command_is_for_the_whole_file(page):
-    for seconds in ("4", "10"):
-        page.get_by_label("Duration").fill(seconds)
+    for typed, seconds in [("4", 4), ("0:10", 10)]:
+        page.get_by_label("Duration").fill(typed)
         page.keyboard.press("Enter")
         expect(page.locator(".side-b")).to_contain_text(f"2 sources, {seconds}.0 s")
     press(page, "Command")

@@ -18,6 +18,11 @@ function markGraph(given = marks) {
   }
 }
 
+function fillField(id, text) {
+  const input = getHtmlElement(id);
+  if (input) input.value = text;
+}
+
 // The track that is playing goes on in `side`, from the same moment.
 function carryOn(side) {
   if (!current || current.paused) return;
@@ -64,7 +69,7 @@ addEventListener("keydown", (event) => {
     event.preventDefault();
     event.stopPropagation();
     // What is typed in a field counts first.
-    if (inField) event.target.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter", bubbles: true }));
+    if (inField) event.target.dispatchEvent(new Event("change"));
     emitEvent("shortcut", action);
   } else if (["a", "b"].includes(key) && !inField && !event.target.isContentEditable) {
     showSide(key);
