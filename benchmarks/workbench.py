@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 from playwright.sync_api import Page, sync_playwright
 
-TRIES = 10
+ITERATIONS = (1, 2, 3, 4, 5, 7, 8, 9, 10, 11)  # around the 6 that it has
 LATE_BLOCK = ("separate", "separate.chorus", "separate.chorus.refine")  # and the way to it
 SOUND = "document.querySelector('.side-b audio')"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -36,8 +36,9 @@ def seconds_until(page: Page, key: str, condition: str) -> float:
 def new_sounds(page: Page) -> Iterator[float]:
     for name in LATE_BLOCK:
         page.locator(f'.picture [data-block="{name}"]').dblclick()
-    for attempt in range(TRIES):
-        page.get_by_label("filter_ms").fill(str(1000 - 50 * attempt))
+    page.locator(".inspector h2", has_text=LATE_BLOCK[-1]).wait_for()
+    for iterations in ITERATIONS:
+        page.get_by_label("iterations").fill(str(iterations))
         page.evaluate(f"void (window.old = {SOUND})")
         yield seconds_until(page, "Enter", f"{SOUND} !== old && {SOUND}.readyState > 2")
 
@@ -48,7 +49,7 @@ def faults(page: Page) -> Iterator[float]:
     for key in ("End", "ArrowLeft"):
         page.keyboard.press(key)
     shown = "['.faults p', '.cm-line.fault', '.faulty'].every((s) => document.querySelector(s))"
-    for _ in range(TRIES):
+    for _ in ITERATIONS:
         yield seconds_until(page, "x", shown)
         page.keyboard.press("Backspace")
         page.locator(".faults p").wait_for(state="detached")

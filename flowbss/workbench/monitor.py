@@ -37,7 +37,7 @@ class Monitor:
             self._keep = button("Keep as A", self._keep_trial, hint="To compare later runs with")
             self._drop = button("Drop A", self._drop_trial)
             self._insert = picker("Insert a block", [], None, self._insert_block, with_input=True)
-            self._insert.classes("insert").props('placeholder="Insert block"')
+            self._insert.classes("insert").props("placeholder=Insert")
         with box("heard"):
             self._views = markup("side side-a"), markup("side side-b")
             self._outcome = markup("outcome-of-run")
