@@ -21,10 +21,11 @@ ECHO = 0.75  # of the power, from frame to frame: a reverberation time of 0.8 s
 LARGEST = 3  # of a and b, also times s. With more, the voice's trace in `removed` would explain it
 NOISIEST = 2  # times a band's quietest frames. With more, bleed would pass for noise, and stay
 SURPRISE = 10  # times the mean: bleed seldom reaches this
-EVIDENCE = 0.045  # of a talker: the log of the power beyond surprise, averaged over the bands
+EVIDENCE = 0.04  # of a talker: the log of the power beyond surprise, averaged over the bands
 LEAD, HOLD = 10, 14  # frames kept before and after a sound, for its soft start and its end
 ROUNDS, STEPS = 3, 4
-FEW_FRAMES = 30
+FEW_FRAMES = 60
+WITHOUT_PAUSES = 0.3, 0  # a and b, where there are too few frames to fit them
 
 
 class Leftover(NamedTuple):
@@ -45,9 +46,10 @@ def leftover_in(track: Array, removed: Array, live: Array) -> Leftover:
     limits = weights * np.array([LARGEST, LARGEST, NOISIEST], weights.dtype)
     for _ in range(ROUNDS):
         silent = np.flatnonzero(live & ~_explained(track, weights, terms).sounding)
-        if len(silent) >= FEW_FRAMES:
-            some = silent[::2]
-            weights = _fitted(weights, limits, terms[..., some], track[:, None, some])
+        if len(silent) < FEW_FRAMES:
+            weights[..., :2] = WITHOUT_PAUSES
+            break
+        weights = _fitted(weights, limits, terms[..., silent[::2]], track[:, None, silent[::2]])
     return _explained(track, weights, terms)
 
 
