@@ -1,6 +1,7 @@
 """What the method `online` and the block `synchronise` achieve, and what they cost.
 
     python benchmarks/live.py [speed] [memory] [move] [sync] [--scenes FOLDER]
+    python benchmarks/live.py --sync-minutes 10
     python benchmarks/live.py --speech FOLDER --rooms FILE.npz...
 
 With no name, all four run, on the shipped voices in a simulated room. `--scenes` scores `online`
@@ -142,23 +143,39 @@ def follow(trials: Iterable[list[Array]]) -> None:
     print(f"the worst is {short.max():.1f} dB short; {swaps} swapped outputs")
 
 
-def sync() -> None:
-    """Two files of 60 s from recorders 1 m apart. The second is 3 s late and 80 ppm fast."""
-    parts = images(voices(2, 63).data, spacing=1)
-    mixture, shared = parts.sum(axis=0), slice(3 * RATE, 60 * RATE)
-    late = soxr.resample(mixture[1, 3 * RATE :], RATE, RATE * (1 + 80e-6), "VHQ")[: 60 * RATE]
-    files = [Signal(mixture[0, : 60 * RATE], RATE), Signal(late, RATE)]
-    with warnings.catch_warnings(action="ignore"):
-        joined, clocks = Synchronise().all_outputs(files).values()
-    print(clocks)
-    for name, recording in {
-        "one clock": mixture[:, shared],
-        "synchronised": joined.data,
-        "offset removed, drift left": np.array([mixture[0, shared], late[: 57 * RATE]]),
+def sync(seconds: int = 60) -> None:
+    """Two files from recorders 1 m apart. The second is 3 s late and 80 ppm fast, and may slip."""
+    parts = images(voices(2, seconds).data, spacing=1)
+    mixture, middle = parts.sum(axis=0), (seconds - 3) * RATE // 2
+    truth, (first, late) = parts[:, 0], mixture[:, 3 * RATE :]
+
+    def show(name: str, recording: Array, start: int = 3 * RATE) -> None:
+        found, shared = flowbss.separate(recording, RATE), truth[:, start:]
+        spans = [(t, t + 55) for t in range(0, seconds - 59, 60)]
+        gain = np.mean([sdr_gain(found, shared, recording, *span) for span in spans])
+        print(f"{name}: {gain:.1f} dB SDR gain", flush=True)
+
+    def fast(samples: Array, ppm: float) -> Array:
+        return np.asarray(soxr.resample(samples, RATE, RATE * (1 + ppm * 1e-6), "VHQ"))
+
+    steady = fast(late, 80)
+    half = round(middle * (1 + 80e-6))
+    if seconds == 60:
+        show("one clock", np.array([first, late]))
+        show("offset removed, drift left", np.array([first, steady[: len(first)]]))
+    for name, other in {
+        "steady": steady,
+        "512 samples lost half way": np.delete(steady, middle + np.arange(512)),
+        "512 samples lost five times": np.delete(
+            steady, (np.arange(1, 6)[:, None] * middle // 3 + np.arange(512)).ravel()
+        ),
+        "-40 ppm from half way": np.r_[steady[:half], fast(late[middle:], -40)],
     }.items():
-        found = flowbss.separate(recording, RATE)
-        gain = sdr_gain(found, parts[:, 0, shared], recording, 0, 56)
-        print(f"{name}: {gain:.1f} dB SDR gain")
+        files = [Signal(mixture[0], RATE), Signal(other, RATE)]
+        with warnings.catch_warnings(record=True, action="always") as said:
+            joined, clocks = Synchronise().all_outputs(files).values()
+        show(name, joined.data, round(clocks["cut_start_s"][0] * RATE))
+        print(*(f"  {warning.message}" for warning in said), sep="\n")
 
 
 def scenes(folder: Path) -> None:
@@ -179,11 +196,15 @@ def main() -> None:
     parser.add_argument("--scenes", type=Path)
     parser.add_argument("--speech", type=Path)
     parser.add_argument("--rooms", type=Path, nargs="+")
+    parser.add_argument("--sync-minutes", type=int, help="run `sync` alone, on files this long")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(known):
         parser.error(f"there is no part {unknown.pop()}")
     if bool(arguments.speech) != bool(arguments.rooms):
         parser.error("--speech and --rooms go together")
+    if arguments.sync_minutes:
+        sync(60 * arguments.sync_minutes)
+        return
     if arguments.speech:
         real_moves(arguments.speech, arguments.rooms)
     if arguments.scenes:

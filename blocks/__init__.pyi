@@ -56,6 +56,8 @@ from flowbss.blocks.preprocessing.channels import SelectChannels as SelectChanne
 from flowbss.blocks.preprocessing.channels import Stack as Stack
 from flowbss.blocks.preprocessing.filter import Filter as Filter
 from flowbss.blocks.preprocessing.gain import Gain as Gain
+from flowbss.blocks.preprocessing.line_up import LineUp as LineUp
+from flowbss.blocks.preprocessing.line_up import RestoreTiming as RestoreTiming
 from flowbss.blocks.preprocessing.prepare import Prepare as Prepare
 from flowbss.blocks.preprocessing.prepare_close import PrepareClose as PrepareClose
 from flowbss.blocks.preprocessing.resample import Resample as Resample

@@ -1,18 +1,19 @@
 """Recorders that were started by hand, each with a clock of its own."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, repeat
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
-from flowbss.errors import FlowError
+from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
-from flowbss.numerics.clocks import Clock, refined_clock, rough_clock
+from flowbss.numerics.clocks import Break, Clock, refined_clock, rough_clock
 from flowbss.numerics.memory import require_memory
-from flowbss.values.piecewise import PIECE, Held, Piecewise, Shape, Stacked
+from flowbss.numerics.slips import followed_clock
+from flowbss.values.piecewise import Held, Piecewise
+from flowbss.values.retiming import Mended, Retimed, resampled
 from flowbss.values.scores import Scores
 from flowbss.values.signals import Signal
 
@@ -33,8 +34,9 @@ class Synchronised(NamedTuple):
 class Synchronise(Block):
     """Join the recordings of separate recorders, removing their start offsets and clock drifts.
 
-    Offsets may reach 30 s and drifts 200 ppm. The result has the first recording's rate and clock,
-    and is the stretch that all of them cover; a warning and `clocks` say what that leaves out.
+    Offsets may reach 30 s and drifts 200 ppm. Lost samples and changes of drift are followed, and
+    each is named in a warning. The result has the first recording's rate and clock, and is the
+    stretch that all of them cover; a warning and `clocks` say what that leaves out.
     """
 
     def run(self, recordings: list[Signal], context: Context) -> Synchronised:
@@ -50,7 +52,7 @@ class Clocks(Scores):
 
     @classmethod
     def of(cls, clocks: Sequence[Clock], labels: Sequence[str], **more: Array) -> "Clocks":
-        offsets, drifts = np.transpose(clocks)
+        offsets, drifts = np.transpose([(clock.offset, clock.drift) for clock in clocks])
         figures = {"offset_ms": 1e3 * offsets, "drift_ppm": 1e6 * drifts, **more}
         return cls(figures, {"recording": labels})
 
@@ -85,13 +87,13 @@ def synchronised(
         context.warn(f"left out what not every recording covers: {', '.join(cuts)}")
 
     parts = [Retimed(r, c, begin, length, rate) for r, c in zip(recordings, clocks, strict=True)]
-    return Stacked(parts), Clocks.of(clocks, labels, cut_start_s=before, cut_end_s=after)
+    return Mended(parts), Clocks.of(clocks, labels, cut_start_s=before, cut_end_s=after)
 
 
 def find_clocks(
-    recordings: Sequence[Piecewise], labels: Sequence[str], context: Context
+    recordings: Sequence[Piecewise], labels: Sequence[str], context: Context, start: float = 0
 ) -> list[Clock]:
-    """Each recording's clock, against the first's."""
+    """Each recording's clock, against the first's. They begin `start` seconds into their files."""
     if len(recordings) < 2:
         raise FlowError("needs two recordings or more, one from each recorder")
     shapes = [recording.shape for recording in recordings]
@@ -113,13 +115,30 @@ def find_clocks(
             )
         for _ in range(2):  # drift also blurs each frame, until most of it has been removed
             clock, sureness = refined_clock(first, other, rate, clock)
-        if sureness < SURE:
+        clock = followed_clock(first, other, rate, clock)
+        for found in clock.breaks:
+            pair = (labels[0], label), (shapes[0].rate, shapes[n + 1].rate)
+            context.warn(_described(found, clock, *pair, start))
+        if sureness < SURE and not clock.breaks:
             context.warn(
-                f"the drift of {label} is doubtful: it may be over 200 ppm or unsteady, or the "
+                f"the drift of {label} is doubtful: it may be over 200 ppm, or the "
                 "recorders may have moved or share little sound"
             )
         clocks.append(clock)
     return clocks
+
+
+def _described(
+    found: Break, clock: Clock, labels: Sequence[str], rates: Sequence[float], start: float
+) -> str:
+    """A recorder that is suddenly ahead is taken to show a loss in the first."""
+    times = start + found.time, start + clock.own_time(found.time)
+    n = int(found.jump <= 0)
+    when = f"at {times[n]:.2f} s ({times[1 - n]:.2f} s of {labels[1 - n]})"
+    what = f"changed its drift to {1e6 * found.drift:z.1f} ppm"
+    if lost := abs(found.jump):
+        what = f"lost {counted(round(lost * rates[n]), 'sample')} ({1e3 * lost:.1f} ms)"
+    return f"{labels[n]} {what} {when}, which was allowed for"
 
 
 def _listening_copy(recording: Piecewise, label: str, rate: int) -> Array:
@@ -129,57 +148,5 @@ def _listening_copy(recording: Piecewise, label: str, rate: int) -> Array:
     if variances[row] <= 1e-10 * powers[row]:
         raise FlowError(f"{label} is silent: check that it is the right file")
     pieces = ((piece[row : row + 1] - means[row]) / peaks[row] for piece in recording.pieces())
-    resampled = _resampled(pieces, 1, recording.shape.rate, rate)
-    return np.concatenate([piece[0].astype(np.float32) for piece in resampled])
-
-
-class Shifted(Piecewise):
-    """Another from its sample `first` on, resampled by `rates`, and silent where it is missing."""
-
-    def __init__(
-        self, origin: Piecewise, first: int, rates: tuple[float, float], length: int, rate: float
-    ) -> None:
-        self.shape = Shape(origin.shape.channels, length, rate)
-        self._origin, self._first, self._rates = origin, first, rates
-
-    def pieces(self) -> Iterator[Array]:
-        channels, left, stop = self.shape.channels, self.shape.length, self._origin.shape.length
-        silence = np.zeros((channels, PIECE))
-        starts = range(max(self._first, 0), stop, PIECE)
-        pieces: Iterable[Array] = chain(
-            (silence[:, :-start] for start in range(self._first, 0, PIECE)),
-            self._origin.stretches((start, min(start + PIECE, stop)) for start in starts),
-        )
-        if self._rates[0] != self._rates[1]:
-            pieces = _resampled(pieces, channels, *self._rates)
-        for piece in chain(pieces, repeat(silence)):
-            if kept := min(piece.shape[1], left):
-                yield piece[:, :kept]
-            if not (left := left - kept):
-                return
-
-
-class Retimed(Shifted):
-    """`length` samples of a recording at the first's `rate`, from the first's moment `begin`."""
-
-    def __init__(
-        self, origin: Piecewise, clock: Clock, begin: float, length: int, rate: float
-    ) -> None:
-        own = origin.shape.rate
-        first = round(clock.own_time(begin) * own)
-        super().__init__(origin, first, (own * (1 + clock.drift), rate), length, rate)
-
-    def on_own_clock(self, signal: Piecewise) -> Piecewise:
-        """A signal on this clock, at the moments of the recording's own samples."""
-        (true_rate, rate), own = self._rates, self._origin.shape
-        resampled = Shifted(signal, 0, (rate, true_rate), own.length - self._first, own.rate)
-        return Shifted(resampled, -self._first, (1, 1), own.length, own.rate)
-
-
-def _resampled(pieces: Iterable[Array], channels: int, rate: float, to: float) -> Iterator[Array]:
-    import soxr
-
-    stream = soxr.ResampleStream(rate, to, channels, dtype="float64", quality="VHQ")
-    for piece in pieces:
-        yield stream.resample_chunk(np.ascontiguousarray(piece.T, np.float64)).T
-    yield stream.resample_chunk(np.empty((0, channels)), last=True).T
+    copy = resampled(pieces, 1, recording.shape.rate, rate)
+    return np.concatenate([piece[0].astype(np.float32) for piece in copy])

@@ -6,7 +6,8 @@ which each bin's phase difference holds stillest over time, whatever that differ
 talker agrees on that, from any place.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,26 +21,55 @@ TRAVEL = 0.025  # seconds by which talkers' delays may differ: 8 m
 NEAR = 0.1  # seconds of offset that a separator takes for the travel of sound
 PROBES = 48  # seconds of the first recording that are looked for in the other
 SEGMENTS = 512
+GLANCING_RATE = 2000
 
 
-class Clock(NamedTuple):
-    """A recorder that began `offset` seconds late, and takes `drift` more samples than it says."""
+class Break(NamedTuple):
+    """At `time` in the first recording, a clock gained `jump` seconds or took on a new `drift`."""
+
+    time: float
+    jump: float = 0
+    drift: float = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Clock:
+    """A recorder that began `offset` seconds late, and took `drift` more samples than it says.
+
+    At `times` of the first recording, it is `slips` seconds ahead of where that would put it, and
+    between them the slip is linear. Its own time stands still where it has lost samples.
+    """
 
     offset: float = 0
     drift: float = 0
+    times: Array = field(default_factory=lambda: np.zeros(1))
+    slips: Array = field(default_factory=lambda: np.zeros(1))
+    breaks: tuple[Break, ...] = ()
 
-    def own_time(self, time: float) -> float:
-        """Where a moment of the first recording lies in this one, in seconds."""
+    def steady_time(self, time: Any) -> Any:
+        """Where moments of the first recording would lie in this one if it never slipped."""
         return (time - self.offset) * (1 + self.drift)
+
+    def own_time(self, time: Any) -> Any:
+        """Where moments of the first recording lie in this one, in seconds."""
+        return self.steady_time(time) + np.interp(time, self.times, self.slips)
 
     def end(self, duration: float) -> float:
         """The moment of the first recording at which this one, of `duration` seconds, ends."""
-        return self.offset + duration / (1 + self.drift)
+        slip = float(np.interp(duration, self.own_time(self.times), self.slips))
+        return self.offset + (duration - slip) / (1 + self.drift)
+
+    def jumped(self, time: float, jump: float) -> "Clock":
+        """With `jump` seconds more from `time` on. A loss takes as long as what was lost."""
+        ends = time + np.array([0, max(-jump / (1 + self.drift), 1e-9)])
+        times = np.union1d(self.times, ends)
+        slips = np.interp(times, self.times, self.slips) + np.interp(times, ends, [0, jump])
+        return replace(self, times=times, slips=slips)
 
 
 def rough_clock(first: Array, other: Array, rate: int) -> Clock | None:
     """The line that most probes of `first` agree on, or None if too few do. Both are (samples,)."""
-    times, delays = _delays(_whitened(first), _whitened(other), rate)
+    times, delays = _delays(whitened(first), whitened(other), rate)
     if not len(times):
         return None
     steps = int(2 * MAX_DRIFT * np.ptp(times) / TRAVEL)
@@ -53,7 +83,7 @@ def rough_clock(first: Array, other: Array, rate: int) -> Clock | None:
     return Clock(float(np.median(offsets[line, agreeing])), float(drifts[line]))
 
 
-def _whitened(samples: Array) -> Array:
+def whitened(samples: Array) -> Array:
     """Every moment and band at one level, so that no loud vowel or hum decides the match."""
     framing = Framing(256, 128, "sqrt_hann")
     phases = _phases(framing.analyse(samples[None], np.float32))
@@ -67,20 +97,32 @@ def _phases(spectra: Array) -> Array:
 
 def _delays(first: Array, other: Array, rate: int) -> tuple[Array, Array]:
     """Moments of `first`, and how much earlier each is best matched in `other`, in seconds."""
-    from scipy import fft
-
     shared = min(len(first), len(other) + int(MAX_OFFSET * rate))
     found = []
     for start in np.linspace(0, shared - rate, min(shared // rate, PROBES)).astype(int):
         reach = int(MAX_OFFSET * rate + MAX_DRIFT * start)
-        earliest = max(start - reach, 0)
-        probe, stretch = first[start : start + rate], other[earliest : start + rate + reach]
-        if probe.any() and stretch.any():
-            size = fft.next_fast_len(len(stretch) + rate, real=True)
-            match = fft.irfft(fft.rfft(stretch, size) * fft.rfft(probe, size).conj(), size)
-            found.append((start, start - earliest - np.abs(match[: len(stretch)]).argmax()))
+        if (place := place_of(first[start : start + rate], other, start, reach)) is not None:
+            found.append((start, start - place))
     times, delays = np.reshape(found, (-1, 2)).T / rate
     return times, delays
+
+
+def place_of(probe: Array, samples: Array, near: int, reach: int) -> int | None:
+    """Where `probe` best matches `samples`, within `reach` of `near`. None if either is silent."""
+    earliest = max(near - reach, 0)
+    stretch = samples[earliest : max(near + len(probe) + reach, 0)]
+    if not (probe.any() and stretch.any()):
+        return None
+    return earliest + int(np.abs(correlation(probe, np.pad(stretch, (0, len(probe))))).argmax())
+
+
+def correlation(probe: Array, around: Array) -> Array:
+    """Of `probe` with each stretch of `around` that is as long."""
+    from scipy import fft
+
+    size = fft.next_fast_len(len(around), real=True)
+    match = fft.irfft(fft.rfft(around, size) * fft.rfft(probe, size).conj(), size)
+    return np.asarray(match[: len(around) - len(probe) + 1])
 
 
 def refined_clock(first: Array, other: Array, rate: int, clock: Clock) -> tuple[Clock, float]:
@@ -136,10 +178,22 @@ def _peak(grid: Array, values: Array) -> float:
     return float(grid[top] + shift * (grid[1] - grid[0]))
 
 
-def plain_offset(first: Array, other: Array, rate: int) -> float:
-    """How many seconds later `other` began, if that is plainly more than `NEAR`, or else 0."""
-    size = 1 << (len(first) + len(other)).bit_length()
-    one, two = (np.fft.rfft(_whitened(samples), size) for samples in (first, other))
-    match, lags = np.abs(np.fft.irfft(one * two.conj())), np.fft.fftfreq(size) * size / rate
-    near = match[np.abs(lags) <= NEAR].max()
+def plain_offset(first: Array, other: Array, least: float, most: float) -> float:
+    """How many seconds later `other` began, if that is plainly from `least` to `most`, or else 0.
+
+    Each is a `glance`.
+    """
+    reach = round(most * GLANCING_RATE)
+    after = max(len(other) - len(first), 0) + reach
+    match = np.abs(correlation(other, np.pad(first, (reach, after))))[: 2 * reach + 1]
+    lags = np.arange(-reach, reach + 1) / GLANCING_RATE
+    near = match[np.abs(lags) <= least].max()
     return float(lags[match.argmax()]) if match.max() > 3 * near else 0
+
+
+def glance(samples: Array, rate: float) -> Array:
+    """`samples` (samples,) at `GLANCING_RATE` and whitened: enough to find an offset by."""
+    import soxr
+
+    centred = samples - samples.mean()
+    return whitened(soxr.resample(centred / (np.ptp(samples) or 1), rate, GLANCING_RATE))

@@ -7,12 +7,10 @@ from flowbss.blocks.preprocessing.synchronise import LOWEST_RATE, SHORTEST, sync
 from flowbss.blocks.sources.read_audio import ReadAudio
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
-from flowbss.numerics.clocks import MAX_OFFSET, plain_offset
+from flowbss.numerics.clocks import MAX_OFFSET, NEAR, glance, plain_offset
 from flowbss.recording.options import FileOptions
 from flowbss.values.piecewise import Piecewise
 from flowbss.values.scores import Scores
-
-GLANCING_RATE = 2000
 
 
 def open_recorders(
@@ -33,7 +31,7 @@ def require_together(recordings: Sequence[Piecewise], labels: Sequence[str]) -> 
         return
     first = _opening(recordings[0])
     for recording, label in zip(recordings[1:], labels[1:], strict=True):
-        if offset := plain_offset(first, _opening(recording), GLANCING_RATE):
+        if offset := plain_offset(first, _opening(recording), NEAR, 2 * MAX_OFFSET):
             raise FlowError(
                 f"{label} starts {abs(offset):.2f} s {'after' if offset > 0 else 'before'} "
                 f"{labels[0]}: line them up, or use `flowbss separate --sync`"
@@ -41,10 +39,6 @@ def require_together(recordings: Sequence[Piecewise], labels: Sequence[str]) -> 
 
 
 def _opening(recording: Piecewise) -> Array:
-    import soxr
-
     shape = recording.shape
     samples = next(recording.stretches([(0, min(shape.length, int(2 * MAX_OFFSET * shape.rate)))]))
-    loudest = samples[samples.std(axis=1).argmax()]
-    resampled: Array = soxr.resample(loudest / (loudest.std() or 1), shape.rate, GLANCING_RATE)
-    return resampled
+    return glance(samples[samples.std(axis=1).argmax()], shape.rate)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from flowbss.authoring.context import Run
-from flowbss.blocks.preprocessing.synchronise import Clocks, Retimed, find_clocks
+from flowbss.blocks.preprocessing.synchronise import Clocks, find_clocks
 from flowbss.blocks.sinks.write_audio import FLOATS, Target, WriteAudio, writable, write_files
 from flowbss.blocks.sources.read_audio import open_input
 from flowbss.errors import FlowError, counted
@@ -23,6 +23,7 @@ from flowbss.numerics.clocks import Clock
 from flowbss.recording.options import FileOptions
 from flowbss.recording.recorders import require_together
 from flowbss.values.piecewise import Picked, Piecewise, Shape, Stacked
+from flowbss.values.retiming import Mended, Retimed
 
 KEPT_CONTAINERS = ("WAV", "WAVEX", "RF64", "AIFF", "FLAC")
 
@@ -40,7 +41,9 @@ class Tracks:
             if not sync:
                 require_together(files, paths)
         with run.step("sync") as context:
-            clocks = find_clocks(files, paths, context) if sync else [Clock()] * len(files)
+            clocks = [Clock()] * len(files)
+            if sync:
+                clocks = find_clocks(files, paths, context, span.start)
         self.clocks = Clocks.of(clocks, paths) if sync else None
 
         rate, begin = max(file.shape.rate for file in files), min(c.offset for c in clocks)
@@ -49,7 +52,7 @@ class Tracks:
         parts = [Retimed(f, c, begin, length, rate) for f, c in zip(files, clocks, strict=True)]
         channels = [(n, row) for n, file in enumerate(files) for row in range(file.shape.channels)]
         rows = options.rows(len(channels))
-        self.recording = Picked(Stacked(parts), rows)
+        self.recording = Picked(Mended(parts), rows)
         self._files, self._parts, self._channels = files, parts, [channels[row] for row in rows]
         names = [target.path for target in self._targets().values()]
         run.staging.require_made_from(paths, names)

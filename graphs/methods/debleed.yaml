@@ -7,13 +7,15 @@ params:
   iterations: 30
 inputs: {mixture: Signal}
 blocks:
-  ready: {type: prepare, in: mixture}
+  lined: {type: line_up, in: mixture}
+  ready: {type: prepare, in: lined}
   clean:
     graph: own_voices
-    in: {ready: ready, microphones: mixture}
+    in: {ready: ready, microphones: lined}
     strength: $strength
     sources: $sources
     fft_size: $fft_size
     iterations: $iterations
+  timed: {type: restore_timing, in: [clean, lined.delays]}
 # An output called `tracks` has `flowbss separate` write a file like each input file.
-outputs: {sources: clean, tracks: clean}
+outputs: {sources: timed, tracks: timed}

@@ -1,4 +1,5 @@
 import json
+import re
 import struct
 from functools import cache
 from pathlib import Path
@@ -92,6 +93,29 @@ def test_tracks_of_separate_recorders_come_back_whole_and_on_their_own_clocks(cl
         assert (len(cleaned), same) == (len(raw), rate)
         assert snr(cleaned, voice) > snr(raw, voice) + 8
     np.testing.assert_array_equal(*read_files("m0.wav", "out/m0.wav")[:, :36_000])
+
+
+@pytest.mark.parametrize("loser", [0, 1])
+def test_a_track_that_lost_samples_is_cleaned_on_both_sides_of_the_loss(cli, loser):
+    mixture, own = (list(tracks) for tracks in interview())
+    for tracks in (mixture, own):
+        tracks[loser] = np.delete(tracks[loser], 24_000 + np.arange(256))
+    files = write_tracks(*mixture)
+    outcome = cli("separate", *files, "--method", "debleed", "--sync", "--start", 0.5, "-o", "out")
+    assert re.search(rf"m{loser}.wav lost 256 samples \(32.0 ms\) at (2.9|3.0)", outcome.err)
+    for file, raw, voice in zip(files, mixture, own, strict=True):
+        assert snr(sf.read(f"out/{file}")[0], voice[4000:]) > snr(raw, voice) + 8
+
+
+def test_tracks_that_are_a_little_out_of_step_are_cleaned_as_well_and_keep_their_timing():
+    mixture, own = (
+        np.array([x[0, 640:-640], x[1, 1280:], x[2, :-1280]]) for x in interview()
+    )  # by 80 ms
+    cleaned = flowbss.separate(mixture, 8000, method="debleed")
+    in_step = flowbss.separate(interview()[0], 8000, method="debleed")
+    shared = np.s_[:, 2000:-2000]  # at the ends, a track has bleed from before the others began
+    assert np.all(snr(cleaned[shared], own[shared]) > snr(in_step, interview()[1]) - 3)
+    np.testing.assert_array_equal(cleaned[0, 2000:36_000], mixture[0, 2000:36_000])
 
 
 def test_tracks_may_differ_in_length_and_one_that_clips_turns_nothing_down(cli):

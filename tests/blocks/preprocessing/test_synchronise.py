@@ -1,4 +1,5 @@
 import json
+import re
 from functools import cache
 
 import numpy as np
@@ -9,6 +10,8 @@ import soxr
 import flowbss
 from flowbss import FlowError, FlowWarning, Signal
 from flowbss.blocks import BssEval, DemoSpeech, DiffuseRoom, Synchronise
+from flowbss.numerics.interpolation_kernels import interpolated
+from helpers import snr
 
 RATE = 8000
 VOICES = DemoSpeech(count=4, rate=RATE)().data[:, : 9 * RATE]
@@ -97,3 +100,86 @@ def test_separate_with_sync_comes_near_the_synchronous_result(cli):
     truth = Signal(images()[:, 0, shared], RATE)
     ideal, ours = (BssEval()(Signal(x, RATE), truth).means["sdr"] for x in (synchronous, found))
     assert ours > ideal - 2 > 12
+
+
+def hiss(seconds):
+    """Without the top of the band, which resampling does not keep."""
+    return soxr.resample(np.random.default_rng(0).standard_normal(seconds * 7000), 7000, RATE)
+
+
+def without(signal, *losses):
+    """`signal` less some (seconds, samples)."""
+    gone = np.concatenate([round(time * RATE) + np.arange(count) for time, count in losses])
+    return Signal(np.delete(signal.data, gone, axis=1), RATE)
+
+
+def followed(first, other):
+    """The joined samples, and each break's recording, size and time."""
+    with pytest.warns(FlowWarning) as said:
+        joined = Synchronise()([first, other]).data
+    pattern = r"recording (\d) (?:lost|changed its drift to) (\S+) .*?at (\S+) s"
+    breaks = re.findall(pattern, "\n".join(str(warning.message) for warning in said))
+    return joined, np.array(breaks, float).reshape(-1, 3)
+
+
+@cache
+def separated(turns):
+    first, other = images(turns).sum(axis=0)
+    joined, breaks = followed(recorded(first), recorded(other, 1, 80))
+    assert not len(breaks)  # in turn, a change of talker is no slip
+    return sdr_of(joined, turns)
+
+
+def sdr_of(joined, turns):
+    truth = images(turns)[:, 0]
+    start = np.argmax(np.correlate(truth.sum(axis=0)[: 2 * RATE], joined[0, :2000]))
+    found = flowbss.separate(joined, RATE, method="fast")[:, : 16 * RATE]
+    return BssEval()(Signal(found, RATE), Signal(truth[:, start:][:, : 16 * RATE], RATE)).means[
+        "sdr"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("turns", "losses"),
+    [(False, [(8, 256)]), (False, [(8, 1)]), (False, [(5, 64), (12, 128)]), (True, [(4, 256)])],
+)
+def test_lost_samples_are_named_and_cost_little(turns, losses):
+    first, other = images(turns).sum(axis=0)
+    joined, breaks = followed(recorded(first), without(recorded(other, 1, 80), *losses))
+    assert breaks == pytest.approx(np.array([(1, count, time) for time, count in losses]), abs=0.1)
+    assert sdr_of(joined, turns) > separated(turns) - 3 > 8
+
+
+def test_a_change_of_drift_is_named_and_costs_little():
+    first, other = images().sum(axis=0)
+    halves = recorded(other[: 9 * RATE], 1, 125), recorded(other, 9, -125)
+    joined, breaks = followed(recorded(first), Signal(np.hstack([h.data for h in halves]), RATE))
+    assert breaks[:, :2] == pytest.approx(np.array([[1, -125]]), abs=3)
+    assert breaks[0, 2] == pytest.approx(8, abs=0.5)
+    assert sdr_of(joined, False) > separated(False) - 3
+
+
+@pytest.mark.parametrize("loser", [0, 1])
+def test_a_loss_of_seconds_is_found_in_either_recording(loser):
+    noise = hiss(32)
+    both = [recorded(noise), recorded(noise, 1)]
+    both[loser] = without(both[loser], (12, 3 * RATE))
+    joined, breaks = followed(*both)
+    assert breaks == pytest.approx(np.array([[loser, 3 * RATE, 12]]), abs=0.05)
+    assert snr(joined[1, -10 * RATE : -100], joined[0, -10 * RATE : -100]) > 20
+    assert np.sum(np.abs(joined[1]) < 1e-9) == pytest.approx(loser * 3 * RATE, abs=RATE / 10)
+
+
+def test_a_loss_in_a_silence_is_a_loss_and_no_drift():
+    noise = hiss(36)
+    noise[12 * RATE : 24 * RATE] = 0
+    joined, breaks = followed(recorded(noise), without(recorded(noise, 1), (17, 16)))
+    assert breaks[:, :2].tolist() == [[1, 16]]
+    assert snr(joined[1, :-100], joined[0, :-100]) > 20
+
+
+def test_interpolation_gives_a_tone_between_its_samples():
+    positions = np.random.default_rng(0).uniform(50, 950, 500)
+    values = interpolated(np.sin(2.5 * np.arange(1000)), positions)
+    np.testing.assert_allclose(values, np.sin(2.5 * positions), atol=1e-3)
+    assert not interpolated(np.ones(100), np.array([-40.5, 140.5])).any()
