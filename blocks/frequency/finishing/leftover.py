@@ -24,7 +24,7 @@ SURPRISE = 10  # times the mean: bleed seldom reaches this
 EVIDENCE = 0.04  # of a talker: the log of the power beyond surprise, averaged over the bands
 LEAD, HOLD = 10, 14  # frames kept before and after a sound, for its soft start and its end
 ROUNDS, STEPS = 3, 4
-FEW_FRAMES = 60
+FEW_FRAMES = 125  # 2 s of pauses. A fit to less could explain the voice too
 WITHOUT_PAUSES = 0.3, 0  # a and b, where there are too few frames to fit them
 
 
