@@ -18,7 +18,7 @@ from flowbss.numerics.devices import is_on_host, on_device_of
 from flowbss.numerics.hermitian import packed, trace
 from flowbss.numerics.mixture_arrays import as_planes
 from flowbss.numerics.threads import map_chunks
-from flowbss.numerics.tiling import WHOLE, Whole
+from flowbss.numerics.tiling import WHOLE, Whole, rows_for
 
 LOADING = 1e-4  # of a shape's mean eigenvalue
 
@@ -27,14 +27,19 @@ class AngularMixture:
     """For `spectra` (bins, channels, frames) that are roughly white.
 
     `shapes` is (bins, classes, channels, channels), or has those of every tile under a `tiling`,
-    and `masks` is (bins, classes, frames). Priors are (bins or 1, classes, frames) at any scale.
-    Weights (bins, frames) say how much each point counts in the shapes.
+    and `masks` is (bins, classes, frames). Priors are (bands, classes, frames) at any scale, for
+    any number of equal bands. Weights (bins, frames) say how much each point counts in the shapes.
     """
 
     def __init__(self, spectra: Array, tiling: Whole = WHOLE) -> None:
         planes = as_planes(spectra)
-        self.power = np.einsum("fcpt,fcpt->ft", planes, planes)
-        planes /= np.sqrt(self.power + 1e-30)[:, None, None]
+
+        def normalise(f: slice) -> Array:
+            power: Array = np.einsum("fcpt,fcpt->ft", planes[f], planes[f])
+            planes[f] *= (1 / np.sqrt(power + 1e-30))[:, None, None]
+            return power
+
+        self.power = np.concatenate(map_chunks(normalise, len(planes), planes[0].size))
         self.planes, self._tiling = tiling.split(planes), tiling
 
     def start(self, masks: Array, weights: Array) -> None:
@@ -48,7 +53,7 @@ class AngularMixture:
         masks = np.empty_like(priors, shape=(bins, *priors.shape[1:]))
 
         def fit(f: slice) -> Array:
-            own, precisions = priors if len(priors) == 1 else priors[f], inverses(self.shapes[f])
+            own, precisions = rows_for(priors, f, bins), inverses(self.shapes[f])
             sums: Array = form_for(own).posteriors(
                 self.planes[f], precisions, own, weights[f], masks[f], channels
             )
@@ -56,6 +61,11 @@ class AngularMixture:
 
         sums = np.concatenate(map_chunks(fit, bins, bin_cost(self.planes)))
         self.masks, self.shapes = self._tiling.joined(masks), shapes_of(self._tiling.pooled(sums))
+
+    @property
+    def audible(self) -> Array:
+        """Weights that leave out silent frames, which have no direction."""
+        return cast(Array, np.minimum(self.power * np.float32(1e6), 1))
 
 
 def inverses(shapes: Array) -> Array:

@@ -12,6 +12,7 @@ import numpy as np
 from flowbss.numerics import Array
 from flowbss.numerics.devices import on_device_of
 from flowbss.numerics.hermitian import packed, packed_products, unpacked
+from flowbss.numerics.threads import map_chunks
 
 
 def posteriors(
@@ -55,7 +56,11 @@ def _total(covariances: Array, variances: Array) -> Array:
 def as_planes(spectra: Array) -> Array:
     bins, channels, frames = spectra.shape
     planes = np.empty((bins, channels, 2, frames), np.float32, like=spectra)
-    planes[:, :, 0], planes[:, :, 1] = spectra.real, spectra.imag
+
+    def part(f: slice) -> None:
+        planes[f, :, 0], planes[f, :, 1] = spectra[f].real, spectra[f].imag
+
+    map_chunks(part, bins, channels * frames)
     return planes
 
 

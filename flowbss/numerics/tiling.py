@@ -18,6 +18,13 @@ OWN_SHARE = 0.4  # of a tile's own sums, which would otherwise confirm its mista
 NEXT_BIN = 0.3  # the share of a matrix that it takes from either neighbour
 
 
+def rows_for(bands: Array, part: slice, bins: int) -> Array:
+    """The rows for a `part` of the `bins`, of an array with a row for each of some equal bands."""
+    if len(bands) in (1, bins):
+        return bands if len(bands) == 1 else bands[part]
+    return bands[np.arange(part.start, part.stop) * len(bands) // bins]
+
+
 class Whole:
     """One tile a bin: a model that holds still."""
 
@@ -58,7 +65,7 @@ class Tiles(Whole):
     def split(self, array: Array) -> Array:
         inner = array.shape[1:-1]
         padded = np.zeros_like(array, shape=(self.bins, *inner, self.count * TILE), order="C")
-        padded[..., : self.frames] = array
+        padded[..., : self.frames] = rows_for(array, slice(0, self.bins), self.bins)
         tiles = np.moveaxis(padded.reshape(self.bins, *inner, self.count, TILE), -2, 1)
         return np.ascontiguousarray(tiles).reshape(-1, *inner, TILE)
 

@@ -10,13 +10,13 @@ from flowbss.authoring.context import Context
 from flowbss.authoring.separator import check_frames
 from flowbss.authoring.traits import FINISHED
 from flowbss.blocks.frequency.finishing.project_back import Reference
-from flowbss.blocks.frequency.masks.wiener_filter import GaussianModel, whitening_of
+from flowbss.blocks.frequency.masks.white_band import HighestHz, WhiteBand
+from flowbss.blocks.frequency.masks.wiener_filter import wiener_images
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
 from flowbss.numerics.alignment import align
 from flowbss.numerics.angular_mixture import AngularMixture, shapes_of
 from flowbss.numerics.assignment import best_orders
-from flowbss.numerics.convolution import moving_average
 from flowbss.numerics.devices import on_device_of, on_host
 from flowbss.numerics.linalg import adjoint, power_of
 from flowbss.values.activity import Activity
@@ -25,7 +25,6 @@ from flowbss.values.ownership import sealed
 from flowbss.values.signals import Spectrogram
 
 CONSISTENT_ROUNDS = 2
-NEIGHBOURHOOD = 250  # Hz on either side of a bin, over which a source's activity is shared
 ECHO_SECONDS = 0.2  # after a turn, in which the room still holds it
 BACKGROUND = 0.05  # its first prior, beside 1 for each source whose turn it is
 MEMORY = 0.5  # the share of what earlier segments taught that outlasts one more
@@ -36,7 +35,7 @@ class Clustered(NamedTuple):
     """The sources at the microphone, and their masks."""
 
     sources: Spectrogram
-    masks: Masks
+    masks: Masks | None
 
 
 class Clustering(Block):
@@ -60,6 +59,7 @@ class Clustering(Block):
     refinements: int = Field(
         0, ge=0, le=1000, description="The `iterations` of its last step, a `wiener_filter`."
     )
+    highest_hz: HighestHz = None
     reference: Reference = None
 
     def run(
@@ -70,37 +70,41 @@ class Clustering(Block):
             raise FlowError(f"is to give {self.sources} sources, but the guide has {guide.sources}")
         if guide and not guide.sources:
             raise FlowError("its guide has no turns")
-        white = spectrogram.transform(whitening := whitening_of(spectrogram))
-        if guide and (guide.whole or guide).overlap < MOST_OVERLAP:
-            masks = self._guided(white, whitening, guide, context)
-        else:
-            masks = self._blind(white, guide, context)
-        model = GaussianModel(white, masks)
-        for _ in context.progress(self.refinements):
-            model.refine()
-        return Clustered(model.sources(self.reference), masks)
+        band = WhiteBand(spectrogram, self.highest_hz)
+        guided = guide is not None and (guide.whole or guide).overlap < MOST_OVERLAP
+        shares = (
+            self._guided(band, guide, context)
+            if guide and guided
+            else self._blind(band, guide, context)
+        )
+        images = wiener_images(band, shares, self.reference, context.progress(self.refinements))
+        names, masks = guide.names if guide else (), None
+        if context.wants("masks"):
+            data = sealed(band.in_all_bins(shares[:, :-1]))
+            masks = Masks(
+                data, spectrogram.rate, spectrogram.framing, names=names, identified=guided
+            )
+        return Clustered(band.sources(images, self.reference, names, guided), masks)
 
-    def _guided(
-        self, white: Spectrogram, whitening: Array, guide: Activity, context: Context
-    ) -> Masks:
+    def _guided(self, band: WhiteBand, guide: Activity, context: Context) -> Array:
         """At first all bins share the priors, which puts them in one order.
 
         In a long recording a talker may only overlap for a whole segment, so the shapes start from
         those of the earlier ones too, each weighed by the frames that spoke for it.
         """
-        mixture, allowed = AngularMixture(white.data), allowed_frames(guide, white)
-        allowed = on_device_of(white.data, np.vstack([allowed, np.ones_like(allowed[0])]), "f")
-        priors, weights = allowed[None].copy(), audible(mixture)
+        mixture, allowed = AngularMixture(band.data), allowed_frames(guide, band.spectrogram)
+        allowed = on_device_of(band.data, np.vstack([allowed, np.ones_like(allowed[0])]), "f")
+        priors, weights = allowed[None].copy(), mixture.audible
         priors[:, -1] = BACKGROUND
         mixture.start(shares := priors / priors.sum(axis=1, keepdims=True), weights)
-        whitening, known = whitening[:, None], 0 * on_host(mixture.shapes)
+        whitening, known = band.whitening[:, None], 0 * on_host(mixture.shapes)
         if (earlier := context.recall()) is not None:
             known = whitening @ earlier @ adjoint(whitening)
             alone = np.sum(shares[0] ** 8, axis=1)[:, None, None] + 1e-3
             mixture.shapes = shapes_of(alone * mixture.shapes + on_device_of(shares, known))
         for done in context.progress(2 * self.iterations):
             if done > self.iterations:
-                priors = (near_bins(mixture.masks, white) + np.float32(1e-3)) * allowed
+                priors = (band.near_bins(mixture.masks) + np.float32(1e-3)) * allowed
             elif done:
                 priors = (mixture.masks.mean(axis=0, keepdims=True) + np.float32(1e-3)) * allowed
             mixture.step(priors, weights)
@@ -108,13 +112,13 @@ class Clustering(Block):
             learned = on_host(mixture.masks.sum(axis=2)[..., None, None] * mixture.shapes)
             colouring = np.linalg.inv(whitening)
             context.remember(colouring @ (MEMORY * known + learned) @ adjoint(colouring))
-        masks = mixture.masks[:, :-1]
-        return Masks(masks, white.rate, white.framing, names=guide.names, identified=True)
+        return mixture.masks
 
-    def _blind(self, white: Spectrogram, guide: Activity | None, context: Context) -> Masks:
-        mixture = AngularMixture(white.data)
-        count, weights = guide.sources if guide else self.sources, audible(mixture)
-        masks = _first_masks(white.data, mixture.power[:, None], count or white.channels)
+    def _blind(self, band: WhiteBand, guide: Activity | None, context: Context) -> Array:
+        """A guide gives only the count, and any names to the sources that best fit their turns."""
+        mixture = AngularMixture(band.data)
+        count, weights = guide.sources if guide else self.sources, mixture.audible
+        masks = _first_masks(band.data, mixture.power[:, None], count or band.data.shape[1])
         mixture.start(masks, weights)
         for _ in context.progress(self.iterations):
             mixture.step(masks.mean(axis=2, keepdims=True) + np.full_like(masks, 1e-4), weights)
@@ -122,19 +126,22 @@ class Clustering(Block):
         rows, order = np.arange(len(masks))[:, None], align(masks, by_level=False)
         mixture.masks, mixture.shapes = masks[rows, order], mixture.shapes[rows, order]
         for _ in context.progress(self.iterations):
-            mixture.step(near_bins(mixture.masks, white) + np.float32(1e-4), weights)
+            mixture.step(band.near_bins(mixture.masks) + np.float32(1e-4), weights)
         for _ in context.progress(CONSISTENT_ROUNDS):
-            model = GaussianModel(white, Masks(mixture.masks, white.rate, white.framing))
-            priors = _consistent_shares(model.sources(None))
+            sources = band.sources(wiener_images(band, _with_background(mixture.masks), None), None)
+            priors = _consistent_shares(sources)[: len(masks)]
             mixture.start(priors**2, weights)
             for _ in range(3):
                 mixture.step(priors + np.float32(1e-4), weights)
         if guide is None or not guide.names:
-            return Masks(sealed(mixture.masks), white.rate, white.framing)
-        allowed = allowed_frames(guide, white)
+            return _with_background(mixture.masks)
+        allowed = allowed_frames(guide, band.spectrogram)
         order = best_orders(allowed @ on_host(mixture.masks.mean(axis=0)).T)
-        masks = mixture.masks[:, order] * on_device_of(masks, allowed, "f")
-        return Masks(sealed(masks), white.rate, white.framing, names=guide.names)
+        return _with_background(mixture.masks[:, order] * on_device_of(masks, allowed, "f"))
+
+
+def _with_background(masks: Array) -> Array:
+    return np.concatenate([masks, np.maximum(1 - masks.sum(axis=1, keepdims=True), 0)], axis=1)
 
 
 def allowed_frames(guide: Activity, spectrogram: Spectrogram) -> Array:
@@ -142,11 +149,6 @@ def allowed_frames(guide: Activity, spectrogram: Spectrogram) -> Array:
     reach, times = spectrogram.framing.size / spectrogram.rate / 3, spectrogram.times
     inside = times.clip(0, guide.duration * (1 - 1e-9))  # the first and last frames lie outside
     return guide.widened(reach, reach + ECHO_SECONDS).at(inside)
-
-
-def audible(mixture: AngularMixture) -> Array:
-    """Silent frames have no direction."""
-    return cast(Array, np.minimum(mixture.power * np.float32(1e6), 1))
 
 
 def _first_masks(spectra: Array, power: Array, sources: int) -> Array:
@@ -166,16 +168,6 @@ def _first_masks(spectra: Array, power: Array, sources: int) -> Array:
         appeal = (1 - nearest) * np.minimum(np.sqrt(power[:, 0]), 1)
     leaning = (5 - np.stack(likeness, axis=1)) ** -2
     return cast(Array, leaning / leaning.sum(axis=1, keepdims=True))
-
-
-def near_bins(masks: Array, spectrogram: Spectrogram) -> Array:
-    """Masks averaged over nearby bins, in steps of a quarter of the reach."""
-    reach = round(NEIGHBOURHOOD / spectrogram.frequencies[1])
-    width, bins = max(reach // 4, 1), len(masks)
-    bands = masks[: bins // width * width].reshape(-1, width, *masks.shape[1:]).mean(axis=1)
-    return moving_average(bands, min(reach, 4))[
-        np.minimum(np.arange(bins) // width, len(bands) - 1)
-    ]
 
 
 def _consistent_shares(images: Spectrogram) -> Array:

@@ -6,19 +6,16 @@ from pydantic import Field
 from flowbss.authoring.block import Block
 from flowbss.authoring.traits import FINISHED
 from flowbss.blocks.frequency.finishing.project_back import Reference
-from flowbss.blocks.frequency.masks.clustering import audible, near_bins
-from flowbss.blocks.frequency.masks.wiener_filter import GaussianModel
+from flowbss.blocks.frequency.masks.white_band import VOICE_HZ, WhiteBand
+from flowbss.blocks.frequency.masks.wiener_filter import wiener_images
 from flowbss.blocks.spectral.stft import Stft
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
 from flowbss.numerics.angular_mixture import AngularMixture
-from flowbss.numerics.convolution import moving_average
 from flowbss.numerics.devices import on_device_of
-from flowbss.numerics.hermitian import trace
-from flowbss.numerics.linalg import covariance, nearest_whitening, power_of
+from flowbss.numerics.linalg import power_of
 from flowbss.numerics.tiling import Tiles
 from flowbss.values.activity import Activity
-from flowbss.values.masks import Masks
 from flowbss.values.signals import Signal, Spectrogram
 
 MEMORY_SECONDS = 0.7  # over which a talker is taken to stay in one place
@@ -79,30 +76,20 @@ def moving_sources(
 
     In the first of the `steps` all bins share the priors, and in the rest only neighbours do.
     """
-    white = spectra.transform(_smooth_whitening(spectra.data))
-    bins, _, frames = white.data.shape
-    tiles = Tiles(bins, frames, MEMORY_SECONDS * white.frame_rate, lasting)
-    mixture = AngularMixture(white.data, tiles)
-    weights = audible(mixture) * (mixture.power + np.float32(1e-6)) ** np.float32(-0.1)
+    band = WhiteBand(spectra, VOICE_HZ, reach=4)
+    bins, channels, frames = band.data.shape
+    tiles = Tiles(bins, frames, MEMORY_SECONDS * spectra.frame_rate, lasting)
+    mixture, priors = AngularMixture(band.data, tiles), priors[:bins]
+    weights = mixture.audible * (mixture.power + np.float32(1e-6)) ** np.float32(-0.1)
     priors = np.concatenate([priors, np.full_like(priors[:, :1], BACKGROUND)], axis=1)
     mixture.start(priors**3, weights)
-    voiced = slice(*np.searchsorted(white.frequencies, [150, 6000]))
+    voiced = slice(*np.searchsorted(band.frequencies, [150, 6000]))
     for done in range(sum(steps)):
         if done >= max(steps[0], 1):
-            priors = near_bins(mixture.masks, white) + np.float32(1e-3)
+            priors = band.near_bins(mixture.masks) + np.float32(1e-3)
         elif done:
             priors = mixture.masks[voiced].mean(axis=0, keepdims=True) + np.float32(1e-3)
-        mixture.shapes[:, -1] = on_device_of(priors, np.eye(white.channels))
+        mixture.shapes[:, -1] = on_device_of(priors, np.eye(channels))
         mixture.step(priors, weights)
-    model = GaussianModel(white, Masks(mixture.masks[:, :-1], white.rate, white.framing), tiles)
-    for _ in range(REFINEMENTS):
-        model.refine()
-    return model.sources(reference).to_signal()
-
-
-def _smooth_whitening(spectra: Array) -> Array:
-    """Alike in neighbouring bins but for its scale, so that their matrices can be pooled."""
-    covariances = covariance(spectra)
-    powers = trace(covariances) + 1e-30
-    shapes = moving_average(covariances / powers, 4) + 1e-6 * np.eye(spectra.shape[1])
-    return np.asarray(nearest_whitening(shapes) / np.sqrt(powers))
+    images = wiener_images(band, mixture.masks, reference, range(REFINEMENTS), tiles)
+    return band.sources(images, reference).to_signal()

@@ -7,6 +7,7 @@ variance hardly changes. Given the microphones' x, the best estimate of source n
     v_n R_n S^-1 x,   where S is the sum over all of v R.
 """
 
+from collections.abc import Iterable
 from typing import cast
 
 import numpy as np
@@ -15,7 +16,8 @@ from pydantic import Field
 from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
 from flowbss.authoring.traits import FINISHED
-from flowbss.blocks.frequency.finishing.project_back import Reference, at_reference
+from flowbss.blocks.frequency.finishing.project_back import Reference
+from flowbss.blocks.frequency.masks.white_band import WhiteBand
 from flowbss.numerics import Array
 from flowbss.numerics.angular_mixture import (
     bin_cost,
@@ -25,15 +27,14 @@ from flowbss.numerics.angular_mixture import (
 )
 from flowbss.numerics.convolution import blurred
 from flowbss.numerics.devices import on_device_of
-from flowbss.numerics.hermitian import packed, trace
-from flowbss.numerics.linalg import covariance, whitening_matrix
+from flowbss.numerics.hermitian import packed
 from flowbss.numerics.mixture_arrays import as_planes, as_spectra
 from flowbss.numerics.threads import map_chunks
 from flowbss.numerics.tiling import WHOLE, Whole
 from flowbss.values.masks import Masks
-from flowbss.values.ownership import sealed
 from flowbss.values.signals import Spectrogram
 
+FLOOR = np.float32(1e-7)  # of any variance, where the mean power is 1
 QUIET_SHARE = 0.1  # of the frames: the quietest, by which the background's level is bounded
 QUIET_MARGIN = 6  # the most by which its mean power is taken to lie above them
 OVERESTIMATE = 1.25  # of the background's power, as a voice's variance takes up its peaks
@@ -58,40 +59,49 @@ class WienerFilter(Block):
 
     def run(self, spectrogram: Spectrogram, masks: Masks, context: Context) -> Spectrogram:
         masks.check_fits(spectrogram)
-        model = GaussianModel(whitened(spectrogram), masks)
-        for _ in context.progress(self.iterations):
-            model.refine()
-        return model.sources(self.reference)
+        band = WhiteBand(spectrogram, None)
+        shares = np.concatenate([masks.data, masks.background[:, None]], axis=1)
+        images = wiener_images(band, shares, self.reference, context.progress(self.iterations))
+        return band.sources(images, self.reference, masks.names, masks.identified)
 
 
-def whitened(spectrogram: Spectrogram) -> Spectrogram:
-    return spectrogram.transform(whitening_of(spectrogram))
-
-
-def whitening_of(spectrogram: Spectrogram) -> Array:
-    """Loaded, so that no direction that holds only rounding is blown up."""
-    covariances = covariance(spectrogram.data)
-    loading = 1e-6 * trace(covariances) * np.eye(spectrogram.channels)
-    return whitening_matrix(covariances + loading)
+def wiener_images(
+    band: WhiteBand,
+    shares: Array,
+    reference: int | str | None,
+    rounds: Iterable[int] = (),
+    tiling: Whole = WHOLE,
+) -> Array:
+    """(bins, sources, microphones, frames), from `shares` whose last class is the background."""
+    model = GaussianModel(band.data, shares, tiling)
+    for _ in rounds:
+        model.refine()
+    return model.images(band.mixing(reference))
 
 
 class GaussianModel:
     """`covariances` (bins, classes, channels, channels) and `variances` (bins, classes, frames) of
     `white` spectra. The last class is the background. Under a `tiling`, the covariances change."""
 
-    def __init__(self, white: Spectrogram, masks: Masks, tiling: Whole = WHOLE) -> None:
-        planes = as_planes(white.data)
-        power = np.einsum("fcpt,fcpt->ft", planes, planes) / white.channels
-        self._white, self._masks, self._tiling = white, masks, tiling
-        self._planes = tiling.split(planes)
-        shares = np.concatenate([masks.data, masks.background[:, None]], axis=1)
-        self._sounding = shares > 0
-        self._level = OVERESTIMATE * background_level(power, masks)
-        self.variances = (shares * power[:, None] + np.float32(1e-7)) * self._sounding
-        self.variances[:, -1] = self._level
+    def __init__(self, white: Array, shares: Array, tiling: Whole = WHOLE) -> None:
+        (bins, channels, _), self._tiling = white.shape, tiling
+        planes = as_planes(white)
+        power, self.variances = (
+            np.empty_like(shares[:, 0], order="C"),
+            np.empty_like(shares, order="C"),
+        )
+        self._sounding, sure = np.empty_like(shares, bool, order="C"), np.empty_like(self.variances)
+
+        def start(f: slice) -> None:
+            power[f] = np.einsum("fcpt,fcpt->ft", planes[f], planes[f]) / channels
+            self._sounding[f], sure[f] = shares[f] > 0, shares[f] ** 2
+            self.variances[f] = (shares[f] * power[f, None] + FLOOR) * self._sounding[f]
+
+        map_chunks(start, bins, shares[0].size)
+        self.variances[:, -1] = self._level = OVERESTIMATE * background_level(power, sure[:, -1])
         # Surer points say more. So do louder ones, but less where few must do.
-        weights = power if tiling is WHOLE else np.cbrt(power)
-        sums = summed_directions(self._planes, *map(tiling.split, (shares**2, weights)))
+        weights, self._planes = power if tiling is WHOLE else np.cbrt(power), tiling.split(planes)
+        sums = summed_directions(self._planes, *map(tiling.split, (sure, weights)))
         self.covariances = shapes_of(tiling.pooled(sums))
         self._packed = packed(self.covariances)
 
@@ -102,43 +112,53 @@ class GaussianModel:
         def update(f: slice) -> None:
             v = variances[f]
             pulls = form_for(v).pulls(self._planes[f], self._packed[f], v)
-            energy, points = v * v * np.maximum(pulls[:, 0], 0), v * pulls[:, 1]
+            pulls *= v[:, None]
+            energy, points = v * np.maximum(pulls[:, 0], 0), pulls[:, 1]
             v[:, :-1] = blurred((energy[:, :-1] / (points[:, :-1] + SPARSITY)).T, NEXT_FRAME).T
             v[:, -1] = (energy[:, -1] + STEADINESS * level[f]) / (points[:, -1] + STEADINESS)
 
         map_chunks(update, len(variances), bin_cost(self._planes))
         self.variances = self._tiling.joined(variances)
-        smooth = blurred(self.variances[:, :-1], NEXT_BIN)
-        smooth += np.float32(1e-7)
-        np.multiply(smooth, self._sounding[:, :-1], out=self.variances[:, :-1])
 
-    def sources(self, reference: int | str | None) -> Spectrogram:
-        """v R S^-1 x of each source, at the microphones that `reference` asks for."""
-        mixing = self._tiling.repeated(at_reference(self._white.mixing, reference))
-        mixing, variances = on_device_of(self._planes, mixing), self._tiling.split(self.variances)
+        def smooth(t: slice) -> None:
+            own = self.variances[:, :-1, t]
+            np.multiply(blurred(own, NEXT_BIN) + FLOOR, self._sounding[:, :-1, t], out=own)
 
-        def filtered(f: slice) -> Array:
+        map_chunks(smooth, self.variances.shape[2], self.variances[..., 0].size // 4)
+
+    def images(self, mixing: Array) -> Array:
+        """v R S^-1 x of each source, through `mixing` (bins, microphones, channels)."""
+        mixing = on_device_of(self._planes, self._tiling.repeated(mixing))
+        variances = self._tiling.split(self.variances)
+        bins, classes, frames = variances.shape
+        images = np.empty(
+            (bins, classes - 1, mixing.shape[1], frames), np.complex64, like=variances
+        )
+
+        def filter_bins(f: slice) -> None:
             v = variances[f]
             solved = as_spectra(form_for(v).solved(self._planes[f], self._packed[f], v))
             rows = (mixing[f, None] @ self.covariances[f, :-1]).astype(np.complex64)
-            images = rows.reshape(len(v), -1, rows.shape[-1]) @ solved
-            return cast(Array, images.reshape(*rows.shape[:3], -1) * v[:, :-1, None])
+            unscaled = rows.reshape(len(v), -1, rows.shape[-1]) @ solved
+            np.multiply(unscaled.reshape(images[f].shape), v[:, :-1, None], out=images[f])
 
-        images = np.concatenate(map_chunks(filtered, len(mixing), bin_cost(self._planes)))
-        sources = self._white.with_images(sealed(self._tiling.joined(images)))
-        names = [name for name in self._masks.names for _ in range(sources.channels_per_source)]
-        return sources.relabelled(names=names, identified=self._masks.identified)
+        map_chunks(filter_bins, bins, bin_cost(self._planes))
+        return self._tiling.joined(images)
 
 
-def background_level(power: Array, masks: Masks) -> Array:
+def background_level(power: Array, shares: Array) -> Array:
     """Its power (bins, 1): the mean of the points that it has, within reach of the quietest.
 
     What it has may be echoes, or a voice that was missed. Digital silence does not count.
     """
     total = power.sum(axis=0)
     sounding = total >= 1e-9 * total.mean()
-    power, shares = power[:, sounding], masks.background[:, sounding] ** 4
-    mean = np.sum(shares * power, axis=1) / (shares.sum(axis=1) + 1e-3)
-    rank = int(QUIET_SHARE * power.shape[1])
-    quiet = np.partition(blurred(power.T, 1 / 3).T, rank, axis=1)[:, rank]
-    return cast(Array, np.minimum(mean, QUIET_MARGIN * quiet)[:, None] + np.float32(1e-7))
+    rank = int(QUIET_SHARE * int(sounding.sum()))
+
+    def of_bins(f: slice) -> Array:
+        own, weights = power[f].compress(sounding, 1), shares[f].compress(sounding, 1) ** 2
+        mean = np.sum(weights * own, axis=1) / (weights.sum(axis=1) + 1e-3)
+        quiet = np.partition(blurred(own.T, 1 / 3).T, rank, axis=1)[:, rank]
+        return cast(Array, np.minimum(mean, QUIET_MARGIN * quiet)[:, None] + FLOOR)
+
+    return np.concatenate(map_chunks(of_bins, *power.shape))

@@ -1,0 +1,85 @@
+"""The bins of a spectrogram that a spatial model is fitted to, and the way back from them."""
+
+from collections.abc import Sequence
+from typing import Annotated, cast
+
+import numpy as np
+from pydantic import Field
+
+from flowbss.blocks.frequency.finishing.project_back import at_reference
+from flowbss.numerics import Array
+from flowbss.numerics.convolution import moving_average
+from flowbss.numerics.hermitian import trace
+from flowbss.numerics.linalg import covariance, multiply, nearest_whitening, power_of
+from flowbss.values.ownership import sealed
+from flowbss.values.signals import Spectrogram
+
+VOICE_HZ = 8000  # above this, a voice is only hiss that comes and goes with the octave below
+NEIGHBOURHOOD = 250  # Hz on either side of a bin, over which a source's activity is shared
+
+HighestHz = Annotated[
+    float | None,
+    Field(
+        ge=100,
+        description="Above this, each source takes the share that it has in the octave below, "
+        "which saves time. null fits every bin.",
+    ),
+]
+
+
+class WhiteBand:
+    """`data` (bins, channels, frames) is `whitening` times the spectra up to `highest_hz`.
+
+    The whitening has one shape over `reach` bins on either side, so that their matrices can be
+    pooled. It is loaded, so that no direction that holds only rounding is blown up.
+    """
+
+    def __init__(self, spectrogram: Spectrogram, highest_hz: float | None, reach: int = 0) -> None:
+        self.spectrogram, hz = spectrogram, spectrogram.frequencies
+        self.frequencies = hz[: max(int(np.searchsorted(hz, highest_hz or np.inf, "right")), 2)]
+        low = spectrogram.data[: len(self.frequencies)]
+        powers = trace(covariances := covariance(low)) + 1e-300
+        shapes = moving_average(covariances / powers, reach) + 1e-6 * np.eye(spectrogram.channels)
+        self.whitening = nearest_whitening(shapes) / np.sqrt(
+            np.maximum(powers, 1e-20 * powers.max())
+        )
+        self.data = multiply(self.whitening, low)
+
+    def mixing(self, reference: int | str | None) -> Array:
+        """From `data` to the microphones of `reference`: (bins, microphones, channels)."""
+        rows = at_reference(self.spectrogram.mixing, reference)
+        return cast(Array, rows[: len(self.data)] @ np.linalg.inv(self.whitening))
+
+    def near_bins(self, masks: Array) -> Array:
+        """Masks averaged over nearby bins. Each row stands for a quarter of that reach."""
+        reach = round(NEIGHBOURHOOD / self.frequencies[1])
+        width = min(max(reach // 4, 1), len(masks))
+        bands = masks[: len(masks) // width * width].reshape(-1, width, *masks.shape[1:])
+        return moving_average(bands.mean(axis=1), min(reach, 4))
+
+    def sources(
+        self,
+        images: Array,
+        reference: int | str | None,
+        names: Sequence[str] = (),
+        identified: bool = False,
+    ) -> Spectrogram:
+        """The whole spectra of the band's `images` (bins, sources, microphones, frames)."""
+        whole, bins = self.spectrogram, len(images)
+        if bins < len(whole.data):
+            octave = bins // 2
+            heard = multiply(at_reference(whole.mixing, reference)[octave:], whole.data[octave:])
+            powers = power_of(images[octave:]).sum(axis=0)
+            total = np.maximum(power_of(heard[: bins - octave]).sum(axis=0), powers.sum(axis=0))
+            images, low = np.empty_like(images, shape=(len(whole.data), *images.shape[1:])), images
+            images[:bins] = low
+            np.multiply(heard[bins - octave :, None], powers / (total + 1e-35), out=images[bins:])
+        sources = whole.with_images(sealed(images))
+        names = [name for name in names for _ in range(sources.channels_per_source)]
+        return sources.relabelled(names=names, identified=identified)
+
+    def in_all_bins(self, masks: Array) -> Array:
+        """The band's `masks`, and above them those of its top octave."""
+        missing = len(self.spectrogram.data) - len(masks)
+        top = masks[len(masks) // 2 :].mean(axis=0, keepdims=True)
+        return np.concatenate([masks, np.repeat(top, missing, axis=0)])
