@@ -30,7 +30,8 @@ class Candidate:
     `signature` (bins, channels^2) is where it sounds from, and `pitches` a histogram of its
     fundamental. `dominance` is its share of its best frames: near 1, unless it only picks up what
     others leave. `prominence` is how far it rises over the noise floor, in bels. `mass` is how much
-    sound speaks for it, `energy` how much it makes, and `turns` (count, 2) when.
+    sound speaks for it, `energy` how much it makes, and `turns` (count, 2) when. `sightings`
+    counts the segments of a long recording that found it.
     """
 
     signature: Array
@@ -40,6 +41,7 @@ class Candidate:
     mass: float
     energy: float
     turns: Array
+    sightings: int = 1
 
     def joined(self, other: "Candidate") -> "Candidate":
         share = other.mass / (mass := self.mass + other.mass)
@@ -51,6 +53,7 @@ class Candidate:
             mass,
             self.energy + other.energy,
             np.vstack([self.turns, other.turns]),
+            self.sightings + other.sightings,
         )
 
 
@@ -69,8 +72,15 @@ def sources_among(candidates: Sequence[Candidate], fewest: int = 1) -> list[Cand
 
 
 def same_talker_odds(candidates: Sequence[Candidate]) -> Array:
-    """The log odds that two are one talker, for every pair."""
-    return np.asarray(pair_features(candidates) @ SAME_TALKER[0] + SAME_TALKER[1])
+    """The log odds that two are one talker, for every pair.
+
+    Every segment is one more chance of a stray class, so one that was seldom seen is likelier to
+    belong to a talker who often was.
+    """
+    sightings = [candidate.sightings for candidate in candidates]
+    often, seldom = np.maximum.outer(sightings, sightings), np.minimum.outer(sightings, sightings)
+    odds = pair_features(candidates) @ SAME_TALKER[0] + SAME_TALKER[1]
+    return np.asarray(odds + np.log(often) / seldom)
 
 
 def pair_features(candidates: Sequence[Candidate]) -> Array:

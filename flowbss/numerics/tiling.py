@@ -22,7 +22,8 @@ def rows_for(bands: Array, part: slice, bins: int) -> Array:
     """The rows for a `part` of the `bins`, of an array with a row for each of some equal bands."""
     if len(bands) in (1, bins):
         return bands if len(bands) == 1 else bands[part]
-    return bands[np.arange(part.start, part.stop) * len(bands) // bins]
+    rows: Array = np.arange(part.start, part.stop) * len(bands) // bins
+    return bands[rows]
 
 
 class Whole:

@@ -1,7 +1,7 @@
 """The bins of a spectrogram that a spatial model is fitted to, and the way back from them."""
 
 from collections.abc import Sequence
-from typing import Annotated, cast
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -48,7 +48,7 @@ class WhiteBand:
     def mixing(self, reference: int | str | None) -> Array:
         """From `data` to the microphones of `reference`: (bins, microphones, channels)."""
         rows = at_reference(self.spectrogram.mixing, reference)
-        return cast(Array, rows[: len(self.data)] @ np.linalg.inv(self.whitening))
+        return rows[: len(self.data)] @ np.linalg.inv(self.whitening)
 
     def near_bins(self, masks: Array) -> Array:
         """Masks averaged over nearby bins. Each row stands for a quarter of that reach."""

@@ -153,7 +153,7 @@ def background_level(power: Array, shares: Array) -> Array:
     """
     total = power.sum(axis=0)
     sounding = total >= 1e-9 * total.mean()
-    rank = int(QUIET_SHARE * int(sounding.sum()))
+    rank = int(QUIET_SHARE * float(sounding.sum()))
 
     def of_bins(f: slice) -> Array:
         own, weights = power[f].compress(sounding, 1), shares[f].compress(sounding, 1) ** 2
