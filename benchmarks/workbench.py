@@ -73,6 +73,8 @@ def main() -> None:
             for name, tries in [("the new sound is ready", new_sounds), ("a fault shows", faults)]:
                 times = list(tries(page))
                 print(f"{name}: median {statistics.median(times):.2f} s, most {max(times):.2f} s")
+            page.keyboard.press("Control+s")
+            page.get_by_text("saved", exact=True).wait_for()
         finally:
             server.terminate()
 

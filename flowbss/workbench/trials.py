@@ -3,12 +3,12 @@
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from flowbss.authoring.context import Observer, Run
 from flowbss.errors import FlowError
 from flowbss.values.scores import Scores
+from flowbss.views.plots.pictures import write_pictures
 from flowbss.views.report import media
 from flowbss.views.report.runs import PICTURES
 from flowbss.wiring.cache import cache
@@ -75,8 +75,9 @@ class Trial:
         self.plan, self.inputs, self.scores = graph.plan(), inputs, progress.scores
         graph.run_within(self.run, inputs, reuse=True)
         self.seconds = time.perf_counter() - start
+        write_pictures(self.run)
         self.plots = {
-            path.name: media.data_uri(Path(file).read_bytes(), PICTURES[path.suffix.lower()])
+            path.name: media.data_uri(file.read_bytes(), PICTURES[path.suffix.lower()])
             for path, file in self.run.staging.staged.items()
             if path.suffix.lower() in PICTURES
         }

@@ -241,13 +241,13 @@ def test_a_stretch_is_picked_and_the_command_is_for_the_whole_file(page):
 
 
 def test_names_stay_text(page):
-    name = "<img src=x onerror=alert(1)>"
+    name = "</script><img src=x onerror=alert(1)>${alert(2)}"
     page.locator(".cm-content").fill(
         f"description: '{name}'\nparams: {{'{name}': 1}}\n"
         f"blocks: {{'{name}': {{type: '{name}', '{name}': '{name}'}}}}"
     )
     expect(page.locator(".faults")).to_contain_text(name)
-    page.locator(".picture").click(position={"x": 3, "y": 300})
+    page.reload()
     expect(page.locator(".inspector .summary")).to_have_text(name)
     page.locator(".picture [data-block]").click()
     expect(page.locator(".inspector h2")).to_have_text(name)

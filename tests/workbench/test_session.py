@@ -123,6 +123,7 @@ blocks:
   stft:   {type: stft, in: voices, size: 256}
   masks:  {type: masks_from_sources, in: [stft, voices]}
   fork:   {type: switch, in: mix, enabled: false}
+  curve:  {type: plot_convergence, in: unmix.history}
 """
     shown = {
         "mix.images": "<audio",
@@ -135,6 +136,7 @@ blocks:
     with session_of(text) as session:
         trial = ran(session)
         assert all(sign in wire_html(trial, wire) for wire, sign in shown.items())
+        assert trial.plots["curve.png"].startswith("data:image/png")
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,8 @@ let marks = { shares: {}, fresh: [] };
 function markGraph(given = marks) {
   marks = given;
   document.querySelector(".picture")?.classList.toggle("stale", marks.stale);
+  const picture = document.querySelector(".picture svg");
+  if (picture) picture.style.minWidth = `${0.7 * picture.getAttribute("width")}px`; // or it is unreadable
   for (const wire of document.querySelectorAll(".picture [data-wire]")) {
     wire.classList.toggle("chosen", wire.dataset.wire === marks.wire);
   }
