@@ -1,6 +1,6 @@
 """Scenes for the benchmarks: made from the shipped voices, or read from folders."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,8 +54,8 @@ def own() -> Iterator[Scene]:
             yield made(sources, microphones, 12, rt60=rt60, seed=seed)
 
 
-def in_folder(folder: Path) -> Iterator[Scene]:
+def in_folder(folder: Path, names: Sequence[str] = ()) -> Iterator[Scene]:
     """Each subfolder has `mix.wav`, a channel a microphone, and `refs.wav`, a channel a source."""
-    for path in sorted(folder.glob("*/mix.wav")):
+    for path in [folder / name / "mix.wav" for name in names] or sorted(folder.glob("*/mix.wav")):
         mixture, references = ReadAudio(path=path)(), ReadAudio(path=path.with_name("refs.wav"))()
         yield Scene(f"{references.channels}x{mixture.channels}", mixture, references)

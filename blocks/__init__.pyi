@@ -5,6 +5,9 @@ from flowbss.blocks.activity.keep_to_turns import KeepToTurns as KeepToTurns
 from flowbss.blocks.activity.track_talkers import TrackTalkers as TrackTalkers
 from flowbss.blocks.directions.locate import Locate as Locate
 from flowbss.blocks.directions.select_by_direction import SelectByDirection as SelectByDirection
+from flowbss.blocks.faults.bridge_gaps import BridgeGaps as BridgeGaps
+from flowbss.blocks.faults.bridge_gaps import ReopenGaps as ReopenGaps
+from flowbss.blocks.faults.mend_faults import MendFaults as MendFaults
 from flowbss.blocks.frequency.alignment.align_by_oracle import AlignByOracle as AlignByOracle
 from flowbss.blocks.frequency.alignment.align_permutations import AlignPermutations as AlignPermutations
 from flowbss.blocks.frequency.finishing.hide_noise import HideNoise as HideNoise
@@ -61,6 +64,8 @@ from flowbss.blocks.preprocessing.line_up import RestoreTiming as RestoreTiming
 from flowbss.blocks.preprocessing.prepare import Prepare as Prepare
 from flowbss.blocks.preprocessing.prepare_close import PrepareClose as PrepareClose
 from flowbss.blocks.preprocessing.resample import Resample as Resample
+from flowbss.blocks.preprocessing.skip_silence import RestoreSilence as RestoreSilence
+from flowbss.blocks.preprocessing.skip_silence import SkipSilence as SkipSilence
 from flowbss.blocks.preprocessing.synchronise import Synchronise as Synchronise
 from flowbss.blocks.preprocessing.trim import Trim as Trim
 from flowbss.blocks.preprocessing.whiten import Whiten as Whiten

@@ -12,6 +12,7 @@ ROOT = Path(__file__).resolve().parent.parent
 STAGES = (
     "sources",
     "mixing",
+    "faults",
     "preprocessing",
     "spectral",
     "activity",

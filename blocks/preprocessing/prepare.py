@@ -54,7 +54,7 @@ class Prepare(Block):
         kept = distinct_channels(covariances, noise, np.flatnonzero(~dead).tolist())
 
         reasons = [
-            f"{_label(signal, n)} "
+            f"{channel_label(signal, n)} "
             + ("is dead" if dead[n] else _repeats(signal, covariances, n, kept))
             for n in range(signal.channels)
             if n not in kept
@@ -101,6 +101,11 @@ def only_hiss(samples: Array, powers: Array) -> Array:
     faint = (powers > 0) & (powers < FAINT * powers.max())
     if not faint.any():
         return np.asarray(faint)
+    return np.asarray(faint & share_nothing(samples, faint))
+
+
+def share_nothing(samples: Array, suspects: Array) -> Array:
+    """Which channels go with no other more than chance has it. The `suspects` may a little."""
     size = min(2048, max(samples.shape[1] // 64, 2))
     spectra = Framing(size, size // 2).analyse(samples[:, : 4096 * size])
     phases = spectra / (np.abs(spectra) + 1e-300)  # phases alone, so that no click can decide
@@ -108,7 +113,7 @@ def only_hiss(samples: Array, powers: Array) -> Array:
     by_chance = np.sqrt(coherence.diagonal())[:, None] / spectra.shape[-1]
     np.fill_diagonal(coherence, 0)
     # Two unplugged inputs share a little, such as hum.
-    return np.asarray(faint & np.all(coherence < 1.5 * by_chance + 0.05 * faint, axis=1))
+    return np.asarray(np.all(coherence < 1.5 * by_chance + 0.05 * suspects, axis=1))
 
 
 def rounding_power(channel: Array) -> float:
@@ -141,8 +146,8 @@ def _repeats(signal: Signal, covariances: Array, channel: int, kept: list[int]) 
     mix = np.linalg.solve(covariances[np.ix_(kept, kept)], covariances[kept, channel])
     if np.sum(mix**2 * powers[kept] > 1e-4 * powers[channel]) > 1:
         return "is a mix of the others"
-    return f"is a copy of {_label(signal, twin)}, but for its level"
+    return f"is a copy of {channel_label(signal, twin)}, but for its level"
 
 
-def _label(signal: Signal, channel: int) -> str:
+def channel_label(signal: Signal, channel: int) -> str:
     return f"channel `{signal.names[channel]}`" if signal.names else f"channel {channel}"

@@ -19,7 +19,6 @@ from flowbss.errors import FlowError, counted
 from flowbss.io.demixer_files import LinearDemixer
 from flowbss.numerics import Array
 from flowbss.recording.demixing import demixed
-from flowbss.recording.excerpts import excerpts_of
 from flowbss.recording.joining import TOO_LARGE, joiner_for, runs_along_time
 from flowbss.recording.layout import Layout
 from flowbss.recording.matching import matching_order
@@ -58,9 +57,7 @@ def separate_piecewise(
         held = {k: Held(v) if isinstance(v, Signal) else v for k, v in only.outputs.items()}
         return Separation(held, lambda: only.demixer)
 
-    with run.step("read"):
-        mixture, stretches = excerpts = excerpts_of(recording, layout)
-    surveyed = survey(graph.plan(), excerpts, recording, layout.without_excerpts, run)
+    mixture, stretches, surveyed = survey(graph.plan(), recording, layout, run)
     first = FirstPass(graph, mixture, run, stretches, surveyed)
     layout = layout.without_excerpts if first.sources.identified else layout
     first.require_same_timing("take a long recording in segments")

@@ -6,6 +6,9 @@ far (a greedy D-optimal design). Sound from a direction that is still missing ad
 silence adds nothing. No channel's gain changes the choice.
 """
 
+from collections.abc import Sequence
+from itertools import compress
+
 import numpy as np
 
 from flowbss.numerics import Array
@@ -23,10 +26,18 @@ LOADING = 1e-4  # a direction this far under a channel's mean power is as good a
 FADE = 1 / 16  # of an excerpt, at either end
 
 
-def excerpts_of(recording: Piecewise, layout: Layout) -> tuple[Signal, list[Stretch]]:
-    """The most telling excerpts, faded and end to end, and where each one is from."""
+def excerpts_of(
+    recording: Piecewise, layout: Layout, spoiled: Sequence[tuple[float, float]] = ()
+) -> tuple[Signal, list[Stretch]]:
+    """The most telling excerpts, faded and end to end, and where each one is from.
+
+    They keep clear of the `spoiled` times as far as they can, as a fault seems most telling of all.
+    """
     size, rate = layout.excerpt, recording.shape.rate
     spans = [(start, start + size) for start in range(0, recording.shape.length - size + 1, size)]
+    starts, stops = np.reshape(spoiled, (-1, 2)).T * rate
+    harm = np.array([np.sum(stops.clip(a, b) - starts.clip(a, b)) for a, b in spans])
+    spans = list(compress(spans, harm <= np.sort(harm)[: layout.excerpts].max(initial=0)))
     covariances = np.array([_covariances(part, rate) for part in recording.stretches(spans)])
     chosen = [spans[n] for n in most_telling(covariances, layout.excerpts)]
     samples = np.stack(list(recording.stretches(chosen)), axis=1)

@@ -17,10 +17,15 @@ FITTED_SECONDS = 0.5
 def last_linear(
     stages: list[tuple[Shape, Chain]], mixture: Signal, sources: Signal
 ) -> Chain | None:
-    """The last of the linear `stages` that gave the `sources`, with its outputs in their order."""
+    """The last of the linear `stages` that gave the `sources`, with its outputs in their order.
+
+    It may be shorter than they are, as when silence was skipped.
+    """
     wanted = replace(Shape.of(sources), names=())
     for shape, record in reversed(stages):
-        if replace(shape, names=()) == wanted and (shape.projected or record is sources.record):
+        if replace(shape, names=(), length=sources.length) == wanted and (
+            shape.projected or record is sources.record
+        ):
             order = matching_order(sources, record.apply(mixture.data))
             rows = rows_of(order, sources.channels_per_source)
             return record.without_offsets.then(Matrix(np.eye(sources.channels)[rows]))

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any, Protocol, runtime_checkable
 
 from flowbss.authoring.context import Context, Observer, Run
+from flowbss.recording.excerpts import excerpts_of
 from flowbss.recording.layout import Layout
 from flowbss.recording.passes import LaterPass
 from flowbss.values.piecewise import Piecewise
@@ -22,18 +23,20 @@ class CanSurvey(Protocol):
         """What the block is to recall in all its runs on a long recording.
 
         `inputs` are its inputs for the excerpts. Each segment's value is its first input there.
+        If the result lists `spoiled` times, as (start, stop), the excerpts are chosen anew.
         """
 
 
 def survey(
-    plan: Plan,
-    excerpts: tuple[Signal, list[Stretch]],
-    recording: Piecewise,
-    layout: Layout,
-    run: Run,
-) -> dict[str, Any]:
-    """By name, what each block that can survey made of the recording, if its branch is taken."""
+    plan: Plan, recording: Piecewise, layout: Layout, run: Run
+) -> tuple[Signal, list[Stretch], dict[str, Any]]:
+    """The excerpts to learn from, and where they are from. Then, by name, what each block that can
+    survey made of the recording, if its branch is taken."""
+    with run.step("read"):
+        excerpts = excerpts_of(recording, layout)
     states: dict[str, Any] = {}
+    spoiled: list[tuple[float, float]] = []
+    whole = layout.without_excerpts
     for task in plan.tasks:
         if not isinstance(task.block, CanSurvey):
             continue
@@ -43,9 +46,12 @@ def survey(
         inputs = execute(feeding, LaterPass(scout, excerpts[1]), {"mixture": excerpts[0]})
         if all(inputs[port] is not None for port in inputs if ports[port].required):
             with run.step(task.name) as context:
-                segments = _segments(feeding, next(iter(ports)), recording, layout, scout, context)
+                segments = _segments(feeding, next(iter(ports)), recording, whole, scout, context)
                 states[task.name] = task.block.survey(segments, context, **inputs)
-    return states
+                if more := getattr(states[task.name], "spoiled", None):
+                    spoiled += more
+                    excerpts = excerpts_of(recording, layout, spoiled)
+    return *excerpts, states
 
 
 def _segments(

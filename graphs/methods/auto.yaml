@@ -10,7 +10,8 @@ params:
   dereverberate: false
 inputs: {mixture: Signal}
 blocks:
-  reverb: {type: switch, in: mixture, enabled: $dereverberate}
+  mend:   {type: mend_faults, in: mixture, fill: true}
+  reverb: {type: switch, in: mend, enabled: $dereverberate}
   dry:    {graph: wpe, in: reverb.enabled}
   input:  {type: merge, in: [dry.microphones, reverb.disabled]}
   ready:  {type: prepare, in: input}
@@ -21,23 +22,28 @@ blocks:
   sound:  {type: merge, in: [kind.convolutive, kind.underdetermined]}
   talk:   {type: find_talkers, in: [sound, known], sources: $sources}
   style:  {type: route_talkers, in: [sound, talk], kind: $kind, sources: $sources}
-  chorus: {graph: together, in: [style.together, talk], fft_size: $fft_size, iterations: $iterations, reference: $reference}
+  enough: {type: reopen_gaps, in: [style.together, talk, mend.filled]}
+  chorus: {graph: together, in: [enough, talk], fft_size: $fft_size, iterations: $iterations, reference: $reference}
+  onward: {type: bridge_gaps, in: [chorus, enough.gaps]}
   crowd:  {graph: crowded, in: [style.crowded, talk], fft_size: $fft_size, reference: $reference}
   turns:  {graph: in_turns, in: [style.in_turns, talk], fft_size: $fft_size, reference: $reference}
   walk:   {graph: walking, in: [style.walking, talk], reference: $reference}
-  voices: {type: merge, in: [chorus, crowd, turns, walk]}
+  voices: {type: merge, in: [onward, crowd, turns, walk]}
   order:  {type: loudest_first, in: voices, count: $sources}
   rest:   {type: residual, in: [order, sound], reference: $reference}
+  behind: {type: bridge_gaps, in: [rest, mend.gaps]}
 
   # A close microphone each, as in an interview. The voices keep their microphones' order.
   close:  {graph: own_voices, in: [kind.close, input], fft_size: $fft_size, iterations: $iterations}
   tracks: {type: merge, in: [order, close]}
-  spoke:  {type: detect_activity, in: [tracks, known, rest]}
+  whole:  {type: bridge_gaps, in: [tracks, mend.gaps]}
+  spoke:  {type: detect_activity, in: [whole, known, behind]}
 
   # Gains and no delays: a panned mix, or sensors.
   unmix:  {type: fastica, in: kind.instantaneous, sources: $sources}
   panned: {type: project_back, in: unmix, reference: $reference}
-  sorted: {type: loudest_first, in: panned}
+  intact: {type: bridge_gaps, in: [panned, mend.gaps]}
+  sorted: {type: loudest_first, in: intact}
 
-  result: {type: merge, in: [tracks, sorted]}
-outputs: {sources: result, background: rest, activity: spoke}
+  result: {type: merge, in: [whole, sorted]}
+outputs: {sources: result, background: behind, activity: spoke}

@@ -3,8 +3,9 @@ description: Linear filters, as auto gives them to sources that sound at once
 params: {fft_size: null, iterations: 30, reference: null}
 inputs: {ready: Signal, talkers: Activity}
 blocks:
+  sound:  {type: skip_silence, in: ready}
   # Spare microphones go into the strongest components of each bin.
-  stft:   {type: stft, in: [ready, talkers], size: $fft_size, precision: single}
+  stft:   {type: stft, in: [sound, talkers], size: $fft_size, precision: single}
   white:  {type: whiten, in: [stft, talkers]}
   ica:    {type: per_bin_ica, in: white, iterations: $iterations, tolerance: 0}
   align:  {type: align_permutations, in: ica}
@@ -14,7 +15,8 @@ blocks:
   istft:  {type: istft, in: scale}
   refine: {type: refine, in: istft, iterations: 6}
   room:   {type: hide_noise, in: refine}
-  moves:  {type: follow, in: [room, ready, talkers], reference: $reference}
+  timed:  {type: restore_silence, in: [room, sound.cuts]}
+  moves:  {type: follow, in: [timed, ready, talkers], reference: $reference}
   turns:  {type: detect_activity, in: moves, range_db: 30, pause_seconds: 1.5}
   gate:   {type: keep_to_turns, in: [moves, turns]}
 outputs: {sources: gate}

@@ -1,0 +1,1 @@
+"""Blocks for recordings in which something goes wrong part of the way."""
