@@ -7,6 +7,7 @@ from flowbss.blocks.directions.locate import Locate as Locate
 from flowbss.blocks.directions.select_by_direction import SelectByDirection as SelectByDirection
 from flowbss.blocks.faults.bridge_gaps import BridgeGaps as BridgeGaps
 from flowbss.blocks.faults.bridge_gaps import ReopenGaps as ReopenGaps
+from flowbss.blocks.faults.follow_panning import FollowPanning as FollowPanning
 from flowbss.blocks.faults.mend_faults import MendFaults as MendFaults
 from flowbss.blocks.frequency.alignment.align_by_oracle import AlignByOracle as AlignByOracle
 from flowbss.blocks.frequency.alignment.align_permutations import AlignPermutations as AlignPermutations

@@ -42,7 +42,8 @@ blocks:
   # Gains and no delays: a panned mix, or sensors.
   unmix:  {type: fastica, in: kind.instantaneous, sources: $sources}
   panned: {type: project_back, in: unmix, reference: $reference}
-  intact: {type: bridge_gaps, in: [panned, mend.gaps]}
+  pieces: {type: follow_panning, in: [panned, unmix], reference: $reference}
+  intact: {type: bridge_gaps, in: [pieces, mend.gaps]}
   sorted: {type: loudest_first, in: intact}
 
   result: {type: merge, in: [whole, sorted]}

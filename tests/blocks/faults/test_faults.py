@@ -8,7 +8,15 @@ import pytest
 
 import flowbss
 from flowbss import Signal
-from flowbss.blocks import BssEval, DemoSpeech, MendFaults, ReadAudio
+from flowbss.blocks import (
+    BssEval,
+    DemoSpeech,
+    Fastica,
+    FollowPanning,
+    MendFaults,
+    ProjectBack,
+    ReadAudio,
+)
 from flowbss.errors import FlowWarning
 from flowbss.recording.arrays import separate_array
 from flowbss.recording.layout import Layout
@@ -150,3 +158,25 @@ def test_digital_silence_costs_nothing():
         for x in (samples, np.insert(samples, [2 * RATE] * 2 * RATE, 0, axis=1))
     )
     assert snr(np.delete(paused, slice(2 * RATE, 4 * RATE), axis=1), plain).min() > 30
+
+
+@pytest.mark.parametrize("long", [False, True])
+def test_a_mix_that_is_panned_anew_comes_apart_and_keeps_its_tracks(long, monkeypatch):
+    if long:
+        layout = Layout(segment=13 * RATE, overlap=RATE, excerpt=3 * RATE // 2, excerpts=4)
+        monkeypatch.setattr(Layout, "suiting", lambda *_: layout)
+    voices = np.tile(DemoSpeech(count=2, rate=RATE)().data, 1 + long)
+    late = np.arange(voices.shape[1]) >= 5 * RATE
+    gains = np.where(late, [[[0.4], [0.9]], [[1], [0.2]]], [[[1], [0.5]], [[0.3], [1]]])
+    images = gains * voices
+    with pytest.warns(FlowWarning, match=r"panned anew at (4\.9|5\.0|5\.1) s"):
+        sources = flowbss.separate(images.sum(axis=1), RATE)
+    assert max(snr(sources[order], images[0]).min() for order in ([0, 1], [1, 0])) > 20
+
+
+def test_a_steady_mix_is_one_piece():
+    voices = DemoSpeech(count=3, rate=RATE)().data
+    for panning in ([[1, 0.5, 0], [0.3, 1, 0]], [[1, 0.5, 0.7], [0.3, 1, 0.7]]):
+        components = Fastica()(Signal(panning @ voices, RATE))
+        sources = ProjectBack()(components)
+        assert np.array_equal(FollowPanning()(sources, components).data, sources.data)
