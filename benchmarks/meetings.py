@@ -21,10 +21,11 @@ from pathlib import Path
 import numpy as np
 import soundfile as sf
 import soxr
+from scenes import talkers
 from scipy.signal import oaconvolve
 
 from flowbss import Signal
-from flowbss.blocks import AddNoise, DemoSpeech, DiffuseRoom
+from flowbss.blocks import AddNoise, DiffuseRoom, ReadAudio, Resample
 from flowbss.values.activity import Activity
 
 CASES = ["8x16000", "4x16000", "2x48000"]
@@ -39,9 +40,12 @@ class Meeting:
         self.seconds, self.rng = round(60 * minutes), np.random.default_rng(0)
         regulars = 3 if self.microphones == 2 else 4
         count = regulars + 2 * guests
-        files = speech and sorted(map(str, speech.iterdir()))[:count]
-        voices = DemoSpeech(count=count if files else 5, files=files, rate=self.rate)()
-        self.voices = voices.with_data(voices.data[np.arange(count) % voices.channels])
+        self.voices = talkers(count, 15, self.rate)
+        if speech:
+            clips = [ReadAudio(path=path)() for path in sorted(speech.iterdir())[:count]]
+            clips = [Resample(rate=self.rate)(clip).data[0] for clip in clips]
+            voices = [np.resize(clip / clip.std(), 15 * self.rate) for clip in clips]
+            self.voices = Signal(np.array(voices), self.rate)
         self.turns, self.responses = list(self._turns(regulars, guests)), self._responses()
 
     def _turns(self, regulars: int, guests: bool):

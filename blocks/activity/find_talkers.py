@@ -30,6 +30,7 @@ from flowbss.values.signals import Signal
 AT_ONCE_SECONDS = 90  # the most that one census takes, as its cost grows with the square
 MARGIN_SECONDS = 0.1  # around each turn, for its faint ends
 NO_TURNS = 0.6  # talkers take none if they overlap, or each talk, for this share of the time
+WALKERS_OVERLAP = 0.45  # less than elsewhere, as two who walk may share a place
 PLAIN = 8.5  # the log odds of a source that stands well clear of the noise
 SURE = 1.0  # log odds; nearer to even, the count is doubtful
 
@@ -134,9 +135,9 @@ def _walkers(band: VoiceBand, whitening: Array, places: list[Candidate], change:
     turns = _turns(places, band.times[-1])
     # Seated talkers stay on their classes, while a walker passes from one to the next.
     passing = turns.overlap > NO_TURNS > turns.talk_times.min() / turns.duration
-    if not (change.walks or (change.sways and passing)):
+    if turns.overlap < WALKERS_OVERLAP or not (change.walks or (change.sways and passing)):
         return 0
-    count = count_at_once(band, whitening)
+    count = max(count_at_once(band, whitening), 2 * (turns.overlap > NO_TURNS))
     return count if count > 1 and (change.walks or count < len(places)) else 0
 
 

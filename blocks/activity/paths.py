@@ -6,6 +6,8 @@ windows, and the model of the clearest one is carried along in small steps, forw
 """
 
 from collections.abc import Iterator
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,46 +17,89 @@ from flowbss.blocks.activity.voice_band import VoiceBand
 from flowbss.numerics import Array
 from flowbss.numerics.angular_mixture import AngularMixture
 from flowbss.numerics.convolution import moving_average
+from flowbss.numerics.hermitian import packed
 from flowbss.numerics.linalg import multiply
 
 WINDOW = 62  # frames: two seconds
 MOST_WINDOWS = 11
 STRIDE, STEPS = 16, 4  # frames by which the model is carried on, and EM steps there
 INERTIA = 2  # how many points' evidence the last shapes count as, so that a pause loses nobody
+MET = 0.65  # a likeness of two places that talkers who keep apart do not reach
+RETURNED = 0.25  # by which each must be more like its own earlier places than the other's
+
+
+class Step(NamedTuple):
+    """Each class's `shares` of some `frames`, and its place there as a unit vector."""
+
+    frames: slice
+    shares: Array
+    places: Array
 
 
 def count_at_once(band: VoiceBand, whitening: Array) -> int:
-    """How many sources sound together in most windows."""
+    """How many sources sound together. Near each other, or in a pause, two count as one."""
     counts = [np.sum(source_odds(found) > 0) for _, _, found in _windows(band, whitening)]
-    return int(np.ceil(np.median(counts)))
+    return int(np.quantile(counts, 0.7, method="nearest"))
 
 
 def followed(band: VoiceBand, whitening: Array, count: int) -> Array:
     """Each talker's share of each frame, (count, frames)."""
-    white, frames = multiply(whitening, band.spectra), len(band.times)
-    weights = 0.8 * band.onsets + 0.2 * band.audible + np.float32(0.02)
+    frames, steps = len(band.times), dict[int, Step]()
     middle, first = _clearest(band, whitening, count)
-    shares = np.full((count, frames), 1e-9)
     for centres in range(middle, frames, STRIDE), range(middle, 0, -STRIDE):
         shapes = first
         for centre in centres:
-            span = slice(max(centre - STRIDE, 0), centre + STRIDE)
-            taper = np.hanning(weights[:, span].shape[1] + 2)[1:-1].astype(np.float32)
-            shapes, priors = _carried(shapes, white[..., span], weights[:, span] * np.sqrt(taper))
-            shares[:, span] += priors[:-1] * taper**2
+            shapes, steps[centre] = _carried(shapes, band, whitening, centre)
+    path, shares = [steps[centre] for centre in sorted(steps)], np.full((count, frames), 1e-9)
+    for step, order in zip(path, uncrossed(np.array([each.places for each in path])), strict=True):
+        shares[:, step.frames] += step.shares[order]
     return np.asarray(shares / shares.sum(axis=0))
 
 
-def _carried(shapes: Array, white: Array, weights: Array) -> tuple[Array, Array]:
-    """The shapes and priors of some frames, starting from the `shapes` of their neighbours."""
-    mixture, priors = AngularMixture(white), np.ones((shapes.shape[1], white.shape[2]))
+def _carried(shapes: Array, band: VoiceBand, whitening: Array, centre: int) -> tuple[Array, Step]:
+    """The model of the frames around `centre`, starting from the `shapes` of their neighbours."""
+    part = band.part(frames := slice(max(centre - STRIDE, 0), centre + STRIDE))
+    taper = np.hanning(len(part.times) + 2)[1:-1].astype(np.float32)
+    weights = (0.8 * part.onsets + 0.2 * part.audible + np.float32(0.02)) * np.sqrt(taper)
+    mixture, priors = (
+        AngularMixture(multiply(whitening, part.spectra)),
+        np.ones((shapes.shape[1], len(taper))),
+    )
     mixture.shapes, priors[-1] = shapes, 0.05
     for _ in range(STEPS):
         mixture.shapes = moving_average(mixture.shapes, 2)
         priors = shared_step(mixture, priors, weights)
         evidence = (mixture.masks @ weights[..., None])[..., None]
         mixture.shapes = (evidence * mixture.shapes + INERTIA * shapes) / (evidence + INERTIA)
-    return mixture.shapes, priors
+    directions = packed(moving_average(mixture.shapes[:, :-1] - np.eye(shapes.shape[-1]), 8)[::4])
+    places = _unit(directions.swapaxes(0, 1).reshape(len(priors) - 1, -1))
+    return mixture.shapes, Step(frames, priors[:-1] * taper**2, places)
+
+
+def uncrossed(places: Array) -> Array:
+    """The class of each talker at each step, from unit vectors (steps, classes, any) of `places`.
+
+    Where two people pass each other, their classes tend to meet and turn back, which people seldom
+    do. So two classes that met, and then each returned to where it came from, are exchanged.
+    """
+    steps, count = places.shape[:2]
+    orders = np.tile(np.arange(count), (steps, 1))
+    for pair in map(list, combinations(range(count), 2)):
+        own = places[np.arange(steps)[:, None], orders[:, pair]]
+        nearness = moving_average(np.vecdot(own[:, 0], own[:, 1]), 2)
+        meeting, apart = nearness.argmax(), np.maximum(MET - nearness, 0)[:, None, None] * own
+        before, after = (_unit(side.sum(axis=0)) for side in np.split(apart, [meeting]))
+        alike = before @ after.T
+        if (
+            nearness[meeting] > MET
+            and alike.diagonal().min() > max(alike[0, 1], alike[1, 0]) + RETURNED
+        ):
+            orders[meeting:, pair] = orders[meeting:, pair[::-1]]
+    return orders
+
+
+def _unit(rows: Array) -> Array:
+    return np.asarray(rows / (np.linalg.norm(rows, axis=-1, keepdims=True) + 1e-20))
 
 
 def _clearest(band: VoiceBand, whitening: Array, count: int) -> tuple[int, Array]:
