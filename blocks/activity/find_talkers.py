@@ -17,7 +17,7 @@ from flowbss.blocks.activity.candidates import (
     sources_among,
 )
 from flowbss.blocks.activity.census import Census
-from flowbss.blocks.activity.independence import odds_of_sources
+from flowbss.blocks.activity.independence import are_enough, odds_of_sources
 from flowbss.blocks.activity.motion import Change
 from flowbss.blocks.activity.paths import count_at_once
 from flowbss.blocks.activity.voice_band import MOST_CHANNELS, VoiceBand
@@ -116,6 +116,8 @@ class FindTalkers(Block):
             return replace(found, turns=[*found.turns, *[np.empty(0)] * missing])
         odds = source_odds(candidates)
         margins = [*odds, *same_talker_odds(talkers)[np.triu_indices(len(talkers), 1)]]
+        if _take_no_turns(found) and found.sources > sample.channels and are_enough(sample):
+            found = found.permute(range(sample.channels))
         while _take_no_turns(found) and found.sources < min(sample.channels, MOST_CHANNELS):
             # Beside one faint voice, part of the noise can pass for a second.
             faintness = max(PLAIN - odds.max(), 0) if found.sources == 1 else 0

@@ -20,11 +20,17 @@ from flowbss.values.signals import Signal
 # What each of `features` adds to the log odds that every output is a source, and the odds with
 # none. They are fitted as those of `candidates.py` are.
 ALL_SOURCES = np.array([-25.0, 7.9, 8.7]), -7.7
+UNRELATED = 0.04  # a likeness of two outputs; with a source too many it is 0.07 or more
 
 
 def odds_of_sources(mixture: Signal, count: int) -> float:
     """The log odds that `mixture` holds `count` sources, and not one less."""
     return float(features(separated(mixture, count)) @ ALL_SOURCES[0] + ALL_SOURCES[1])
+
+
+def are_enough(mixture: Signal) -> bool:
+    """Whether one source a channel explains `mixture`. A further one would sound in them all."""
+    return bool(features(separated(mixture, mixture.channels))[0] < UNRELATED)
 
 
 def separated(mixture: Signal, count: int) -> Signal:
