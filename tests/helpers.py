@@ -9,7 +9,7 @@ import soundfile as sf
 
 from flowbss import Signal, Spectrogram
 from flowbss.blocks import BssEval, DemoSpeech, DiffuseRoom, Istft, ProjectBack
-from flowbss.io import record
+from flowbss.io import manifest
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = ROOT.parent / "shared" / "data"
@@ -57,7 +57,7 @@ def close_microphones(dry, gains=1, rate=8000):
 
 def files_in(folder="."):
     """The names in a folder, without flowbss's record of what it wrote."""
-    return sorted(path.name for path in Path(folder).iterdir() if path.name != record.FILE_NAME)
+    return sorted(path.name for path in Path(folder).iterdir() if path.name != manifest.FILE_NAME)
 
 
 def read_files(*paths):

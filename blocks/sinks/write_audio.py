@@ -24,7 +24,8 @@ from flowbss.values.signals import Signal
 CONTAINERS = {".wav": "WAV", ".flac": "FLAC", ".aiff": "AIFF", ".ogg": "OGG", ".mp3": "MP3"}
 SUBTYPES = {"float": "FLOAT", "pcm16": "PCM_16", "pcm24": "PCM_24", "pcm32": "PCM_32"}
 FLOATS = ("FLOAT", "DOUBLE")
-HEADROOM = 0.99
+HEADROOM = 0.99  # the peak of a signal that had to be turned down, safe from rounding
+FAINT = 1e-3  # a peak under this leaves integer samples too few bits
 LOSSY_HEADROOM = 0.9  # a lossy codec's peaks overshoot
 
 
@@ -41,8 +42,8 @@ class WriteAudio(Block):
     """Write a signal as one audio file, or as one file a source.
 
     Nothing is clipped: where the encoding could not hold the peak, all channels are turned down
-    together, with a warning. It removes the numbered files
-    that an earlier run left beyond this run's.
+    together, with a warning. It removes the numbered files that an earlier run left beyond this
+    run's.
     """
 
     needs = FINISHED
@@ -126,7 +127,7 @@ def writable(targets: Sequence[Target], shape: Shape, context: Context) -> list[
         context.destination(target.path)
     return [
         target._replace(
-            format=writing.holding(target.format, len(target.rows), shape.length, shape.rate)
+            format=writing.fitting_format(target.format, len(target.rows), shape.length, shape.rate)
         )
         for target in targets
     ]
@@ -138,7 +139,7 @@ def fitting_gain(peak: float, form: Format, what: str, context: Context) -> floa
         return 1
     lossless = form.subtype in SAMPLE_BYTES
     if peak <= (1 if lossless else LOSSY_HEADROOM):
-        if 0 < peak < 1e-3:
+        if 0 < peak < FAINT:
             context.warn(
                 f"the peak is only {20 * np.log10(peak):.0f} dB: float WAV would keep more"
             )

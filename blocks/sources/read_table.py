@@ -1,6 +1,7 @@
 """Recordings from tables: ECG, EEG and other sensors."""
 
 from pathlib import Path
+from statistics import multimode
 
 import numpy as np
 from pydantic import Field, NonNegativeInt
@@ -10,13 +11,20 @@ from flowbss.authoring.context import Context
 from flowbss.authoring.paths import InputFile
 from flowbss.errors import FlowError, listing
 from flowbss.io.tables import edf, files
-from flowbss.io.tables.clocks import first_gap, is_clock, is_time, is_wrapping_counter, rate_of
 from flowbss.io.tables.text import Column
+from flowbss.io.tables.time_columns import (
+    first_gap,
+    is_clock,
+    is_time,
+    is_wrapping_counter,
+    rate_of,
+)
 from flowbss.values.channels import channel_numbers
 from flowbss.values.signals import Signal
 
 TEXT, CLOCK = "with no numbers in it", "which runs one way, as times and row numbers do"
 TRIGGERS = ("status", "trigger")
+RATE_TOLERANCE = 0.01  # a time column gives the rate no better than this
 
 
 class ReadTable(Block):
@@ -42,12 +50,12 @@ class ReadTable(Block):
         file = context.input_file(self.path)
         try:
             if file.suffix.lower() in edf.EDF_SUFFIXES:
-                return self._recorded(file, context)
-            return self._signal(files.read(file), context)
+                return self._from_edf(file, context)
+            return self._from_columns(files.read(file), context)
         except FlowError as error:
             raise FlowError(f"{self.path}: {error}") from None
 
-    def _signal(self, columns: list[Column], context: Context) -> Signal:
+    def _from_columns(self, columns: list[Column], context: Context) -> Signal:
         wanted = self.channels or ()
         others = {
             n: why for n, c in enumerate(columns) if c.name not in wanted and (why := _kind(c))
@@ -74,7 +82,7 @@ class ReadTable(Block):
         data = np.array([sensors[n].values for n in chosen])
         return Signal(data, rate, names=tuple(names[n] for n in chosen if names))
 
-    def _recorded(self, file: Path, context: Context) -> Signal:
+    def _from_edf(self, file: Path, context: Context) -> Signal:
         """From EDF or BDF, in which each channel has a rate of its own."""
         channels, faults = edf.read(file)
         for fault in faults:
@@ -84,8 +92,7 @@ class ReadTable(Block):
             chosen = [channels[row] for row in rows]
         else:
             sensors = [c for c in channels if c.name.casefold() not in TRIGGERS] or channels
-            rates = [c.rate for c in sensors]
-            commonest = max(rates, key=lambda rate: (rates.count(rate), rate))
+            commonest = max(multimode(c.rate for c in sensors))
             chosen = [c for c in sensors if c.rate == commonest]
             if others := [c.name for c in channels if not any(c is each for each in chosen)]:
                 context.warn(
@@ -105,7 +112,7 @@ class ReadTable(Block):
             if clock.fault:  # a row of totals, say, which must not pass for a sample
                 raise FlowError(f"in the time column, {clock.fault}: mend or remove that row")
             if found := rate_of(clock):
-                if self.rate and abs(found / self.rate - 1) > 0.01:
+                if self.rate and abs(found / self.rate - 1) > RATE_TOLERANCE:
                     context.warn(
                         f"using the given rate of {self.rate:g} Hz, though the time column of "
                         f"{self.path} says {found:g} Hz"

@@ -99,7 +99,7 @@ def sweep(
     elif width or height or font_size:
         raise FlowError("--width, --height and --font-size are the chart's: add --chart FILE")
     if report:
-        Staging(output or Path(), force).probe(FILE_NAME)
+        Staging(output or Path(), force).require_writable(FILE_NAME)
     methods = [name] if os.path.isfile(name) else list(split(name))
     if not all(methods):
         raise FlowError(f"`{name}` lacks a name: write the methods as auto,auxiva, with no spaces")

@@ -35,7 +35,7 @@ def check_chart(
         if size is not None and not 1 <= size <= MOST_INCHES:
             raise FlowError(f"the chart's {name} must be from 1 to {MOST_INCHES}, not {size:g}")
     suffix_among(path, SUFFIXES, "the chart ")
-    Staging(Path(), force).probe(path)
+    Staging(Path(), force).require_writable(path)
 
 
 def save_chart(

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import flowbss
-from flowbss.io.record import file_digest
+from flowbss.io.manifest import file_digest
 
 
 def digest(*parts: Any) -> str:

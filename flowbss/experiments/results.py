@@ -26,7 +26,7 @@ FILE_NAMES = ("rows.csv", "results.json", "table.md", "table.tex")
 def check_folder(folder: Path, force: bool) -> None:
     """Raise, before the runs start, if their results could not be saved in `folder`."""
     for name in FILE_NAMES:
-        Staging(folder, force).probe(name)
+        Staging(folder, force).require_writable(name)
 
 
 @dataclass(frozen=True, repr=False)

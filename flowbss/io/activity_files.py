@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from flowbss.errors import FlowError, listing
+from flowbss.io.encodings import detect_encoding
 from flowbss.io.names import distinct
-from flowbss.io.tables.text import ENCODINGS
 from flowbss.values.activity import Activity
 
 SUFFIXES = (".rttm", ".txt")
@@ -76,10 +76,7 @@ def write(path: Path, activity: Activity, recording: str) -> None:
 
 
 def _text(path: Path) -> str:
-    import chardet
-
-    content = path.read_bytes()
-    if not (encoding := chardet.detect(content or b" ", include_encodings=ENCODINGS)["encoding"]):
+    if not (encoding := detect_encoding(content := path.read_bytes())):
         raise FlowError(f"{path} is not text: give an RTTM file, or labels exported by Audacity")
     return content.decode(encoding, "replace").replace("\ufeff", "")  # files joined by `cat` too
 

@@ -4,7 +4,6 @@ Files of every version must go on loading: add to the format, and never change w
 """
 
 import zipfile
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,24 +65,11 @@ class LinearDemixer:
                 return _demixer(entries, path)
         except FlowError:
             raise
-        except _DAMAGE as error:
+        except Exception as error:  # zipfile, zlib and NumPy each report damage in many ways
             raise FlowError(
                 f"{path} is not a demixer, or is damaged ({str(error).strip(chr(39))}): "
                 "make one with `flowbss separate --save-demixer`"
             ) from None
-
-
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    ArithmeticError,
-    EOFError,
-    KeyError,
-    OSError,
-    RuntimeError,
-    TypeError,
-    ValueError,
-)
 
 
 def _entries(step: LinearSystem) -> dict[str, Any]:
@@ -97,7 +83,7 @@ def _entries(step: LinearSystem) -> dict[str, Any]:
 
 
 def _demixer(entries: Mapping[str, Array], path: Path) -> LinearDemixer:
-    _require(str(entries["format"]) == FORMAT, "its format is another")
+    _require(str(entries["format"]) == FORMAT, "it holds something else")
     if (version := int(entries["version"])) > VERSION:
         raise FlowError(
             f"{path} is a demixer of version {version}, and this flowbss reads up to {VERSION}: "

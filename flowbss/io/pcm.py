@@ -9,13 +9,13 @@ from flowbss.errors import FlowError, suggest
 from flowbss.numerics import Array
 
 WIDTHS = {"s16le": 2, "s24le": 3, "s32le": 4, "f32le": 4}  # bytes a sample, by ffmpeg's names
-READ_SIZE = 1 << 16
-# Whole enough that no sound starts so: WAV, AIFF, FLAC, Ogg, MP3, AU, CAF and MP4.
+READ_SIZE = 1 << 16  # bytes: what a pipe holds on Linux
+# Signatures too long for samples to match by chance: WAV, AIFF, FLAC, Ogg, MP3, AU, CAF and MP4.
 HEADER = re.compile(
     rb"(RIFF|RF64)....WAVE|FORM....AIF|fLaC|OggS|ID3[\2-\4]\0|\.snd|caff|....ftyp", re.DOTALL
 )
 HEADER_BYTES = 12
-ENOUGH = 1024  # bytes of sound to tell the width of its samples from
+TELLING_BYTES = 1024  # of sound, from which the width of its samples can be told
 
 
 class Pcm:
@@ -32,7 +32,7 @@ class Pcm:
 
     def chunks(self, read: Callable[[int], bytes], channels: int) -> Iterator[Array]:
         """The samples as they arrive. A `read` may end anywhere, even inside a sample."""
-        waiting, opening, heard, frame = b"", b"", b"", channels * self._width
+        waiting, opening, sample, frame = b"", b"", b"", channels * self._width
         while data := read(READ_SIZE):
             waiting += data
             if HEADER.match(opening := (opening + data[:HEADER_BYTES])[:HEADER_BYTES]):
@@ -40,9 +40,9 @@ class Pcm:
                     "the input starts with a file's header: give raw PCM (`-t raw` for arecord "
                     "and sox, `-f s16le` for ffmpeg), or use `flowbss separate` for a file"
                 )
-            if self._width == 3 and len(heard) < ENOUGH and any(data):
-                heard += data
-                if len(heard) >= ENOUGH and _has_padding(heard):
+            if self._width == 3 and len(sample) < TELLING_BYTES and any(data):
+                sample += data
+                if len(sample) >= TELLING_BYTES and _has_padding(sample):
                     raise FlowError(
                         "the input has four bytes a sample, as ALSA's S24_LE has, but s24le has "
                         "three: record with `-f S24_3LE`, or with `-f S32_LE` for s32le"

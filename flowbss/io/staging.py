@@ -11,24 +11,26 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from flowbss.errors import FlowError, listing
-from flowbss.io.record import Entry, Record, file_digest
+from flowbss.io.manifest import Entry, Manifest, file_digest
 
 HOST = zlib.crc32(ascii(platform.node()).encode())
 PARTIAL = re.compile(r"\.[0-9a-f]{12}(?:-(\d+)-(\d+))?\.partial(?:\.\w+)?")  # host and process
-ABANDONED_SECONDS = 7 * 86_400  # where its process cannot be asked after
+ABANDONED_SECONDS = 7 * 86_400  # a temporary file from another host is removed after this long
 
 
 class Staging:
     """Hands out temporary paths beside the files to be written, then renames or removes them.
 
-    It replaces only what a folder's Record vouches for, unless told to `force`. A run that names
-    its `series` takes the place of the whole of that series' last run in the output folder.
+    It replaces only files that are as the folder's Manifest lists them, unless told to `force`.
+    `series` names a set of files such as `source_{n}.wav`. If it is given, the files that the last
+    run of that series left in the output folder are removed, so that none passes for a new one.
     """
 
     def __init__(self, folder: Path, force: bool = False) -> None:
         self.folder, self.force, self.series = folder, force, ""
         self.staged: dict[Path, Path] = {}  # destination: temporary file
-        self._series_of: dict[str, str] = {}  # by real path
+        self._real_paths: set[str] = set()
+        self._series_of: dict[Path, str] = {}
         self._inputs: list[Path] = []
         self._stale: dict[Path, bool] = {}  # whether it may be removed
         self._new_folders: list[Path] = []
@@ -37,7 +39,7 @@ class Staging:
         """Note a file that the run reads, so that it is never overwritten."""
         self._inputs.append(path)
 
-    def probe(self, path: str | Path) -> None:
+    def require_writable(self, path: str | Path) -> None:
         """Raise now if `path` could not be written later. It leaves nothing behind."""
         with closing(Staging(self.folder, self.force)) as trial:
             trial._inputs = self._inputs
@@ -58,7 +60,7 @@ class Staging:
 
         For results that are named after their input, as recorders give many takes one name.
         """
-        for entry in () if self.force else Record(self.folder).from_other_inputs(files):
+        for entry in () if self.force else Manifest(self.folder).from_other_inputs(files):
             if entry.name in names or not names:
                 others = [path for path in entry.inputs if not path.endswith(".yaml")]
                 origin = f"{listing(others, 3)}, not from {listing(files, 3)}"
@@ -76,10 +78,11 @@ class Staging:
     def stage(self, path: str | Path) -> Path:
         """An empty temporary file that becomes `path`, relative to the output folder."""
         destination = self.folder / path
-        if (real := os.path.realpath(destination)) in self._series_of:
+        if (real := os.path.realpath(destination)) in self._real_paths:
             raise FlowError(f"{destination} would be written twice: give each file its own path")
         self.check(destination)
-        self._series_of[real] = self.series if len(Path(path).parts) == 1 else ""
+        self._real_paths.add(real)
+        self._series_of[destination] = self.series if len(Path(path).parts) == 1 else ""
         self.staged[destination] = temporary = _partial(destination)
         try:
             self._make_folder(destination.parent)
@@ -106,7 +109,7 @@ class Staging:
         """Give every staged file its name, or none of them. Returns what the user should know."""
         for destination in self.staged:
             self.check(destination)  # again, as it may have been read or edited in the meantime
-        for name, entry in Record(self.folder).latest.items() if self.series else ():
+        for name, entry in Manifest(self.folder).latest.items() if self.series else ():
             if entry.series and name == Path(name).name:
                 self.retire(self.folder / name, entry.series == self.series)
         stale = [p for p in self._stale if p not in self.staged and os.path.lexists(p)]
@@ -115,7 +118,7 @@ class Staging:
         folders = {destination.parent for destination in self.staged}
         try:
             for folder in folders if recorded else ():
-                self._record(folder)
+                self._add_to_manifest(folder)
             _exchange(self.staged, removed)
         except OSError as error:
             raise FlowError(
@@ -141,16 +144,13 @@ class Staging:
             with suppress(OSError):
                 folder.rmdir()
 
-    def _record(self, folder: Path) -> None:
+    def _add_to_manifest(self, folder: Path) -> None:
         inputs = {os.path.realpath(p): file_digest(p) for p in self._inputs if p.is_file()}
-        entries = [
-            Entry(path.name, file_digest(temporary), inputs, series)
-            for (path, temporary), series in zip(
-                self.staged.items(), self._series_of.values(), strict=True
-            )
+        Manifest(folder).add(
+            Entry(path.name, file_digest(temporary), inputs, self._series_of[path])
+            for path, temporary in self.staged.items()
             if path.parent == folder
-        ]
-        Record(folder).add(entries)
+        )
 
     def is_input(self, path: Path) -> bool:
         return os.path.exists(path) and any(p.exists() and p.samefile(path) for p in self._inputs)
@@ -162,7 +162,7 @@ class Staging:
 
 
 def _is_ours(path: Path) -> bool:
-    return Record(path.parent).vouches_for(path.name)
+    return Manifest(path.parent).vouches_for(path.name)
 
 
 def _partial(path: Path) -> Path:

@@ -40,7 +40,7 @@ class Outputs:
         self.writer, self._run = writer_for(files, options.format), run
         self._suffix, self._recording = PurePath(self.writer.path).suffix, PurePath(files[0]).stem
         run.staging.series = self.writer.path
-        run.staging.probe(self.writer.path)
+        run.staging.require_writable(self.writer.path)
 
     def check(self, shape: Shape, kinds: Kinds | None = None, talkers: Sequence[str] = ()) -> None:
         """Raise if such sources, of those `talkers`, or outputs of these `kinds` have no place."""

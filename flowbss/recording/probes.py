@@ -28,7 +28,7 @@ def attach_probes(graph: Graph, wires: str | Iterable[str], run: Run) -> None:
         except FlowError as error:
             raise FlowError(f"cannot probe `{wire}`: {error}") from None
         run.staging.require_inside(path := f"{FOLDER}/{wire}.png")
-        run.staging.probe(path)
+        run.staging.require_writable(path)
         run.probed[wire] = None
 
 

@@ -82,7 +82,7 @@ def execute(
     for task in plan.tasks:
         for path in task.block.output_paths():
             run.staging.require_inside(path)
-            run.staging.probe(path)
+            run.staging.require_writable(path)
         if not (reuse and reuse.holds(task)):
             readers.update(outlet[:2] for outlet in outlets_of(task.feeds))
     run.wanted = set(readers)

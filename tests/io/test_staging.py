@@ -12,7 +12,7 @@ import soundfile as sf
 
 from flowbss import FlowError, Graph
 from flowbss.authoring.context import Run
-from flowbss.io import record
+from flowbss.io import manifest
 from helpers import close_microphones, conversation, files_in, room_scene
 
 pytestmark = pytest.mark.filterwarnings("ignore:.write.:flowbss.errors.FlowWarning")
@@ -67,7 +67,7 @@ def test_a_file_is_replaced_if_it_is_as_we_wrote_it_or_with_force(cli, command, 
         assert status == (1 if command[0] == "batch" else 2)
         assert f"{name} exists and flowbss did not write it, or it has been edited" in err
         assert Path(name).read_bytes() == edited
-        Path(name).with_name(record.FILE_NAME).unlink(missing_ok=True)
+        Path(name).with_name(manifest.FILE_NAME).unlink(missing_ok=True)
         for other in Path(name).parent.iterdir() if "/" in name else ():
             if other != Path(name):
                 other.unlink()
@@ -177,7 +177,7 @@ def test_a_graph_does_not_write_through_a_link(cli):
     Path("home/mine.wav").write_text("precious")
     Path("out/stems").symlink_to("../home")
     Path("out/a.wav").symlink_to("../home/mine.wav")
-    Path("out", record.FILE_NAME).symlink_to("../home/mine.wav")
+    Path("out", manifest.FILE_NAME).symlink_to("../home/mine.wav")
     for path, status in (("stems/a.wav", 2), ("stems/new/a.wav", 2), ("a.wav", 0)):
         Path("g.yaml").write_text(WRITING % path)
         outcome = cli("run", "g.yaml", "-o", "out", "--force")
@@ -199,11 +199,11 @@ def test_the_next_run_clears_up_after_a_killed_one_but_not_after_a_live_one():
 
 def test_the_record_stays_small_and_outlives_a_torn_line():
     write(["kept"])
-    for number in range(3 * record.SPARE_LINES):
+    for number in range(3 * manifest.SPARE_LINES):
         write(["a"], str(number))
-    lines = Path("out", record.FILE_NAME).read_text()
-    assert lines.count("\n") < record.SPARE_LINES + 5
-    Path("out", record.FILE_NAME).write_text(lines + '\n{"name": "b", "dig')
+    lines = Path("out", manifest.FILE_NAME).read_text()
+    assert lines.count("\n") < manifest.SPARE_LINES + 5
+    Path("out", manifest.FILE_NAME).write_text(lines + '\n{"name": "b", "dig')
     for text in ("once", "twice"):
         write(["a", "b", "kept"], text)
     assert contents("out") == dict.fromkeys(["a", "b", "kept"], b"twice")

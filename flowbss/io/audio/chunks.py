@@ -1,4 +1,4 @@
-"""Finding one's way in an audio file's bytes, where the libraries take its header on trust."""
+"""The chunks of WAV-like files. libsndfile trusts their sizes, which recorders get wrong."""
 
 import re
 import struct
@@ -9,12 +9,12 @@ from typing import NamedTuple
 _WAV, _AIFF = (12, "<4sI"), (12, ">4sI")  # where the first chunk lies, and the form of its header
 LAYOUTS = {b"RIFF": _WAV, b"RF64": _WAV, b"RIFX": _AIFF, b"FORM": _AIFF, b"caff": (8, ">4sQ")}
 BEFORE_SAMPLES = {b"SSND": 8, b"caff": 4}  # bytes, by chunk or by format
-BLOCK = 1 << 20
+BLOCK = 1 << 20  # bytes that are searched at a time
+GLANCE = 4096  # bytes of zeros that are taken for padding, and not for silence
 
 
 class Chunk(NamedTuple):
-    """Where a chunk's contents start, and how many bytes they are. `excess` is those of its
-    samples that the header fails to count."""
+    """Its contents are `size` bytes from `start`. The header fails to count the last `excess`."""
 
     name: bytes
     start: int
@@ -58,14 +58,12 @@ def chunks(path: Path) -> Iterator[Chunk]:
 
 def _samples_end(path: Path, position: int, form: str) -> bool:
     """Whether what follows is a chunk, a tag, padding or nothing, and so not more sound."""
-    after, rest = read_at(path, position, 4096), path.stat().st_size - position
-    if rest < 16 or not any(after + read_at(path, position + max(rest - 4096, 0), 4096)):
+    after, rest = read_at(path, position, GLANCE), path.stat().st_size - position
+    if rest < 16 or not any(after + read_at(path, position + max(rest - GLANCE, 0), GLANCE)):
         return True
     for skipped in (0, 1):  # a chunk of odd size should be padded
         name, size = struct.unpack_from(form, after, skipped)
         if re.fullmatch(rb"[\w ]{4}", name) and (size <= rest or name in (b"LIST", b"iXML")):
             return True
-    return bool(re.match(rb"\0?(ID3[\2-\4]\0|APETAGEX)", after)) or (after[:3], rest) == (
-        b"TAG",
-        128,
-    )
+    is_id3v1 = after.startswith(b"TAG") and rest == 128
+    return is_id3v1 or bool(re.match(rb"\0?(ID3[\2-\4]\0|APETAGEX)", after))

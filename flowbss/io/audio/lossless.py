@@ -15,15 +15,9 @@ from flowbss.numerics import Array
 from flowbss.values.piecewise import PIECE, Span
 
 UNKNOWN_LENGTH = 2**62  # libsndfile reports more samples than this when a header gives no count
-SAMPLE_BYTES = {  # of the encodings that lose nothing but by rounding
-    "PCM_S8": 1,
-    "PCM_U8": 1,
-    "PCM_16": 2,
-    "PCM_24": 3,
-    "PCM_32": 4,
-    "FLOAT": 4,
-    "DOUBLE": 8,
-}
+# Of the encodings that lose nothing but by rounding.
+SAMPLE_BYTES = {"PCM_S8": 1, "PCM_U8": 1, "PCM_16": 2, "PCM_24": 3, "PCM_32": 4}
+SAMPLE_BYTES |= {"FLOAT": 4, "DOUBLE": 8}
 RAW_BYTES = SAMPLE_BYTES | {"ULAW": 1, "ALAW": 1}
 
 # The size of the samples in WAV, AIFF and AU, and of the whole file in W64 and RF64.
@@ -49,7 +43,7 @@ class SoundFile(sf.SoundFile):  # type: ignore[misc]
 
 
 class Lossless:
-    """A file's samples. `faults` tells of what is wrong with it, by the samples where that lies."""
+    """A file's samples. `faults` maps a span of them to what is wrong there."""
 
     def __init__(self, path: Path) -> None:
         found = {chunk.name: chunk for chunk in chunks(path)}
@@ -57,11 +51,8 @@ class Lossless:
             raise FlowError("it is several files joined end to end: join them in an audio editor")
         with SoundFile(path) as file:
             self.rate, self.channels, self.length = file.samplerate, file.channels, file.frames
-            self.format, endian, log = (
-                Format(file.format, file.subtype),
-                file.endian,
-                file.extra_info,
-            )
+            self.format = Format(file.format, file.subtype)
+            endian, log = file.endian, file.extra_info
         self._path, self.faults = path, dict[Span, str]()
         self._seeks = self.length < UNKNOWN_LENGTH
         self._raw = next((chunk for chunk in found.values() if chunk.excess), None)
@@ -83,12 +74,11 @@ class Lossless:
             yield from self._read(first, stop)
             return
         layout = {"samplerate": self.rate, "channels": self.channels, "endian": self._endian}
+        layout |= {"format": "RAW", "subtype": self.format.subtype}
         for start in range(first, stop, PIECE):
             place, size = self._raw.start + start * self._width, min(PIECE, stop - start)
             data = io.BytesIO(read_at(self._path, place, size * self._width))
-            yield sf.read(
-                data, always_2d=True, format="RAW", subtype=self.format.subtype, **layout
-            )[0]
+            yield sf.read(data, always_2d=True, **layout)[0]
 
     def _read(self, first: int, stop: int) -> Iterator[Array]:
         position = 0

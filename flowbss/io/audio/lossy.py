@@ -4,22 +4,20 @@ Neither the length that such a file states nor a seek in it is exact. So it is d
 its length and its holes, and then from its start each time that it is read.
 """
 
-import math
 import struct
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import av
 import numpy as np
 
 from flowbss.errors import FlowError, counted
-from flowbss.io.audio.chunks import occurrences
 from flowbss.io.audio.lossless import Format, cut_off
 from flowbss.io.audio.ogg import IN_VORBIS_ORDER, VORBIS_ORDER, WHOLE_FILE, Link, links
+from flowbss.io.audio.timing import JITTER, UNSTAMPED, find_bursts, stated_seconds
 from flowbss.numerics import Array
 from flowbss.values.piecewise import PIECE, Span
 
@@ -28,22 +26,13 @@ DEMUXERS = (
     "aac,ac3,aiff,amr,ape,asf,avi,caf,dts,eac3,flac,flv,matroska,mov,mp3,mpeg,mpegts,mxf,ogg,"
     "tta,w64,wav,wv"
 )
-UNSTAMPED = {"mp3", "aac", "ac3", "eac3", "dts", "amr", "wav"}  # their times only count the frames
-TAGS = (b"ID3", b"TAG", b"APETAGEX")  # which lie among the frames where two MP3s were joined
-JITTER = 0.1  # seconds by which a phone's or a browser's time stamps may stray
-LONGEST_HOLE = 3600  # seconds
+LONGEST_HOLE = 3600  # seconds: a longer leap of the time stamps is damage, not a dropout
+BROADCAST_START = 10  # seconds: an Ogg that starts later was cut from a broadcast, and lost nothing
+MATROSKA_SLACK = 0.5  # seconds by which its stated length may exceed its sound
 OPUS_RATES = (8000, 12_000, 16_000, 24_000, 48_000)
-
-
-class Run(NamedTuple):
-    """Frames with no hole among them, from the one of this number and position in samples.
-
-    Their time stamps lead their positions by one amount, but for strays: `leads` counts each.
-    """
-
-    frame: int
-    position: int
-    leads: Counter[int]
+# Through AAC and Opus, one channel twice differs by -41 dB at most in these bands, and microphones
+# 1 cm apart by -19 dB or more. Higher up, the codecs put noise of their own into each channel.
+MONO_BANDS, MONO_DB = (100, 400, 1200, 3500), -35
 
 
 @contextmanager
@@ -64,7 +53,7 @@ def opened(path: Path, link: Link = WHOLE_FILE) -> Iterator[tuple[Any, Any]]:
 
 
 class Lossy:
-    """A file's samples, looked through for `seconds`. `faults` is as for Lossless."""
+    """A file's samples, of which the first `seconds` are checked. `faults` is as for Lossless."""
 
     format = Format("", "")  # none of libsndfile's
 
@@ -112,25 +101,26 @@ class Lossy:
         rate, begin = self._decoded_rate, self._decoded
         with opened(self._path, link) as (container, stream):
             kind, wanted = container.format.name.partition(",")[0], seconds * rate - begin
-            runs, length, longest = _runs(self._frames(container, stream), kind, rate, wanted)
+            frames = self._frames(container, stream)
+            bursts, length, longest = find_bursts(frames, kind, rate, wanted)
             start = float((stream.start_time or 0) * stream.time_base)
-            stated = _stated_seconds(container, stream, kind, self._path)
-        if link.samples is not None:  # an Ogg counts from 0, unless it was taken from a broadcast
-            start *= start > 10
+            stated = stated_seconds(container, stream, kind, self._path)
+        if link.samples is not None:
+            start = start if start > BROADCAST_START else 0
             stated = (link.samples - self._skipped) / rate - start
         whole, before = length <= wanted + rate, round(start * rate)
-        for run in runs if kind not in UNSTAMPED else ():
-            lead = run.leads.most_common(1)[0][0]
-            if (hole := lead - before) > (longest / 2 if run.frame else JITTER * rate):
-                self._add_hole(link, run.frame, self._decoded + run.position, hole)
+        for burst in bursts if kind not in UNSTAMPED else ():
+            offset = burst.offsets.most_common(1)[0][0]
+            if (hole := offset - before) > (longest / 2 if burst.frame else JITTER * rate):
+                self._add_hole(link, burst.frame, self._decoded + burst.position, hole)
                 self._decoded += hole
-            before = lead
+            before = offset
         self._decoded += length
         missing = stated * rate - (self._decoded - begin)
         if whole and kind in ("mov", "ogg") and -2 * longest < missing < 0:
             self._decoded += round(missing)  # the last frame was filled up
         self._lengths[link] = self._decoded - begin
-        if whole and missing > (0.5 if kind == "matroska" else JITTER) * rate:
+        if whole and missing > (MATROSKA_SLACK if kind == "matroska" else JITTER) * rate:
             end = cut_off(self._decoded / rate)
             self.faults[self._at(self._decoded) - 1, 2**63] = end
 
@@ -187,47 +177,6 @@ class Lossy:
         yield stream.resample_chunk(np.zeros((8, self.channels)), last=True)
 
 
-def _runs(frames: Iterable[Any], kind: str, rate: int, wanted: float) -> tuple[list[Run], int, int]:
-    """The runs of frames in a little over `wanted` samples, their length, and the longest frame."""
-    runs: list[Run] = []
-    number = position = lead = longest = 0
-    failed = None
-    for frame in frames:
-        if isinstance(frame, bytes):
-            failed = failed or frame
-            continue
-        if kind in UNSTAMPED and failed and not failed.startswith(TAGS) and 0 < position < wanted:
-            raise FlowError(
-                f"it is damaged at {position / rate:.1f} s, and has no time stamps to tell how "
-                "much is lost: copy it again, or read up to there with --duration"
-            )
-        before, longest = lead, max(longest, frame.samples)
-        lead = lead if frame.time is None else round(frame.time * rate) - position
-        slack = 0.9 * longest if kind == "ogg" or failed else JITTER * rate
-        if not runs or abs(lead - before) > slack:
-            runs.append(Run(number, position, Counter()))
-        runs[-1].leads[lead] += 1
-        number, position, failed = number + 1, position + frame.samples, None
-        if position > wanted + 2 * rate:
-            break
-    return runs, position, longest
-
-
-def _stated_seconds(container: Any, stream: Any, kind: str, path: Path) -> float:
-    """How long the sound is by its header, or 0 where FFmpeg only estimates that."""
-    if kind == "mp3":  # a Xing header counts the bytes
-        headers = occurrences(path, rb"(?:Xing|Info)\0\0\0[\3\7\x0b\x0f]....(....)")
-        size = next((int.from_bytes(header[1]) for _, header in headers), 0)
-        return math.inf if size > path.stat().st_size else 0
-    if kind == "mov":
-        return float((stream.duration or 0) * stream.time_base)
-    if kind == "matroska" and (tagged := stream.metadata.get("DURATION", "")).count(":") == 2:
-        parts = map(float, reversed(tagged.split(":")))
-        seconds = sum(part * 60**power for power, part in enumerate(parts))
-        return float(seconds - (stream.start_time or 0) * stream.time_base)
-    return (container.duration or 0) / 1e6 * (kind == "matroska" and len(container.streams) == 1)
-
-
 def _untrimmed(packet: Any) -> Any:
     """Without its note of what to drop at the end, which FFmpeg gets wrong in a short Ogg."""
     bare = av.Packet(bytes(packet))
@@ -254,12 +203,8 @@ def _gathered(parts: Iterable[Array]) -> Iterator[Array]:
 
 
 def _is_mono(piece: Array, rate: float) -> bool:
-    """Whether two channels differ by less than -35 dB in each of three bands below 3.5 kHz.
-
-    Through AAC and Opus, one channel twice differs there by -41 dB at most, and microphones 1 cm
-    apart by -19 dB or more. Higher up, the codecs put noise of their own into each channel.
-    """
+    """Whether the two channels of `piece` differ by no more than a codec's noise."""
     left, right = np.fft.rfft(piece.T * np.hanning(len(piece)), PIECE * 2)
-    edges = np.searchsorted(np.fft.rfftfreq(PIECE * 2, 1 / rate), [100, 400, 1200, 3500])
+    edges = np.searchsorted(np.fft.rfftfreq(PIECE * 2, 1 / rate), MONO_BANDS)
     differences, powers = (np.add.reduceat(abs(x) ** 2, edges)[:-1] for x in (left - right, left))
-    return bool(np.all(differences <= 10**-3.5 * powers + 1e-20))
+    return bool(np.all(differences <= 10 ** (MONO_DB / 10) * powers + 1e-20))

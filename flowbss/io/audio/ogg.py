@@ -19,7 +19,7 @@ IN_VORBIS_ORDER = "flowbss, in Vorbis channel order"
 
 
 class Link(NamedTuple):
-    """The bytes of one of the files that were joined, and the samples that an Ogg says it has."""
+    """One of several chained Ogg files: its range of bytes, and how many samples it states."""
 
     start: int = 0
     stop: int = 0

@@ -20,14 +20,15 @@ MAGIC = {"WAV": b"RIFF RF64", "AIFF": b"FORM", "FLAC": b"fLaC"}
 MAGIC |= dict.fromkeys(("WAVEX", "RF64"), MAGIC["WAV"])
 
 
-def holding(form: Format, channels: int, length: int, rate: float) -> Format:
+def fitting_format(form: Format, channels: int, length: int, rate: float) -> Format:
     """`form`, or RF64 for a long WAV. Raises if it cannot hold such a signal."""
     if rate != int(rate):
         raise FlowError(f"an audio file needs a whole number as its rate, not {rate}")
     refusal = f"{form.container} cannot hold {counted(channels, 'channel')} at {rate:g} Hz"
-    if form.container == "OGG" and (rate > VORBIS_RATE or 6 <= channels <= 8):
-        cause = ", as it takes one of them for the bass alone" * (rate <= VORBIS_RATE)
-        raise FlowError(f"{refusal}{cause}: use WAV")
+    if form.container == "OGG" and rate > VORBIS_RATE:
+        raise FlowError(f"{refusal}: use WAV")
+    if form.container == "OGG" and 6 <= channels <= 8:
+        raise FlowError(f"{refusal}, as it takes one of them for the bass alone: use WAV")
     try:
         sf.write(io.BytesIO(), np.zeros((1, channels)), int(rate), form.subtype, format=form[0])
     except sf.LibsndfileError:
@@ -43,8 +44,8 @@ def write(
 ) -> None:
     """Write `signal` times `gain`, with the metadata of `like`. Messages call the file `name`."""
     shape, order = signal.shape, list(range(signal.shape.channels))
-    akin = like and read_at(like.path, 0, 4) in MAGIC.get(form.container, b"").split()
-    tags = metadata.text_tags(like.path) if like and not akin else {}
+    same_kind = like and read_at(like.path, 0, 4) in MAGIC.get(form.container, b"").split()
+    tags = metadata.text_tags(like.path) if like and not same_kind else {}
     if form.container == "OGG":
         order, tags["software"] = VORBIS_ORDER.get(shape.channels, order), IN_VORBIS_ORDER
     try:
@@ -59,9 +60,9 @@ def write(
         raise FlowError(f"could not write the end of {name}; is the disk full?")
     same_channels = like and like.shape.channels == shape.channels
     metadata.label_channels(path, like.path if like and same_channels else None)
-    if like and akin and form.container == "FLAC":
+    if like and same_kind and form.container == "FLAC":
         metadata.copy_flac_blocks(like.path, path)
-    elif like and akin:
+    elif like and same_kind:
         metadata.copy_chunks(like.path, path, like.first)
 
 

@@ -17,7 +17,7 @@ from flowbss.values.signals import Signal
 EDF_SUFFIXES = (".edf", ".bdf")
 LABEL_WIDTH, UNIT_WIDTH, NUMBER_WIDTH = 16, 8, 8  # characters of the header
 COARSEST_STEP = 1e-3  # of the widest range among the channels of one unit
-ELSEWHERE = "scale it with `gain`, or write it as csv or npy"
+ADVICE = "scale it with `gain`, or write it as csv or npy"
 
 
 class Channel(NamedTuple):
@@ -68,8 +68,8 @@ def write(path: Path, signal: Signal, names: Sequence[str]) -> list[str]:
     channel_type: Any = edfio.BdfSignal if is_bdf else edfio.EdfSignal
     samples, seconds = _record_size(signal.rate, signal.length)
     data = np.pad(signal.data, ((0, 0), (0, -signal.length % samples)), "edge")
-    labels = [label[-LABEL_WIDTH:] for label in distinct(_fitted(n, LABEL_WIDTH) for n in names)]
-    units = [_fitted(unit, UNIT_WIDTH) for unit in signal.units or [""] * signal.channels]
+    labels = [label[-LABEL_WIDTH:] for label in distinct(_as_ascii(n, LABEL_WIDTH) for n in names)]
+    units = [_as_ascii(unit, UNIT_WIDTH) for unit in signal.units or [""] * signal.channels]
     try:
         channels = [
             channel_type(row, samples / seconds, label=label, physical_dimension=unit)
@@ -77,12 +77,12 @@ def write(path: Path, signal: Signal, names: Sequence[str]) -> list[str]:
         ]
         file = file_type(channels, data_record_duration=seconds)
     except ValueError as error:
-        raise FlowError(f"the format cannot hold this signal ({error}): {ELSEWHERE}") from None
+        raise FlowError(f"the format cannot hold this signal ({error}): {ADVICE}") from None
     ranges = np.ptp(data, axis=1)
     for channel, unit, own in zip(channels, units, ranges, strict=True):
         step = np.ptp(channel.physical_range) / np.ptp(channel.digital_range)
         if own and step > COARSEST_STEP * ranges[np.equal(units, unit)].max():
-            raise FlowError(f"`{channel.label}` is too small for the header's digits: {ELSEWHERE}")
+            raise FlowError(f"`{channel.label}` is too small for the header's digits: {ADVICE}")
     file.write(path)
 
     changes = [f"calls `{a}` `{b}`" for a, b in zip(names, labels, strict=True) if a != b]
@@ -113,7 +113,7 @@ def _text(field: str) -> str:
         return field.strip("\0 ")
 
 
-def _fitted(text: str, width: int) -> str:
+def _as_ascii(text: str, width: int) -> str:
     """As printable ASCII of at most `width` characters. The prefix micro is written `u`."""
     plain = unicodedata.normalize("NFKD", text).replace("\N{GREEK SMALL LETTER MU}", "u")
     letters = (c for c in plain if not unicodedata.combining(c))

@@ -7,18 +7,21 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from itertools import chain, islice, zip_longest
 from pathlib import Path
+from statistics import multimode
 from typing import NamedTuple
 
 import numpy as np
 
 from flowbss.errors import FlowError, counted
+from flowbss.io.encodings import detect_encoding
 from flowbss.io.tables.spreadsheet import as_text
 from flowbss.numerics import Array
 from flowbss.values.signals import first_non_finite
 
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 HEAD = 200  # rows that the dialect, the header and the decimal mark are taken from
-BATCH = 4096
+HEAD_BYTES = 1 << 17  # that the encoding is taken from
+DIALECT_LINES, DIALECT_WIDTH = 20, 2000  # what CleverCSV is shown, as it is slow
+BATCH = 4096  # rows that are held as text at a time
 
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d+([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -48,10 +51,8 @@ class Row(NamedTuple):
 
 def read_text(path: Path) -> list[Column]:
     """Every column, in whatever encoding and dialect, under whatever titles."""
-    import chardet
-
     with path.open("rb") as file:
-        encoding = chardet.detect(file.read(1 << 17), include_encodings=ENCODINGS)["encoding"]
+        encoding = detect_encoding(file.read(HEAD_BYTES))
     if encoding is None:
         raise FlowError("is not text: save the table as CSV, or as .npy")
     with path.open(encoding=encoding, errors="replace") as text:
@@ -71,7 +72,8 @@ def _delimiter(lines: list[str]) -> str:
     """Of some lines that come after any title. A space stands for any whitespace."""
     from clevercsv.detect import Detector
 
-    sample = "".join(line.strip(" ")[:2000].rstrip("\n") + "\n" for line in lines[-20:])
+    shown = (line.strip(" ")[:DIALECT_WIDTH].rstrip("\n") for line in lines[-DIALECT_LINES:])
+    sample = "".join(f"{line}\n" for line in shown)
     dialect = Detector().detect(sample, delimiters=list(",;\t|")) if sample else None
     return (dialect and dialect.delimiter) or " "
 
@@ -116,9 +118,9 @@ def _first_of_data(head: list[Row], number: Callable[[str], float]) -> int:
     counts = [sum(map(math.isfinite, row)) for row in values]
     if not any(counts):
         raise FlowError("has no numbers: a table has a column for each sensor, and a row a sample")
-    full = _usual([count for count in counts if count])
+    full = _commonest([count for count in counts if count])
     first = counts.index(full)
-    width = _usual([len(row.cells) for row in head[first:]])
+    width = _commonest([len(row.cells) for row in head[first:]])
     fractions = any(value % 1 > 0 for row in values[first:] for value in row)
 
     def is_data(n: int) -> bool:
@@ -134,7 +136,7 @@ def _first_of_data(head: list[Row], number: Callable[[str], float]) -> int:
 
 def _header(head: list[Row], start: int, spaced: bool) -> tuple[list[str], list[str]]:
     """The columns' names and units, from the rows before `start`."""
-    width = _usual([len(row.cells) for row in head[start:]])
+    width = _commonest([len(row.cells) for row in head[start:]])
     above = [row.cells for row in reversed(head[:start])]
     # With a delimiter, empty columns may have names. With spaces, a wider row is a title.
     wider = [cells for cells in above if len(cells) > width and not spaced]
@@ -148,9 +150,8 @@ def _header(head: list[Row], start: int, spaced: bool) -> tuple[list[str], list[
     return [_name(cell) for cell in names], units
 
 
-def _usual(counts: list[int]) -> int:
-    """The commonest count, and of those the largest."""
-    return max(set(counts), key=lambda count: (counts.count(count), count))
+def _commonest(counts: list[int]) -> int:
+    return max(multimode(counts))
 
 
 def _counts_up(cells: list[str]) -> bool:

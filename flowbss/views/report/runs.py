@@ -73,7 +73,7 @@ class RunReport(Observer):
     def __init__(self, graph: Graph, run: Run, title: str, command: str) -> None:
         self._graph, self._run, self._title, self._command = graph, run, title, command
         self._plan = graph.plan()
-        run.staging.probe(FILE_NAME)
+        run.staging.require_writable(FILE_NAME)
         self._mixture = next((outlet[:2] for outlet in _mixtures(self._plan)), None)
         self._saved = [outlet[:2] for outlet in _fed_to_sinks(self._plan)][:MOST_SOUNDS]
         self._kept: dict[Key, Sound | Scores | History] = {}

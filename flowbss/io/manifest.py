@@ -1,4 +1,4 @@
-"""The record, in each folder, of the files that flowbss wrote there and from which inputs."""
+"""Each output folder's manifest: the files that flowbss wrote there, and from which inputs."""
 
 import hashlib
 import json
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 FILE_NAME = ".flowbss.jsonl"
-SPARE_LINES = 100  # about replaced files, before the record is written anew without them
+SPARE_LINES = 100  # about replaced files, before the manifest is written anew without them
 
 
 class Entry(NamedTuple):
@@ -26,7 +26,7 @@ class Entry(NamedTuple):
         return file_digest(file) in self.inputs.values()
 
 
-class Record:
+class Manifest:
     """JSON lines, one a file. They are appended, so that runs side by side lose none."""
 
     def __init__(self, folder: Path) -> None:

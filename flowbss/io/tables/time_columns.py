@@ -21,6 +21,11 @@ _SECONDS_IN = {
 SPREADSHEET_DAYS = (25_000, 75_000)  # how a spreadsheet numbers the dates of our time
 LEAST_TICKS = 9  # a sensor may rise a few times without falling, but not this often
 LEAST_ROWS = 100  # between changes of a coarse stamp, to know the rate to 1%
+STEADY = 0.95  # the share of steps that go one way, in a clock that was set back once
+EVEN = 0.9  # the share of a counter's steps that are alike, as some packets are lost
+LEAST_HZ, LEAST_WHOLE_HZ = 20, 10  # without a unit, a lower rate may be one in kHz, as EEGLAB's is
+GAP, ROUNDED_GAP = 1.75, 2.5  # times the usual step; coarse rounding alone can double a step
+MOST_GAPS = 1 / 20  # of the steps: if more of them are long, rounding is the cause
 
 
 def is_time(column: Column) -> bool:
@@ -35,7 +40,7 @@ def is_clock(column: Column) -> bool:
     if is_time(column):  # but `gyro (deg/sec)` falls about as often as it rises
         return column.stamps or bool(fewer <= max(more / 3, 1))
     # It only ever rises, or only falls; a clock that was set back once is still a clock.
-    return bool(more >= LEAST_TICKS and fewer <= (1 if more > 0.95 * len(steps) else 0))
+    return bool(more >= LEAST_TICKS and fewer <= (1 if more > STEADY * len(steps) else 0))
 
 
 def is_wrapping_counter(column: Column) -> bool:
@@ -50,7 +55,7 @@ def is_wrapping_counter(column: Column) -> bool:
         return False
     step = np.median(climbs)
     even = np.mean(np.abs(climbs - step) <= step / 4)
-    return bool(step and even >= 0.9 and (falls < -np.ptp(values) / 2).all())
+    return bool(step and even >= EVEN and (falls < -np.ptp(values) / 2).all())
 
 
 def rate_of(clock: Column) -> float | None:
@@ -81,9 +86,13 @@ def _unit(clock: Column) -> float | None:
 
 
 def _must_be_seconds(times: Array, rate: float) -> bool:
-    """Whole numbers could be anything, and a low rate may be one in kHz, as EEGLAB's is."""
+    """Whether times that state no unit can only be seconds. Whole numbers could be anything."""
     is_date = SPREADSHEET_DAYS[0] < times[0] < SPREADSHEET_DAYS[1]
-    return bool((times % 1).any()) and not is_date and rate >= (20 if rate % 1 else 10)
+    return (
+        bool((times % 1).any())
+        and not is_date
+        and rate >= (LEAST_HZ if rate % 1 else LEAST_WHOLE_HZ)
+    )
 
 
 def first_gap(clock: Column) -> int | None:
@@ -93,10 +102,10 @@ def first_gap(clock: Column) -> int | None:
 
 
 def _gaps(steps: Array) -> Array:
-    """Which steps are too long. Many of twice the usual length are only coarse rounding."""
+    """Which steps are too long."""
     usual = np.median(steps[steps > 0])
-    long = steps > 1.75 * usual
-    return np.asarray(long if long.sum() <= 1 + len(steps) / 20 else steps > 2.5 * usual)
+    is_rounded = np.sum(steps > GAP * usual) > 1 + MOST_GAPS * len(steps)
+    return np.asarray(steps > (ROUNDED_GAP if is_rounded else GAP) * usual)
 
 
 def _words(name: str) -> str:
