@@ -119,9 +119,8 @@ class FindTalkers(Block):
         if _take_no_turns(found) and found.sources > sample.channels and are_enough(sample):
             found = found.permute(range(sample.channels))
         while _take_no_turns(found) and found.sources < min(sample.channels, MOST_CHANNELS):
-            # Beside one faint voice, part of the noise can pass for a second.
-            faintness = max(PLAIN - odds.max(), 0) if found.sources == 1 else 0
-            margins.append(odds_of_sources(sample, found.sources + 1) - faintness)
+            noisiness = max(PLAIN - odds.max(), 0) if found.sources == 1 else 0
+            margins.append(odds_of_sources(sample, found.sources + 1, noisiness))
             if margins[-1] < 0:
                 break
             found = replace(found, turns=[*found.turns, np.array([0, duration])])

@@ -14,18 +14,27 @@ from flowbss.blocks.frequency.separators.per_bin_ica import PerBinIca
 from flowbss.blocks.preprocessing.whiten import Whiten
 from flowbss.blocks.spectral.stft import Istft, Stft
 from flowbss.numerics import Array
+from flowbss.numerics.convolution import moving_average
 from flowbss.numerics.linalg import power_of
 from flowbss.values.signals import Signal
 
 # What each of `features` adds to the log odds that every output is a source, and the odds with
 # none. They are fitted as those of `candidates.py` are.
 ALL_SOURCES = np.array([-25.0, 7.9, 8.7]), -7.7
+HELD_NOTES = 0.2  # a tonality between that of noise or babble, 0.11, and that of music, 0.26
+MUSIC = 2.0  # log odds, as music swings less than speech does
 UNRELATED = 0.04  # a likeness of two outputs; with a source too many it is 0.07 or more
 
 
-def odds_of_sources(mixture: Signal, count: int) -> float:
-    """The log odds that `mixture` holds `count` sources, and not one less."""
-    return float(features(separated(mixture, count)) @ ALL_SOURCES[0] + ALL_SOURCES[1])
+def odds_of_sources(mixture: Signal, count: int, noisiness: float = 0) -> float:
+    """The log odds that `mixture` holds `count` sources, and not one less.
+
+    Part of a loud noise can pass for a source, so they are less by `noisiness`, unless it is music.
+    """
+    power = separated(mixture, count)
+    odds = float(features(power) @ ALL_SOURCES[0] + ALL_SOURCES[1])
+    flattest = power[:, _depths(np.sqrt(power)).argmin()]
+    return odds + (MUSIC if tonality(flattest) > HELD_NOTES else -noisiness)
 
 
 def are_enough(mixture: Signal) -> bool:
@@ -33,24 +42,34 @@ def are_enough(mixture: Signal) -> bool:
     return bool(features(separated(mixture, mixture.channels))[0] < UNRELATED)
 
 
-def separated(mixture: Signal, count: int) -> Signal:
+def separated(mixture: Signal, count: int) -> Array:
+    """The power (bins, count, frames) of a linear separator's outputs."""
     white = Whiten(components=count)(Stft(sources=count, precision="single")(mixture))
     outputs = AlignPermutations()(PerBinIca(iterations=15, tolerance=0)(white))
-    sources: Signal = Istft()(ProjectBack()(outputs))
-    return sources
+    return np.asarray(power_of(voice_spectra(Istft()(ProjectBack()(outputs)))[0]) + 1e-20)
 
 
-def features(outputs: Signal) -> Array:
+def features(power: Array) -> Array:
     """Of the worst output in each: its likeness to another, its swing, and its dominance."""
-    power = power_of(voice_spectra(outputs)[0]) + 1e-20
-    amplitudes, count = np.sqrt(power), outputs.channels
+    amplitudes, count = np.sqrt(power), power.shape[1]
     swings = (amplitudes - amplitudes.mean(axis=2, keepdims=True)).swapaxes(0, 1).reshape(count, -1)
     likeness = np.max(np.corrcoef(swings) - np.eye(count))
-    envelopes = amplitudes.mean(axis=0)
-    depth = np.min(envelopes.std(axis=1) / envelopes.mean(axis=1))
     weights = amplitudes.sum(axis=1, keepdims=True)
     weights /= weights.mean(axis=2, keepdims=True)
     shares = np.sum(power / power.sum(axis=1, keepdims=True) * weights, axis=0) / weights.sum(
         axis=0
     )
-    return np.array([likeness, depth, best_frames(shares).min() * count**0.5])
+    return np.array([likeness, _depths(amplitudes).min(), best_frames(shares).min() * count**0.5])
+
+
+def tonality(power: Array) -> float:
+    """How well the fine structure of (bins, frames) under 2 kHz holds for 0.1 s, hum aside."""
+    levels = np.log(power + 1e-3 * power.mean())
+    ripple = (levels - moving_average(levels, 6))[: len(levels) // 2]
+    ripple -= ripple.mean(axis=1, keepdims=True)
+    return float(np.sum(ripple[:, 3:] * ripple[:, :-3]) / (np.sum(ripple**2) + 1e-20))
+
+
+def _depths(amplitudes: Array) -> Array:
+    envelopes = amplitudes.mean(axis=0)
+    return np.asarray(envelopes.std(axis=1) / envelopes.mean(axis=1))
