@@ -1,6 +1,7 @@
 """Finding the linear system in what a method did, or else fitting one to its result."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,22 +15,33 @@ from flowbss.values.systems import Chain, Matrix
 FITTED_SECONDS = 0.5
 
 
-def last_linear(
-    stages: list[tuple[Shape, Chain]], mixture: Signal, sources: Signal
-) -> Chain | None:
-    """The last of the linear `stages` that gave the `sources`, with its outputs in their order.
+class Stage(NamedTuple):
+    """A signal that a block gave, and the linear steps from the mixture to it."""
+
+    block: str
+    shape: Shape
+    record: Chain
+
+
+def last_linear(stages: list[Stage], mixture: Signal, sources: Signal) -> Stage | None:
+    """The last of the `stages` that is like the `sources`, with its outputs in their order.
 
     It may be shorter than they are, as when silence was skipped.
     """
     wanted = replace(Shape.of(sources), names=())
-    for shape, record in reversed(stages):
-        if replace(shape, names=(), length=sources.length) == wanted and (
-            shape.projected or record is sources.record
-        ):
+    for block, shape, record in reversed(stages):
+        if shape.projected and replace(shape, names=(), length=sources.length) == wanted:
             order = matching_order(sources, record.apply(mixture.data))
             rows = rows_of(order, sources.channels_per_source)
-            return record.without_offsets.then(Matrix(np.eye(sources.channels)[rows]))
+            ordering = Matrix(np.eye(sources.channels)[rows])
+            return Stage(block, shape, record.without_offsets.then(ordering))
     return None
+
+
+def missed(system: Chain, mixture: Signal, sources: Signal) -> float:
+    """The power by which `system` misses the `sources`, as a share of theirs."""
+    error = system.apply(mixture.data - mixture.data.mean(axis=1, keepdims=True)) - sources.data
+    return float(error.var(axis=1).sum() / (sources.data.var(axis=1).sum() or 1))
 
 
 def fitted(mixture: Signal, sources: Signal) -> tuple[Chain, float]:

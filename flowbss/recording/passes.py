@@ -3,16 +3,17 @@
 Blocks carry what they learned or decided from pass to pass themselves, by `Context.remember`.
 """
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 from flowbss.authoring.block import Block
-from flowbss.authoring.context import Observer, Run
+from flowbss.authoring.context import Context, Observer, Run
 from flowbss.errors import FlowError
 from flowbss.io.demixer_files import LinearDemixer
-from flowbss.recording.linear_stages import fitted, last_linear
+from flowbss.recording.linear_stages import Stage, fitted, last_linear, missed
 from flowbss.recording.methods import gives_tracks, run_method
 from flowbss.values.piecewise import Shape
 from flowbss.values.segments import Stretch
@@ -20,6 +21,9 @@ from flowbss.values.signals import Signal
 from flowbss.values.systems import Chain
 from flowbss.views.times import moment
 from flowbss.wiring.graph import Graph
+
+MUCH_NEARER = 4  # times less error. A fit is always a little nearer than a stage to its post-filter
+NEGLIGIBLE = 1e-3  # of the sources' power
 
 
 class FirstPass(Run):
@@ -43,14 +47,16 @@ class FirstPass(Run):
         self.probed = run.probed
         if self.probed and stretches:
             self.notes.append(_probed_excerpts(stretches))
-        self._linear_stages: list[tuple[Shape, Chain]] = []
+        self._linear_stages: list[Stage] = []
         self.outputs = dict(run_method(graph, mixture, self))
         self.sources: Signal = self.outputs["sources"]
 
     def call(self, name: str, block: Block, inputs: Mapping[str, Any]) -> dict[str, Any]:
         outputs = super().call(name, block, inputs)
         signals = (value for value in outputs.values() if isinstance(value, Signal))
-        self._linear_stages += [(Shape.of(s), s.record) for s in signals if self._is_linear(s)]
+        self._linear_stages += [
+            Stage(name, Shape.of(s), s.record) for s in signals if self._is_linear(s)
+        ]
         return outputs
 
     def _is_linear(self, signal: Signal) -> bool:
@@ -78,15 +84,29 @@ class FirstPass(Run):
         """The last linear stage that gave the sources, or else the linear system nearest them."""
         self.require_same_timing("give a demixer")
         sources = self.sources
-        if (system := last_linear(self._linear_stages, self.mixture, sources)) is None:
-            system, error = fitted(self.mixture, sources)
-            with self.step("demixer") as context:
-                context.warn(
-                    f"no linear stage of `{self.graph.name}` gives its sources, so this is the "
-                    f"linear system nearest to them; it differs by {error:.0%} of their power"
-                )
+        with self.step("demixer") as context:
+            system = self._linear_system(context)
         microphones = sources.channels_per_source if sources.projected else 0
         return LinearDemixer(system, sources.rate, microphones, gives_tracks(self.graph))
+
+    def _linear_system(self, context: Context) -> Chain:
+        """A stage may be only one branch, or be filtered later, so the sources must bear it out."""
+        if self._is_linear(self.sources):
+            return self.sources.record.without_offsets
+        stage = last_linear(self._linear_stages, self.mixture, self.sources)
+        system, error = fitted(self.mixture, self.sources)
+        off = missed(stage.record, self.mixture, self.sources) if stage else math.inf
+        if stage and off <= max(MUCH_NEARER * error, NEGLIGIBLE):
+            context.note(
+                f"The demixer is the linear stage that ends at `{stage.block}`. It differs from "
+                f"the sources by {off:.0%} of their power."
+            )
+            return stage.record
+        context.warn(
+            f"no linear stage of `{self.graph.name}` gives its sources, so this is the "
+            f"linear system nearest to them; it differs by {error:.0%} of their power"
+        )
+        return system
 
 
 class LaterPass(Run):

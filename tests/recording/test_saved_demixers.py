@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -126,3 +127,53 @@ def test_a_demixer_that_does_not_fit_is_refused(cli, party, changes, message):
 def test_the_wrong_file_is_neither_read_as_a_demixer_nor_replaced_by_one(cli, party):
     assert "party.wav is not a demixer" in cli("apply", party, party, "-o", "out").err
     assert "is an input" in cli("separate", party, "-o", "out", "--save-demixer", party).err
+
+
+def method_ending_in(blocks):
+    Path("mine.yaml").write_text(
+        "inputs: {mixture: Signal}\noutputs: {sources: out}\nblocks:\n"
+        f"  first: {{graph: fast, in: mixture}}\n{blocks}"
+    )
+    return ["separate", "party.wav", "-o", "a", "--method", "mine.yaml", "--save-demixer", "d.npz"]
+
+
+@pytest.mark.usefixtures("party")
+@pytest.mark.parametrize(
+    "blocks",
+    [
+        "  low: {type: filter, in: first, high: 500}\n"
+        "  out: {type: sum, in: [first, low], signs: [1, -1]}",
+        "  out: {type: sum, in: [first, first]}",
+        "  out: {type: filter, in: first, low: 500}",
+    ],
+)
+def test_a_stage_that_later_blocks_change_is_not_saved_for_the_whole(cli, blocks):
+    assert "no linear stage of `mine`" in cli(*method_ending_in(blocks)).err
+    cli("apply", "d.npz", "party.wav", "-o", "b")
+    assert snr(sources("b"), sources("a")).min() > 20
+
+
+@pytest.mark.usefixtures("party")
+def test_a_stage_that_only_steers_masks_is_named(cli):
+    command = method_ending_in(
+        "  stft: {type: stft, in: mixture, ms: 64}\n"
+        "  masks: {type: masks_from_sources, in: [stft, first]}\n"
+        "  masked: {type: apply_masks, in: [stft, masks]}\n"
+        "  out: {type: istft, in: masked}"
+    )
+    said = re.search(r"stage that ends at `first\.\w+`.* by (\d+)%", cli(*command).out)
+    cli("apply", "d.npz", "party.wav", "-o", "b")
+    share = np.sum((sources("b") - sources("a")) ** 2) / np.sum(sources("a") ** 2)
+    assert int(said[1]) == pytest.approx(100 * share, abs=0.6)
+
+
+@pytest.mark.usefixtures("party")
+def test_a_linear_method_is_saved_and_not_a_branch_that_ran_after_it(cli):
+    command = method_ending_in(
+        "  out: {type: merge, in: [first]}\n"
+        "  later: {graph: auxiva, in: out, iterations: 1, iva.tolerance: 0}\n"
+        "  keep: {type: write_audio, in: later, path: later.wav}"
+    )
+    assert cli(*command).err == ""
+    cli("apply", "d.npz", "party.wav", "-o", "b")
+    assert snr(sources("b"), sources("a")).min() > 50
