@@ -5,8 +5,9 @@ from pydantic import Field, field_validator
 
 from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
-from flowbss.authoring.paths import OutputFile, suffix_among
+from flowbss.authoring.paths import InputFile, OutputFile, suffix_among
 from flowbss.io.tables import edf, files
+from flowbss.io.tables.edf_timing import timing_of
 from flowbss.io.tables.files import TABLE_SUFFIXES
 from flowbss.values.signals import Signal
 
@@ -23,6 +24,12 @@ class WriteTable(Block):
         description="Its suffix picks the format: csv, tsv, txt or dat (with spaces), npy, edf or "
         "bdf."
     )
+    timing: InputFile | None = Field(
+        None, description="An EDF or BDF file, whose start time and annotations a written one gets."
+    )
+    start: float = Field(
+        0, ge=0, description="The seconds into `timing` at which the signal starts."
+    )
 
     @field_validator("path")
     @classmethod
@@ -35,7 +42,11 @@ class WriteTable(Block):
         if file.suffix.lower() == ".npy":
             files.write_array(file, signal.data)
         elif file.suffix.lower() in edf.EDF_SUFFIXES:
-            for change in edf.write(file, signal, column_names(signal)):
+            timing, left_out = {}, []
+            if self.timing:
+                original = context.input_file(self.timing)
+                timing, left_out = timing_of(original, self.start, signal.duration)
+            for change in left_out + edf.write(file, signal, column_names(signal), **timing):
                 context.warn(f"{self.path} {change}")
         else:
             columns = np.vstack([np.arange(signal.length) / signal.rate, signal.data])

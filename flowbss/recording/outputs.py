@@ -20,6 +20,7 @@ from flowbss.blocks.sinks.write_table import WriteTable
 from flowbss.errors import FlowError, suggest
 from flowbss.io.activity_files import SUFFIXES
 from flowbss.io.names import distinct
+from flowbss.io.tables.edf import EDF_SUFFIXES
 from flowbss.io.tables.files import TABLE_SUFFIXES
 from flowbss.recording.options import FileOptions
 from flowbss.values.activity import Activity
@@ -38,6 +39,13 @@ class Outputs:
 
     def __init__(self, files: Sequence[str], options: FileOptions, run: Run) -> None:
         self.writer, self._run = writer_for(files, options.format), run
+        if (
+            isinstance(self.writer, WriteTable)
+            and PurePath(files[0]).suffix.lower() in EDF_SUFFIXES
+        ):
+            self.writer = WriteTable(
+                path=self.writer.path, timing=files[0], start=options.span.start
+            )
         self._suffix, self._recording = PurePath(self.writer.path).suffix, PurePath(files[0]).stem
         run.staging.series = self.writer.path
         run.staging.require_writable(self.writer.path)
@@ -67,7 +75,7 @@ class Outputs:
                 self.writer.run(_with_columns(sources.whole(), talkers), context)
                 for name, signal in signals.items():
                     table = _with_columns(signal.whole(), [name] if name == "background" else ())
-                    WriteTable(path=name + self._suffix).run(table, context)
+                    self.writer.model_copy(update={"path": name + self._suffix}).run(table, context)
             else:
                 self._write_audio(self.writer, sources, talkers, signals, context)
             for name, value in outputs.items():

@@ -1,3 +1,4 @@
+import datetime
 from pathlib import Path
 
 import edfio
@@ -129,3 +130,42 @@ def test_the_manuals_round_trip_with_mne_cleans_a_raw():
     assert tuple(cleaned.ch_names) == EEG.names
     without_first = LEADS - 40 * np.outer([1, 0.4, 0.3], SOURCES[0])
     assert snr(cleaned.get_data() * 1e6, without_first).min() > 20
+
+
+def night(**options):
+    leads = [(name, "uV", 256, lead) for name, lead in zip(EEG.names, LEADS, strict=True)]
+    events = [(0.5, None, "lights off"), (1, 4, "Stage W"), (6, None, "Räuspern"), (9, 1, "up")]
+    options.setdefault("annotations", [edfio.EdfAnnotation(*event) for event in events])
+    return recorded("night.edf", *leads, starttime=datetime.time(23, 59, 58), **options)
+
+
+@pytest.mark.parametrize("form", ["edf", "bdf"])
+def test_the_start_time_and_annotations_come_back_also_from_a_later_start(cli, form):
+    original = edfio.read_edf(
+        night(recording=edfio.Recording(startdate=datetime.date(2024, 2, 29)))
+    )
+    command = "separate", "night.edf", "-o", "out", "--method", "fastica", "--format", form
+    read = getattr(edfio, f"read_{form}")
+    assert cli(*command).err == ""
+    whole = read(Path(f"out/sources.{form}").read_bytes())
+    assert (whole.startdatetime, whole.annotations) == (
+        original.startdatetime,
+        original.annotations,
+    )
+    assert cli(*command, "--start", "2.5", "--duration", "5").err == ""
+    part = read(Path(f"out/sources.{form}").read_bytes())
+    assert part.startdatetime == datetime.datetime(2024, 3, 1, 0, 0, 0, 500_000)
+    assert part.annotations == ((0, 2.5, "Stage W"), (3.5, None, "Räuspern"))
+
+
+def test_an_unknown_date_stays_unknown_and_timing_that_cannot_be_kept_is_named():
+    WriteTable(path="a.edf", timing=night(annotations=None))(EEG)
+    assert Path("a.edf").read_bytes()[:256] == Path("night.edf").read_bytes()[:256]
+    content = Path(night()).read_bytes()
+    for broken, cause in [
+        (content.replace(b"23.59.58", b"99.99.99"), "start time"),
+        (content.replace(b"EDF+C", b"EDF+D").replace(b"+9\x14\x14", b"+0\x14\x14"), "gaps"),
+    ]:
+        Path("night.edf").write_bytes(broken)
+        with pytest.warns(FlowWarning, match=cause):
+            WriteTable(path="a.edf", timing="night.edf")(EEG)

@@ -18,6 +18,7 @@ EDF_SUFFIXES = (".edf", ".bdf")
 LABEL_WIDTH, UNIT_WIDTH, NUMBER_WIDTH = 16, 8, 8  # characters of the header
 COARSEST_STEP = 1e-3  # of the widest range among the channels of one unit
 ADVICE = "scale it with `gain`, or write it as csv or npy"
+DAMAGE = (ArithmeticError, LookupError, NameError, ValueError)  # what edfio raises for it
 
 
 class Channel(NamedTuple):
@@ -29,23 +30,28 @@ class Channel(NamedTuple):
     values: Array
 
 
-def read(path: Path) -> tuple[list[Channel], list[str]]:
-    """Every channel but the annotations, and what is wrong with the file."""
+def parsed(content: bytes) -> Any:
+    """A file as edfio holds it. Its first byte tells BDF from EDF."""
     import edfio
 
+    reader: Any = edfio.read_bdf if content[:1] == b"\xff" else edfio.read_edf
+    return reader(content, header_encoding="latin-1")
+
+
+def read(path: Path) -> tuple[list[Channel], list[str]]:
+    """Every channel but the annotations, and what is wrong with the file."""
     require_memory(12 * path.stat().st_size, "reading it")
     content = path.read_bytes()
-    reader: Any = edfio.read_bdf if content[:1] == b"\xff" else edfio.read_edf
     try:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
-            file = reader(content, header_encoding="latin-1")
+            file = parsed(content)
             channels = [
                 Channel(_text(s.label), _text(s.physical_dimension), s.sampling_frequency, s.data)
                 for s in file.signals
             ]
             has_gaps = file.reserved.endswith("+D") and not file.is_continuous
-    except (ArithmeticError, LookupError, NameError, ValueError) as error:
+    except DAMAGE as error:
         raise FlowError(f"is not EDF or BDF, or its header is damaged ({error})") from None
     if not channels or not any(channel.values.size for channel in channels):
         raise FlowError("holds no samples")
@@ -59,7 +65,7 @@ def read(path: Path) -> tuple[list[Channel], list[str]]:
     return channels, faults
 
 
-def write(path: Path, signal: Signal, names: Sequence[str]) -> list[str]:
+def write(path: Path, signal: Signal, names: Sequence[str], **timing: Any) -> list[str]:
     """Write each channel over its own range. Returns what the format could not hold as it was."""
     import edfio
 
@@ -75,7 +81,7 @@ def write(path: Path, signal: Signal, names: Sequence[str]) -> list[str]:
             channel_type(row, samples / seconds, label=label, physical_dimension=unit)
             for row, label, unit in zip(data, labels, units, strict=True)
         ]
-        file = file_type(channels, data_record_duration=seconds)
+        file = file_type(channels, data_record_duration=seconds, **timing)
     except ValueError as error:
         raise FlowError(f"the format cannot hold this signal ({error}): {ADVICE}") from None
     ranges = np.ptp(data, axis=1)
