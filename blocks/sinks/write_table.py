@@ -1,5 +1,7 @@
 """Results as tables."""
 
+from typing import Any
+
 import numpy as np
 from pydantic import Field, field_validator
 
@@ -42,7 +44,7 @@ class WriteTable(Block):
         if file.suffix.lower() == ".npy":
             files.write_array(file, signal.data)
         elif file.suffix.lower() in edf.EDF_SUFFIXES:
-            timing, left_out = {}, []
+            timing, left_out = dict[str, Any](), list[str]()
             if self.timing:
                 original = context.input_file(self.timing)
                 timing, left_out = timing_of(original, self.start, signal.duration)
