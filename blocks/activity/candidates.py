@@ -14,9 +14,9 @@ from flowbss.numerics.convolution import moving_average
 
 # What each of `pair_features` adds to the log odds of one talker, and the odds with none.
 SAME_TALKER = np.array([9.4, 3.8, 7.1, -12.0]), -0.3
-# The same for a source as against noise: a candidate's prominence, that less the greatest, and its
-# dominance, as noise has the pauses to itself.
-IS_SOURCE = np.array([7.0, 2.5, -5.0]), -0.85
+# The same for a source as against noise, by dominance, prominence, depth, and coverage over the
+# greatest. Noise has the pauses to itself, stays near the floor, and clatters in a few high bins.
+IS_SOURCE = np.array([-19.7, 15.5, 17.6, 8.1]), -8.6
 ROUND = 4.0  # log odds under the best pair's, down to which pairs merge before the next fit
 WHEN_TOLD = 4.0  # log odds that two sources gain, if fewer are wanted than were found
 RIPPLE_BINS = 6  # on either side: a room's echoes vary within 100 Hz, and a direction does not
@@ -29,15 +29,18 @@ class Candidate:
 
     `signature` (bins, channels^2) is where it sounds from, and `pitches` a histogram of its
     fundamental. `dominance` is its share of its best frames: near 1, unless it only picks up what
-    others leave. `prominence` is how far it rises over the noise floor, in bels. `mass` is how much
-    sound speaks for it, `energy` how much it makes, and `turns` (count, 2) when. `sightings`
-    counts the segments of a long recording that found it.
+    others leave. `prominence` is how far it rises over the noise floor, in bels. `depth` is the
+    share of it that lies under 1.1 kHz, and `coverage` the share of the bins that it fills at best.
+    `mass` is how much sound speaks for it, `energy` how much it makes, and `turns` (count, 2) when.
+    `sightings` counts the segments of a long recording that found it.
     """
 
     signature: Array
     pitches: Array
     dominance: float
     prominence: float
+    depth: float
+    coverage: float
     mass: float
     energy: float
     turns: Array
@@ -50,6 +53,8 @@ class Candidate:
             self.pitches + other.pitches,
             max(self.dominance, other.dominance),
             self.prominence + share * (other.prominence - self.prominence),
+            self.depth + share * (other.depth - self.depth),
+            max(self.coverage, other.coverage),
             mass,
             self.energy + other.energy,
             np.vstack([self.turns, other.turns]),
@@ -59,8 +64,8 @@ class Candidate:
 
 def source_odds(candidates: Sequence[Candidate]) -> Array:
     """The log odds that each is a source, and not noise."""
-    prominence, dominance = np.array([(each.prominence, each.dominance) for each in candidates]).T
-    features = [prominence, prominence - prominence.max(), dominance]
+    features = np.array([(c.dominance, c.prominence, c.depth, c.coverage) for c in candidates]).T
+    features[-1] /= features[-1].max() + 1e-20
     return np.asarray(IS_SOURCE[0] @ features + IS_SOURCE[1])
 
 

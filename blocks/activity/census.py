@@ -20,6 +20,7 @@ from flowbss.numerics.linalg import multiply
 from flowbss.values.activity import Activity
 
 FIRST_STEPS, LATER_STEPS = 4, 2
+DEEP_HZ = 1090  # under which a voice has most of its sound
 # A turn lasts while a class's prior, and its share over that of its best frames, exceed the first
 # pair. It counts only if somewhere they exceed the second, or another's sway would start one.
 LASTS, COUNTS = (0.08, 0.08), (0.27, 0.18)
@@ -75,6 +76,7 @@ class Census:
         plain = packed(np.eye(channels := band.spectra.shape[1])) / channels
         signatures = (sums - onsets * plain) / (onsets + 2)
         usual = np.average(energies, axis=1, weights=shares * priors + 1e-12)
+        by_bin = (masks @ band.audible[..., None] ** 2)[..., 0] + 1e-12
         return list(
             map(
                 Candidate,
@@ -82,6 +84,8 @@ class Census:
                 pitch_histograms(band, masks, priors),
                 best_frames(priors),
                 np.log10(usual / band.floor.sum() + 1e-12),
+                by_bin[band.hz < DEEP_HZ].sum(axis=0) / by_bin.sum(axis=0),
+                best_frames(shares),
                 shares.sum(axis=1) + 1e-9,
                 energies.sum(axis=1),
                 turns_of(shares, priors, band.times, channels),

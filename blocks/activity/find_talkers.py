@@ -31,7 +31,8 @@ AT_ONCE_SECONDS = 90  # the most that one census takes, as its cost grows with t
 MARGIN_SECONDS = 0.1  # around each turn, for its faint ends
 NO_TURNS = 0.6  # talkers take none if they overlap, or each talk, for this share of the time
 WALKERS_OVERLAP = 0.45  # less than elsewhere, as two who walk may share a place
-PLAIN = 8.5  # the log odds of a source that stands well clear of the noise
+FAINT, CLEAR = 0.5, 2.0  # prominences: hardly more than the noise's own, and well clear of it
+NOISINESS = 7.0  # log odds against a second source, for each bel that the first is under CLEAR
 SURE = 1.0  # log odds; nearer to even, the count is doubtful
 
 
@@ -114,21 +115,30 @@ class FindTalkers(Block):
             if (missing := self.sources - found.sources) > 0:
                 context.warn(f"found only {counted(found.sources, 'talker')}")
             return replace(found, turns=[*found.turns, *[np.empty(0)] * missing])
-        odds = source_odds(candidates)
-        margins = [*odds, *same_talker_odds(talkers)[np.triu_indices(len(talkers), 1)]]
-        if _take_no_turns(found) and found.sources > sample.channels and are_enough(sample):
-            found = found.permute(range(sample.channels))
-        while _take_no_turns(found) and found.sources < min(sample.channels, MOST_CHANNELS):
-            noisiness = max(PLAIN - odds.max(), 0) if found.sources == 1 else 0
-            margins.append(odds_of_sources(sample, found.sources + 1, noisiness))
-            if margins[-1] < 0:
-                break
-            found = replace(found, turns=[*found.turns, np.array([0, duration])])
-        if odds.max() < -2 * SURE:
+        prominence = max(talker.prominence for talker in talkers)
+        found, odds = _second_opinion(found, sample, prominence)
+        pairs = same_talker_odds(talkers)[np.triu_indices(len(talkers), 1)]
+        if prominence < FAINT:
             context.warn("nothing stands out from the noise, so the result is doubtful")
-        elif np.abs(margins).min() < SURE:
+        elif np.abs([*source_odds(candidates), *pairs, *odds]).min() < SURE:
             context.warn(f"the count of {found.sources} is doubtful: give --sources if you know it")
         return found
+
+
+def _second_opinion(
+    found: Activity, sample: Signal, prominence: float
+) -> tuple[Activity, list[float]]:
+    """Where all talk at once, the count as a separator sees it, and each further one's odds."""
+    odds: list[float] = []
+    if _take_no_turns(found) and found.sources > sample.channels and are_enough(sample):
+        return found.permute(range(sample.channels)), odds
+    while _take_no_turns(found) and found.sources < min(sample.channels, MOST_CHANNELS):
+        noisiness = NOISINESS * max(CLEAR - prominence, 0) if found.sources == 1 else 0
+        odds.append(odds_of_sources(sample, found.sources + 1, noisiness))
+        if odds[-1] < 0:
+            break
+        found = replace(found, turns=[*found.turns, np.array([0, found.duration])])
+    return found, odds
 
 
 def _walkers(band: VoiceBand, whitening: Array, places: list[Candidate], change: Change) -> int:
