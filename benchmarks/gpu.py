@@ -3,6 +3,7 @@
 quality   each method's SDR gain on both devices, over the same scenes
 auto      `auto` on a long recording of eight talkers, from Python
 command   the same as a whole `flowbss separate` process
+meeting   `auto` on a long conversation of four talkers at eight microphones, from Python
 auxiva    from a spectrogram on the GPU to sources at a microphone, beside torchiva
 """
 
@@ -27,7 +28,7 @@ from flowbss.authoring.context import Run
 from flowbss.numerics.threads import available_cores
 from flowbss.values.devices import to_gpu
 
-PARTS = ["quality", "auto", "command", "auxiva"]
+PARTS = ["quality", "auto", "command", "meeting", "auxiva"]
 METHODS = ["auto", "auxiva", "ilrma", "fastmnmf", "wpe"]
 HARDWARE = {
     "GPU": {"device": "cuda", "threads": 2},
@@ -91,7 +92,7 @@ def opening_gain(scene, sources):
 
 
 def from_python(hardware, scene):
-    return timed(partial(separated, scene, **hardware))
+    return timed(partial(separated, scene, sources=scene.references.channels, **hardware))
 
 
 def as_command(hardware, scene):
@@ -99,8 +100,15 @@ def as_command(hardware, scene):
         sf.write(f"{folder}/mix.wav", scene.mixture.data.T, int(scene.mixture.rate), "FLOAT")
         command = [sys.executable, "-m", "flowbss", "separate", f"{folder}/mix.wav", "-o", folder]
         command += [f"--{key}={value}" for key, value in hardware.items()]
+        command += [f"--sources={scene.references.channels}"]
         seconds, _ = timed(partial(subprocess.run, command, check=True, capture_output=True))
         return seconds, np.array([sf.read(path)[0] for path in Path(folder).glob("source_*")])
+
+
+def meeting(seconds):
+    talk = blocks.Conversation(duration=seconds)(scenes.talkers(4, 60, 16_000))
+    mixed = blocks.DiffuseRoom(microphones=8, spacing=0.04).all_outputs(talk)
+    return scenes.Scene("meeting", blocks.AddNoise(snr=20)(mixed["mixture"]), mixed["images"].at(0))
 
 
 def auxiva(scene, iterations=30):
@@ -140,12 +148,14 @@ def main() -> None:
     warnings.simplefilter("ignore")
     if "quality" in arguments.parts:
         quality(scenes.in_folder(arguments.scenes) if arguments.scenes else scenes.own())
-    if set(arguments.parts) - {"quality"}:
+    if set(arguments.parts) - {"quality", "meeting"}:
         scene = scenes.made(8, 8, 60 * arguments.minutes)
     if "auto" in arguments.parts:
         race("auto", from_python, scene)
     if "command" in arguments.parts:
         race("command", as_command, scene)
+    if "meeting" in arguments.parts:
+        race("meeting", from_python, meeting(60 * arguments.minutes))
     if "auxiva" in arguments.parts:
         auxiva(scene)
 
