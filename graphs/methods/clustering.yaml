@@ -3,9 +3,11 @@ description: Masks from the directions in each bin, for more sources than microp
 params: {sources: null, fft_size: null, iterations: 15, reference: null}
 inputs: {mixture: Signal}
 blocks:
-  ready: {type: prepare, in: mixture}
+  mend:  {type: mend_faults, in: mixture}
+  ready: {type: prepare, in: mend}
   stft:  {type: stft, in: ready, size: $fft_size, ms: 256, precision: single}
   masks: {type: clustering, in: stft, sources: $sources, iterations: $iterations, reference: $reference}
   istft: {type: istft, in: masks}
-  order: {type: loudest_first, in: istft}
+  whole: {type: bridge_gaps, in: [istft, mend.gaps]}
+  order: {type: loudest_first, in: whole}
 outputs: {sources: order}

@@ -3,7 +3,8 @@ description: FastMNMF2 with its Wiener filter, for fewer or more sources than mi
 params: {sources: null, fft_size: null, iterations: 100, reference: null}
 inputs: {mixture: Signal}
 blocks:
-  ready: {type: prepare, in: mixture}
+  mend:  {type: mend_faults, in: mixture}
+  ready: {type: prepare, in: mend}
   stft:  {type: stft, in: ready, size: $fft_size, sources: $sources, precision: single}
   # Left in, spare microphones would split a voice over outputs, which the aligner then mixes up.
   white: {type: whiten, in: stft, components: $sources, at_most: true}
@@ -18,5 +19,6 @@ blocks:
     warm_up: 10
     reference: $reference
   istft: {type: istft, in: mnmf}
-  order: {type: loudest_first, in: istft}
+  whole: {type: bridge_gaps, in: [istft, mend.gaps]}
+  order: {type: loudest_first, in: whole}
 outputs: {sources: order, history: mnmf.history}

@@ -3,7 +3,8 @@ description: Independent low-rank matrix analysis, which models each source as a
 params: {sources: null, fft_size: null, iterations: 100, reference: null}
 inputs: {mixture: Signal}
 blocks:
-  ready: {type: prepare, in: mixture}
+  mend:  {type: mend_faults, in: mixture}
+  ready: {type: prepare, in: mend}
   stft:  {type: stft, in: ready, size: $fft_size, sources: $sources, precision: single}
   white: {type: whiten, in: stft, components: $sources}
   # From a random start, whole bands often land on the wrong output.
@@ -12,5 +13,6 @@ blocks:
   ilrma: {type: ilrma, in: align, iterations: $iterations, bases: 8, warm_up: 10}
   scale: {type: project_back, in: ilrma, reference: $reference}
   istft: {type: istft, in: scale}
-  order: {type: loudest_first, in: istft}
+  whole: {type: bridge_gaps, in: [istft, mend.gaps]}
+  order: {type: loudest_first, in: whole}
 outputs: {sources: order, history: ilrma.history}
