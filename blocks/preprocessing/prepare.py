@@ -1,4 +1,4 @@
-"""The first block of every method: all that is done about awkward recordings."""
+"""What every method does about a recording that is awkward from start to end."""
 
 import numpy as np
 
