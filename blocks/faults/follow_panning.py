@@ -122,13 +122,13 @@ class _Search:
 
     def _exact_change(self, first: Piece, second: Piece) -> int:
         """The sample up to which the first's matrix is the likelier, for sparse sources."""
-        span = {"start": first.start + self._shortest, "stop": second.stop - self._shortest + 1}
+        start, stop = first.start + self._shortest, second.stop - self._shortest + 1
         costs = [
-            np.log(np.abs(self._outputs(side._replace(**span))) + 1e-4).sum(axis=0)
+            np.log(np.abs(self._outputs(Piece(start, stop, side.matrix))) + 1e-4).sum(axis=0)
             - np.linalg.slogdet(side.matrix)[1]
             for side in (first, second)
         ]
-        return span["start"] + int(np.cumsum(costs[0] - costs[1]).argmin())
+        return start + int(np.cumsum(costs[0] - costs[1]).argmin())
 
     def _fitted(self, start: int, stop: int) -> Piece:
         some = self._samples[:, start : stop : (stop - start) // MOST_SAMPLES + 1]
