@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from flowbss.authoring.context import Run
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
-from flowbss.recording.arrays import Borrowed
+from flowbss.recording.arrays import ArrayRecording
 from flowbss.recording.demixing import demixed
 from flowbss.recording.driver import separate_piecewise
 from flowbss.recording.linear_stages import fitted
@@ -28,7 +28,7 @@ except ImportError as error:
     ) from error
 
 WITHOUT_DELAYS = ("fastica", "infomax", "sobi")  # methods to which the rate means nothing
-SENSOR_RATE = 1000.0
+SENSOR_RATE = 1000.0  # for those methods, where none is given: too low to pass for audio
 
 
 class Separation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -61,7 +61,7 @@ class Separation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         rate = SENSOR_RATE if self.rate is None else self.rate
         graph = configured(self.method, self.sources, False, self.params or {})
         with Run(seed=self.seed) as run:
-            self._demixer = separate_piecewise(graph, Borrowed(samples, rate), run).demixer()
+            self._demixer = separate_piecewise(graph, ArrayRecording(samples, rate), run).demixer()
             self.mean_: Array = samples.mean(axis=1)
             self.demixing_: LinearSystem = self._demixer.system
             self.mixing_ = self._inverse(samples, rate)
@@ -84,7 +84,7 @@ class Separation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         return np.asarray(self.mixing_.apply(sources).T + self.mean_)
 
     def _inverse(self, samples: Array, rate: float) -> LinearSystem:
-        """The least-squares way back from the sources, which also holds if they are fewer."""
+        """The least-squares mixing of the sources, which also holds if they are fewer."""
         sources, centred = demixed(self._demixer, self.mean_, samples), samples.T - self.mean_
         if self.demixing_.instantaneous:
             return Matrix(np.linalg.lstsq(sources.T, centred)[0].T)

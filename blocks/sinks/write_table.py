@@ -1,5 +1,6 @@
 """Results as tables."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -61,6 +62,11 @@ def column_names(signal: Signal) -> list[str]:
         return list(signal.names)
     if not signal.projected and not signal.record.steps:
         return [f"channel_{n}" for n in range(signal.channels)]
-    width = signal.channels_per_source
-    places = [f"_at_{m}" for m in range(width)] if width > 1 else [""]
-    return [f"source_{n + 1}{place}" for n in range(signal.sources) for place in places]
+    sources = (f"source_{n + 1}" for n in range(signal.sources))
+    return at_each_microphone(sources, signal.channels_per_source)
+
+
+def at_each_microphone(sources: Iterable[str], microphones: int) -> list[str]:
+    """A column's name for each of the `sources`, or with several microphones `anna_at_0` and on."""
+    places = [f"_at_{m}" for m in range(microphones)] if microphones > 1 else [""]
+    return [name + place for name in sources for place in places]

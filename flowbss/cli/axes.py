@@ -3,7 +3,7 @@
 from typing import Any
 
 from flowbss.errors import FlowError, Place
-from flowbss.experiments.grid import split
+from flowbss.experiments.labels import split_names
 from flowbss.wiring.yaml_text import Section, value_of
 
 
@@ -31,7 +31,7 @@ def section_of(
         section["baseline"] = {key: many[0] if len(many) == 1 else many for key, many in pairs}
     if metrics:
         section["metrics"] = list(map(value_of, metrics))
-    section |= {key: list(split(names)) for key, names in lists.items() if names is not None}
+    section |= {key: list(split_names(names)) for key, names in lists.items() if names is not None}
     section.places = {key: Place(f"--{key}") for key in section if key != "axes"}
     section.places["metrics"] = Place("--metric")
     return section

@@ -25,7 +25,7 @@ def draw(
 ) -> None:
     """Draw a graph as SVG, or as text for Mermaid or Graphviz."""
     from flowbss.authoring.paths import suffix_among
-    from flowbss.cli.summary import deliver
+    from flowbss.cli.summary import print_or_write
     from flowbss.views import drawing
     from flowbss.wiring.graph import Graph
 
@@ -36,7 +36,7 @@ def draw(
     if form not in writers:
         raise FlowError(f"there is no format `{form}`: {suggest(form, writers)}")
     graph = changes.made_to(Graph.load(name))
-    deliver(
+    print_or_write(
         writers[form](drawing.diagram_of(graph, depth)),
         output,
         force,

@@ -28,7 +28,7 @@ def run(
     start = time.perf_counter()
     from flowbss.authoring.context import Run
     from flowbss.cli.summary import print_summary
-    from flowbss.recording.probes import attach_probes, write_probes
+    from flowbss.recording.inspection import Inspection
     from flowbss.views.plots.pictures import write_pictures
     from flowbss.wiring.graph import Graph
     from flowbss.wiring.scheduler import Result
@@ -48,15 +48,8 @@ def run(
         progress_bar() as bar,
         Run(seed=seed, output=output, observer=bar, force=force, **asdict(hardware)) as job,
     ):
-        attach_probes(graph, probe or (), job)
-        page = None
-        if report:
-            from flowbss.views.report.runs import RunReport
-
-            page = RunReport(graph, job, graph.name, command=context.obj)
+        inspection = Inspection(graph, job, probe or (), report and context.obj, graph.name)
         outputs = dict(graph.run_within(job, {}))
         write_pictures(job)
-        probes = write_probes(job)
-        if page:
-            page.write(outputs, probes)
+        inspection.write(outputs)
     print_summary(Result(outputs, job), time.perf_counter() - start, as_json)

@@ -20,7 +20,8 @@ from flowbss.wiring.scheduler import Result
 if TYPE_CHECKING:
     from flowbss.experiments import Row
 
-MOST_MESSAGES = 5
+MOST_MESSAGES = 5  # of each kind, so that the table stays on the screen
+LEAST_OVERLAP = 0.005  # less would print as 0%
 
 
 def print_summary(result: Result, seconds: float, as_json: bool) -> None:
@@ -50,7 +51,7 @@ def print_summary(result: Result, seconds: float, as_json: bool) -> None:
 
 def print_outcome(rows: Sequence["Row"]) -> None:
     """How many runs were reused, and the commonest warnings and failures, each with one run."""
-    from flowbss.experiments.grid import text
+    from flowbss.experiments.labels import label_text
 
     if reused := sum(row.reused for row in rows):
         print(f"{reused} of {counted(len(rows), 'run')} had been done before", file=sys.stderr)
@@ -59,7 +60,9 @@ def print_outcome(rows: Sequence["Row"]) -> None:
     for kind, found in (("warning", warned), ("failed", failed)):
         counts, example = Counter(message for message, _ in found), dict(reversed(found))
         for message, count in counts.most_common(MOST_MESSAGES):
-            run = " ".join(f"{key}={text(value)}" for key, value in example[message].labels.items())
+            run = " ".join(
+                f"{key}={label_text(value)}" for key, value in example[message].labels.items()
+            )
             others = f" and {counted(count - 1, 'other run')}" if count > 1 else ""
             print(f"{kind}: {run}{others}: {message}", file=sys.stderr)
         if len(counts) > MOST_MESSAGES:
@@ -68,7 +71,7 @@ def print_outcome(rows: Sequence["Row"]) -> None:
             )
 
 
-def deliver(text: str, path: Path | None, force: bool, *read: Path) -> None:
+def print_or_write(text: str, path: Path | None, force: bool, *read: Path) -> None:
     """Print `text`, or write it to `path` unless that is one of the files that were `read`."""
     if path is None:
         print(text)
@@ -110,7 +113,7 @@ def _described(name: str, value: Any) -> str:
 
 def _talkers(activity: Activity) -> str:
     heading = counted(activity.sources, "talker")
-    if activity.overlap >= 0.005:
+    if activity.overlap >= LEAST_OVERLAP:
         heading += f", who overlap for {activity.overlap:.0%} of the talking"
     rows = [
         [label, f"talks for {in_words(seconds)}", f"in {counted(len(turns), 'turn')}"]

@@ -85,7 +85,7 @@ def sweep(
     from flowbss.cli.summary import print_outcome
     from flowbss.experiments.chart import check_chart, save_chart
     from flowbss.experiments.design import Design
-    from flowbss.experiments.grid import split
+    from flowbss.experiments.labels import split_names
     from flowbss.experiments.recordings import find_recordings
     from flowbss.experiments.report import write_sweep_report
     from flowbss.experiments.running import carry_out
@@ -100,7 +100,7 @@ def sweep(
         raise FlowError("--width, --height and --font-size are the chart's: add --chart FILE")
     if report:
         Staging(output or Path(), force).require_writable(FILE_NAME)
-    methods = [name] if os.path.isfile(name) else list(split(name))
+    methods = [name] if os.path.isfile(name) else list(split_names(name))
     if not all(methods):
         raise FlowError(f"`{name}` lacks a name: write the methods as auto,auxiva, with no spaces")
     lists = {"average": average, "by": by, "figures": figures, "stats": stats}

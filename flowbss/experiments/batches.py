@@ -11,8 +11,8 @@ from typing import Any
 
 from flowbss.authoring.context import Observer, Run
 from flowbss.errors import listing
-from flowbss.experiments.corpus import mirrored
 from flowbss.experiments.digests import digest
+from flowbss.experiments.folder_trees import mirrored
 from flowbss.experiments.jobs import Job, Measured
 from flowbss.experiments.recipe import steps_of
 from flowbss.experiments.rows import Row

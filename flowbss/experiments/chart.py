@@ -15,6 +15,7 @@ from flowbss.views.plots.canvas import (
     PLAIN,
     SUFFIXES,
     fit_to_page,
+    relabel,
     save_figure,
 )
 
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MARKERS = "osD^vPX"
-PANELS_ACROSS = 4
+PANELS_ACROSS = 4  # more would be too narrow for their ticks
 
 
 def check_chart(
@@ -76,7 +77,7 @@ def draw_chart(table: Table) -> "Figure":
     down = -(-len(table.figures) // across)
     width = max(5.5, 0.8 + 0.08 * max(map(len, names)) + 2.6 * across)
     height = 0.8 + down * (0.6 + len(groups) * (0.14 + 0.13 * len(series)))
-    whole_range = table.centre == "median" or table.beside_centre == ["min", "max"]
+    whole_range = table.centre == "median" or table.spread_stats == ["min", "max"]
     figure = Figure((width, min(height, MOST_INCHES)), layout="constrained")
     for index, name in enumerate(table.figures):
         axes = figure.add_subplot(down, across, index + 1)
@@ -96,8 +97,7 @@ def draw_chart(table: Table) -> "Figure":
             handletextpad=0.2,
         )
         box.set_title(coloured)
-        for text, label in zip([box.get_title(), *box.texts], [coloured, *series], strict=True):
-            text.set(text=_short(label), fontsize=9, **PLAIN)
+        relabel([box.get_title(), *box.texts], map(_short, [coloured, *series]), fontsize=9)
     figure.supxlabel(_caption(table, whole_range), fontsize=8, color="0.35")
     return figure
 

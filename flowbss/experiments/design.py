@@ -7,9 +7,11 @@ from typing import Any
 
 from flowbss.blocks.metrics.bss_eval import BssEval
 from flowbss.errors import Fault, FlowError, FlowWarning, GraphError, Place, listing
+from flowbss.experiments.axes import METHOD, RECORDING, SEED, Case
 from flowbss.experiments.digests import digest
-from flowbss.experiments.grid import METHOD, RECORDING, SEED, Case, Grid, text
+from flowbss.experiments.grid import Grid
 from flowbss.experiments.jobs import Job
+from flowbss.experiments.labels import label_text
 from flowbss.experiments.recipe import Recipe, measure
 from flowbss.experiments.recordings import Recording
 from flowbss.experiments.source_code import Code
@@ -48,7 +50,7 @@ class Design:
     def _naming_types(self, fault: Fault, cases: Sequence[Case]) -> Fault:
         """Say which of the swapped types have a fault, where the others do not."""
         for column, every in self.grid.values().items():
-            some = dict.fromkeys(text(case.labels[column]) for case in cases)
+            some = dict.fromkeys(label_text(case.labels[column]) for case in cases)
             if column.endswith(".type") and len(some) < len(every):
                 block = column.removesuffix(".type")
                 fault = Fault(fault.place, f"with `{block}` as {listing(some)}, {fault.message}")
@@ -124,10 +126,8 @@ class Design:
     def _seeded(
         self, labels: dict[str, Any], recipe: Recipe, recording: Recording | None
     ) -> list[Job]:
-        code, work = (
-            Code.of(step.type for step in (*recipe.steps, *recipe.metrics)),
-            partial(measure, recipe, recording),
-        )
+        code = Code.of(step.type for step in (*recipe.steps, *recipe.metrics))
+        work = partial(measure, recipe, recording)
         shared = digest(code.digest, recipe, recording)
         return [
             Job({**labels, SEED: seed}, digest(shared, seed), work, code, seed)

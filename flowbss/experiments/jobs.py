@@ -38,7 +38,7 @@ class Job:
     def do(self, threads: int | None, device: Device) -> Row:
         with nullcontext(self.output) if self.output else TemporaryDirectory() as folder:
             run = Run(seed=self.seed, threads=threads, device=device, observer=_Quiet())
-            run.staging = staging = _Noting(Path(folder), self.force)
+            run.staging = staging = _DigestingStaging(Path(folder), self.force)
             try:
                 with run:
                     figures, seconds = self.work(run)
@@ -68,7 +68,7 @@ class _Quiet(Observer):
         """Left for the row."""
 
 
-class _Noting(Staging):
+class _DigestingStaging(Staging):
     """Takes the digest of each file as a block is about to read it."""
 
     def __init__(self, folder: Path, force: bool) -> None:

@@ -19,7 +19,7 @@ _ESCAPES = {
     "|": r"\textbar{}",
     "±": r"$\pm$",
 }
-MOST_DECIMALS = 6
+MOST_DECIMALS = 6  # smaller numbers get a power of ten
 
 
 def to_latex(table: Table) -> str:

@@ -12,7 +12,7 @@ from flowbss.experiments.recordings import Recording
 from flowbss.experiments.scoring import at_microphone, by_name, score, with_figures
 from flowbss.values.scores import History, Scores
 from flowbss.wiring.cache import Cache, cache
-from flowbss.wiring.plan import Feeds, Outlet, Plan, Task, outlets_of
+from flowbss.wiring.plan import Feeds, Outlet, Plan, Task
 from flowbss.wiring.scheduler import execute
 
 
@@ -59,14 +59,9 @@ class Recipe(NamedTuple):
             for name, outlet in plan.outputs.items()
             if name == scored or outlet.kind is None or issubclass(outlet.kind, Scores | History)
         }
-        needed, steps = {outlet.task for outlet in outputs.values()}, []
-        for step in reversed(steps_of(plan, figures)):
-            if step.name in needed:
-                steps.append(step)
-                needed |= {outlet.task for outlet in outlets_of(step.feeds)}
         named = {} if metrics is None else by_name(metrics, taken=outputs)
         scorers = [Step.of(name, with_figures(block, figures), {}) for name, block in named.items()]
-        return cls(steps[::-1], outputs, scorers)
+        return cls(steps_of(plan.leading_to(outputs), figures), outputs, scorers)
 
     def plan(self) -> Plan:
         return Plan(
@@ -96,7 +91,7 @@ def measure(recipe: Recipe, recording: Recording | None, run: Run) -> Measured:
 
 @lru_cache(maxsize=1)
 def _cache_for(recording: str, seed: int) -> Cache:
-    """Runs share nothing across recordings and seeds, and come in their order: one is enough."""
+    """Only runs with one recording and seed can share work, and they follow each other."""
     return Cache(cache.limit)
 
 

@@ -8,7 +8,7 @@ from flowbss.authoring.context import Run
 from flowbss.errors import GraphError
 from flowbss.experiments.chart import draw_chart
 from flowbss.experiments.design import Design
-from flowbss.experiments.grid import text
+from flowbss.experiments.labels import label_text
 from flowbss.experiments.results import Results
 from flowbss.experiments.table import Table
 from flowbss.experiments.tabulating import SECONDS, chosen_figures
@@ -18,7 +18,7 @@ from flowbss.views.report import media
 from flowbss.views.report.page import write_page
 from flowbss.wiring.graph import Graph
 
-MOST_ROWS = 2000
+MOST_ROWS = 2000  # of single runs, so that the page stays quick; rows.csv has them all
 LETTERS_ACROSS = 130  # of a table as text: as many fit a window of 1200 px
 
 
@@ -80,7 +80,7 @@ def _runs(results: Results) -> list[list[str]]:
         numbers = [*map(row.figures.get, figures.values()), row.seconds]
         note = f"Failed: {row.error}" if row.error else "; ".join(row.warnings)
         lines.append(
-            [text(row.labels[label]) for label in labels]
+            [label_text(row.labels[label]) for label in labels]
             + ["-" if number is None else figure(number) for number in numbers]
             + [note] * noted
         )

@@ -10,7 +10,8 @@ from typing import Any
 
 import flowbss
 from flowbss.authoring.context import Run
-from flowbss.experiments.grid import Grid, text
+from flowbss.experiments.grid import Grid
+from flowbss.experiments.labels import label_text
 from flowbss.experiments.latex import to_latex
 from flowbss.experiments.markdown import to_markdown
 from flowbss.experiments.rows import Row
@@ -88,4 +89,4 @@ class Results:
 
 
 def _cell(value: Any) -> Any:
-    return value if value is None or isinstance(value, int | float) else as_text(text(value))
+    return value if value is None or isinstance(value, int | float) else as_text(label_text(value))

@@ -82,15 +82,15 @@ class Table:
         return "median" if "median" in self.stats and "mean" not in self.stats else "mean"
 
     @property
-    def beside_centre(self) -> list[str]:
-        """The statistics that share its cell."""
+    def spread_stats(self) -> list[str]:
+        """The statistics of spread that share the centre's cell."""
         with_sd = {"mean", "sd"} <= set(self.stats)
         with_range = {self.centre, "min", "max"} <= set(self.stats)
         return ["sd"] * with_sd + ["min", "max"] * with_range
 
     def numbers(self) -> list[Column]:
         """The columns after the labels and the number of runs."""
-        stats = [stat for stat in self.stats if stat not in self.beside_centre]
+        stats = [stat for stat in self.stats if stat not in self.spread_stats]
         return [
             Column(name, stat, [self._entry(line.figures.get(name), stat) for line in self.lines])
             for name in self.figures
@@ -102,9 +102,9 @@ class Table:
             return None
         if stat == "difference":
             return Entry(value.mean, value.margin)
-        beside = self.beside_centre if stat == self.centre else []
-        limits = (summary.min, summary.max) if "min" in beside else ()
-        return Entry(value, summary.sd if "sd" in beside else None, limits)
+        spread = self.spread_stats if stat == self.centre else []
+        limits = (summary.min, summary.max) if "min" in spread else ()
+        return Entry(value, summary.sd if "sd" in spread else None, limits)
 
     def qualifier(self, column: Column) -> str:
         """What follows the figure's name in the heading of `column`."""
@@ -126,8 +126,8 @@ class Table:
             notes.append("One run each.")
         else:
             shown = self.centre if self.centre in self.stats else "statistics"
-            shown += " ± standard deviation" * ("sd" in self.beside_centre)
-            shown += " (minimum to maximum)" * ("min" in self.beside_centre)
+            shown += " ± standard deviation" * ("sd" in self.spread_stats)
+            shown += " (minimum to maximum)" * ("min" in self.spread_stats)
             runs = f"{max(counts)} runs" if len(counts) == 1 else "the runs that succeeded"
             notes.append(f"{shown.capitalize()} of {runs}.")
         if self.baseline:

@@ -8,7 +8,9 @@ import numpy as np
 
 from flowbss.blocks.metrics.perceptual import MEASURES
 from flowbss.errors import FlowWarning, suggest
-from flowbss.experiments.grid import SEED, Grid, text, texts
+from flowbss.experiments.axes import SEED
+from flowbss.experiments.grid import Grid
+from flowbss.experiments.labels import label_text, label_texts
 from flowbss.experiments.rows import Row
 from flowbss.experiments.table import Difference, Line, Summary, Table
 from flowbss.values.scores import Quantity
@@ -25,10 +27,10 @@ OF_ANY_SWEEP = (
 def tabulate(rows: Sequence[Row], grid: Grid, quantities: Mapping[str, Quantity]) -> Table:
     """One line for each combination of the grid's columns."""
     columns, figures = grid.columns(), chosen_figures(rows, grid.figures)
-    baseline = {name: text(label) for name, label in grid.baseline.items()}
+    baseline = {name: label_text(label) for name, label in grid.baseline.items()}
     groups: dict[tuple[str, ...], list[Row]] = defaultdict(list)
     for row in rows:
-        groups[texts(row.labels, columns)].append(row)
+        groups[label_texts(row.labels, columns)].append(row)
     lines = []
     for key, group in groups.items():
         labels = dict(zip(columns, key, strict=True))
@@ -87,7 +89,9 @@ def _values(rows: Iterable[Row], name: str, columns: Sequence[str]) -> Values:
     for row in rows:
         if (value := row.seconds if name == SECONDS else row.figures.get(name)) is not None:
             averaged = [column for column in row.labels if column not in (*columns, SEED)]
-            values[texts(row.labels, averaged), 0 if SEED in columns else row.labels[SEED]] = value
+            values[
+                label_texts(row.labels, averaged), 0 if SEED in columns else row.labels[SEED]
+            ] = value
     return values
 
 

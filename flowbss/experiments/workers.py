@@ -13,14 +13,14 @@ from pathlib import Path
 
 from flowbss.authoring.context import Observer
 from flowbss.errors import FlowError
-from flowbss.experiments.grid import RECORDING
+from flowbss.experiments.axes import RECORDING
 from flowbss.experiments.jobs import Job, cause
 from flowbss.experiments.rows import Row, SavedRows
 from flowbss.experiments.source_code import importing
 from flowbss.numerics.threads import available_cores
 from flowbss.values.devices import Device, check_device
 
-CONNECT_SECONDS = 10
+CONNECT_SECONDS = 10  # so that a wrong address fails soon
 RESUME = "with -o, the same command goes on from the rows that were saved"
 
 Finished = Generator[tuple[str, Row], None, None]  # by key, as they finish

@@ -47,16 +47,14 @@ def separate_array(
     `method` is a shipped name, the path of a graph file, or a Graph. Other keywords, such as
     `fft_size`, set that graph's `params`.
     """
-    graph, mixture = (
-        configured(method, sources, images, params, activity),
-        Borrowed(recording, rate),
-    )
+    graph = configured(method, sources, images, params, activity)
+    mixture = ArrayRecording(recording, rate)
     with Run(seed=seed, threads=threads, device=device, observer=observer) as run:
         outputs = separate_piecewise(graph, mixture, run).outputs
     return RecordingResult(outputs, run)
 
 
-class Borrowed(Piecewise):
+class ArrayRecording(Piecewise):
     """The caller's own array, which is converted and checked a piece at a time."""
 
     def __init__(self, recording: ArrayLike, rate: float) -> None:

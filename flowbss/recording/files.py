@@ -12,9 +12,9 @@ from flowbss.io.demixer_files import LinearDemixer
 from flowbss.recording.demixing import apply_demixer, demixed_shape
 from flowbss.recording.driver import aliases_of_sources, separate_piecewise
 from flowbss.recording.inputs import open_recording
+from flowbss.recording.inspection import Inspection
 from flowbss.recording.methods import Method, configured, expected_shape, gives_tracks
 from flowbss.recording.options import Channels, FileOptions
-from flowbss.recording.probes import attach_probes, write_probes
 from flowbss.recording.results import RecordingResult
 from flowbss.recording.turns import synchronised_start, with_turns_of
 from flowbss.values.devices import Device
@@ -59,17 +59,10 @@ def separate_files(
     with Run(
         seed=seed, output=output, threads=threads, device=device, observer=observer, force=force
     ) as run:
-        attach_probes(graph, probe, run)
-        page = None
-        if report:
-            from flowbss.views.report.runs import RunReport
-
-            title = ", ".join(PurePath(path).name for path in paths[:3]) + ", …" * (len(paths) > 3)
-            page = RunReport(graph, run, title, report if isinstance(report, str) else "")
+        title = ", ".join(PurePath(path).name for path in paths[:3]) + ", …" * (len(paths) > 3)
+        inspection = Inspection(graph, run, probe, report, title)
         outputs = separate_recording(graph, paths, options, run, save_demixer, sync)
-        probes = write_probes(run)
-        if page:
-            page.write(outputs, probes)
+        inspection.write(outputs)
     return RecordingResult(outputs, run)
 
 

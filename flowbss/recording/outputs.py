@@ -16,7 +16,7 @@ from flowbss.blocks.sinks.write_audio import (
     writable,
     write_together,
 )
-from flowbss.blocks.sinks.write_table import WriteTable
+from flowbss.blocks.sinks.write_table import WriteTable, at_each_microphone
 from flowbss.errors import FlowError, suggest
 from flowbss.io.activity_files import SUFFIXES
 from flowbss.io.names import distinct
@@ -124,9 +124,7 @@ def _with_columns(signal: Signal, names: Sequence[str]) -> Signal:
     """`signal` with those `names` for its sources, if there is one for each."""
     if len(names) != signal.sources:
         return signal
-    width = signal.channels_per_source
-    places = [f"_at_{m}" for m in range(width)] if width > 1 else [""]
-    return signal.relabelled(names=[name + place for name in names for place in places])
+    return signal.relabelled(names=at_each_microphone(names, signal.channels_per_source))
 
 
 def writer_for(files: Sequence[str], form: str | None) -> WriteAudio | WriteTable:

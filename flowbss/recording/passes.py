@@ -113,7 +113,7 @@ class LaterPass(Run):
     """A run in which blocks recall the earlier ones. It writes no file."""
 
     def __init__(self, first: Run, stretches: Sequence[Stretch] = ()) -> None:
-        super().__init__(seed=first.seed, device=first.device, observer=_Once(first))
+        super().__init__(seed=first.seed, device=first.device, observer=_NewWarnings(first))
         self.staging, self.pictures, self.stretches = first.staging, first.pictures, stretches
         self.recalled = self.remembered = first.remembered
 
@@ -123,7 +123,7 @@ class LaterPass(Run):
         return super().call(name, block, inputs)
 
 
-class _Once(Observer):
+class _NewWarnings(Observer):
     """Passes on to `run` the warnings that it has not had, with these figures or with others."""
 
     def __init__(self, run: Run) -> None:

@@ -50,7 +50,7 @@ def _write(stem: str, value: Any, shown: Preview, context: Context) -> None:
     if shown.picture:
         context.output_file(f"{stem}.png").write_bytes(shown.picture)
     if shown.signal and shown.signal.rate >= LOWEST_AUDIO_RATE:
-        WriteAudio(path=stem + "-{n}.wav").run(_bearable(shown.signal), context)
+        WriteAudio(path=stem + "-{n}.wav").run(_within_full_scale(shown.signal), context)
     elif shown.signal:
         WriteTable(path=f"{stem}.csv").run(shown.signal, context)
     elif hasattr(value, "to_json"):
@@ -59,7 +59,7 @@ def _write(stem: str, value: Any, shown: Preview, context: Context) -> None:
         context.output_file(f"{stem}.txt").write_text(f"{shown.text}\n", "utf-8", "replace")
 
 
-def _bearable(signal: Signal) -> Signal:
+def _within_full_scale(signal: Signal) -> Signal:
     """Inside a method the level is arbitrary, and often far over what a player takes."""
     peak = np.abs(signal.data).max()
     return signal if peak <= 1 else signal.with_data(signal.data * (HEADROOM / peak))

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_CHANNELS = 16  # in a picture
-MOST_FILTERS = 64
+MOST_FILTERS = 64  # in a picture, where each has a panel
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """Times within a recording, as people read them."""
 
-import numpy as np
+import math
 
+MOST_TICKS = 8  # whose labels fit across a timeline
 ROUND_STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600)
 
 
@@ -28,7 +29,8 @@ def seconds_in(text: str) -> float:
     return float(sum(float(part) * 60**n for n, part in enumerate(text.split(":")[::-1])))
 
 
-def round_times(duration: float, most: int = 8) -> list[int]:
+def round_times(duration: float) -> list[int]:
     """Where to put the ticks of a timeline, in whole seconds from 0."""
-    step = next((s for s in ROUND_STEPS if duration <= most * s), int(np.ceil(duration / most)))
+    fitting = (step for step in ROUND_STEPS if duration <= MOST_TICKS * step)
+    step = next(fitting, math.ceil(duration / MOST_TICKS))
     return list(range(0, int(duration) + 1, step))

@@ -7,9 +7,9 @@ from ruamel.yaml import YAML
 
 from flowbss import Graph
 from flowbss.authoring import catalogue, registry
-from flowbss.experiments.grid import KEYS
 from flowbss.wiring import graph_file
 from flowbss.wiring.schema import graph_schema
+from flowbss.wiring.sweep_section import KEYS
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,6 @@
 """The figure that every plot starts from. matplotlib loads here, when one is first drawn."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,12 +11,13 @@ from flowbss.values.signals import Multichannel
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.text import Text
 
 WIDTH = 8.0  # inches: at a page's text width, the lettering comes out at about 8 points
-MOST_PANELS = 200
+MOST_PANELS = 200  # more are slow to draw, and too small to read
 SUFFIXES = (".png", ".svg", ".pdf")
-DOTS_AN_INCH = 200
-MOST_INCHES = 150
+DOTS_AN_INCH = 200  # sharp in print
+MOST_INCHES = 150  # at that resolution, a picture must still fit in memory
 
 # For any text that a user wrote, in which a dollar sign is not the start of a formula.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -73,9 +74,13 @@ def legend(axes: "Axes", labels: Sequence[str]) -> None:
     """Name the lines of `axes`, in their order."""
     lines = axes.get_lines()
     box = axes.legend(lines, ["line"] * len(lines), fontsize=8, framealpha=0.85, edgecolor="none")
-    # Set afterwards, as matplotlib would drop a label that starts with an underscore.
-    for text, label in zip(box.get_texts(), labels, strict=True):
-        text.set(text=label, **PLAIN)
+    relabel(box.get_texts(), labels)
+
+
+def relabel(texts: Sequence["Text"], labels: Iterable[str], **style: Any) -> None:
+    """Fill in a legend afterwards, as matplotlib would drop a label that starts with `_`."""
+    for text, label in zip(texts, labels, strict=True):
+        text.set(text=label, **style, **PLAIN)
 
 
 def titles_for(items: Sequence[object], titles: Sequence[str] | None) -> Sequence[str]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from flowbss.numerics import Array
 from flowbss.values.directions import Directions
-from flowbss.views.plots.canvas import PLAIN, line_style
+from flowbss.views.plots.canvas import line_style, relabel
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,8 +36,7 @@ def draw_directions(directions: Directions) -> "Figure":
     axes.tick_params(labelsize=8)
     axes.grid(alpha=0.3)
     box = figure.legend(lines, ["line"] * len(lines), loc="outside right upper", frameon=False)
-    for text, label in zip(box.get_texts(), labels, strict=True):
-        text.set(text=label, fontsize=8, **PLAIN)
+    relabel(box.get_texts(), labels, fontsize=8)
     return figure
 
 

@@ -24,8 +24,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-RANGE_DB = 70.0
-SCATTER_POINTS = 10_000
+RANGE_DB = 70.0  # under the peak: shows speech and its echoes, but not the hiss
+SCATTER_POINTS = 10_000  # more would only fill the cloud in
 
 
 def draw_waveforms(signals: Sequence[Signal], titles: Sequence[str] | None = None) -> "Figure":

@@ -24,7 +24,7 @@ from flowbss.wiring.plan import Key, Outlet, Plan, outlets_of
 if TYPE_CHECKING:
     from flowbss.views.previews import Preview
 
-MOST_SOUNDS = 8
+MOST_SOUNDS = 8  # signals on one page, each of which adds megabytes
 PICTURES = {".png": "image/png", ".svg": "image/svg+xml"}
 
 

@@ -10,10 +10,10 @@ from flowbss.values.piecewise import Held, Piecewise, Shape
 from flowbss.values.signals import LOWEST_AUDIO_RATE, Signal
 from flowbss.views.report import media
 
-EXCERPT_SECONDS = 20
+EXCERPT_SECONDS = 20  # the page holds its sound as WAV, so this sets its size
 EXCERPT_SAMPLES = 4000  # at least, for a slow signal
-MOST_TRACKS = 16
-PEAK = 0.9
+MOST_TRACKS = 16  # for the same reason
+PEAK = 0.9  # leaves room for resampling to overshoot
 
 
 class Track(NamedTuple):

@@ -1,4 +1,4 @@
-"""A whole recording as lanes, and each talker heard from a turn of their own.
+"""A whole recording as lanes, and each talker mixed from a turn of their own.
 
 The size of either does not grow with the recording's length.
 """
@@ -24,7 +24,7 @@ GREY = "#8b929c"
 MICROPHONE = "Microphone 0"
 WIDTH = 1000  # of a lane's SVG, which is 100 high
 LEVELS = 400  # across a lane
-CLIP_SECONDS = 10
+CLIP_SECONDS = 10  # long enough to judge a voice, and small enough to hold one a talker
 LEAD_IN = 0.3  # seconds before the turn
 
 
@@ -87,19 +87,19 @@ class Timeline:
         is_short = shape.duration <= EXCERPT_SECONDS
         size = shape.length if is_short else math.ceil(CLIP_SECONDS * shape.rate)
         starts = [min(int(cue * shape.rate), shape.length - size) for cue in cues]
-        heard = _stretches(mixture, starts, size) if mixture else [None] * len(starts)
+        mixed = _stretches(mixture, starts, size) if mixture else [None] * len(starts)
         for n, samples in enumerate(_stretches(sources, starts, size)):
             own = samples[n * width : (n + 1) * width]
-            clip = _clip(lanes[n].name, own, heard[n], starts[n], cues[n], shape)
+            clip = _clip(lanes[n].name, own, mixed[n], starts[n], cues[n], shape)
             lanes[n] = lanes[n]._replace(clip=clip)
 
         top = 0.0
         if mixture:
             top = (levels := _levels(mixture, shape.length)).max()
             lanes.insert(0, Lane(MICROPHONE, "as recorded", GREY, _band(levels, top)))
-        if background:  # heard during the first talker's clip, to tell what was taken out of that
+        if background:  # mixed during the first talker's clip, to tell what was taken out of that
             [rest] = _stretches(background, starts[:1], size)
-            clip = _clip("Background", rest, heard[0], starts[0], cues[0], shape)
+            clip = _clip("Background", rest, mixed[0], starts[0], cues[0], shape)
             outline = _band(_levels(background, shape.length), top)
             lanes.append(Lane("Background", "everything else", GREY, outline, clip))
         return replace(turns, lanes=lanes)
@@ -140,8 +140,8 @@ def _stretches(signal: Piecewise, starts: Sequence[int], size: int) -> list[Arra
     return [found[start] for start in starts]
 
 
-def _clip(name: str, own: Array, heard: Array | None, start: int, cue: float, whole: Shape) -> Clip:
-    parts = [own] if heard is None else [own, heard]
+def _clip(name: str, own: Array, mixed: Array | None, start: int, cue: float, whole: Shape) -> Clip:
+    parts = [own] if mixed is None else [own, mixed]
     width = min(whole.channels_per_source, *map(len, parts))
     names = tuple(each for each in (name, MICROPHONE)[: len(parts)] for _ in range(width))
     shape = Shape(len(names), whole.length, whole.rate, names, channels_per_source=width)
