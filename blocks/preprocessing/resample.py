@@ -8,7 +8,7 @@ from pydantic import Field
 from flowbss.authoring.block import Block
 from flowbss.authoring.traits import AS_INPUT
 from flowbss.numerics.memory import require_memory
-from flowbss.values.signals import Signal
+from flowbss.values.signals import HIGHEST_RATE, Signal
 
 
 class Resample(Block):
@@ -16,7 +16,7 @@ class Resample(Block):
 
     gives = AS_INPUT
 
-    rate: int = Field(ge=1, le=768_000, description="The new rate, in samples a second.")
+    rate: int = Field(ge=1, le=HIGHEST_RATE, description="The new rate, in samples a second.")
 
     def run(self, signal: Signal) -> Signal:
         return resample(signal, self.rate)

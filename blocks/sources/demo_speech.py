@@ -12,7 +12,7 @@ from flowbss.authoring.paths import InputFile
 from flowbss.blocks.preprocessing.resample import resample
 from flowbss.blocks.sources.read_audio import open_input
 from flowbss.errors import FlowError
-from flowbss.values.signals import Signal
+from flowbss.values.signals import HIGHEST_RATE, Signal
 
 Voice = Literal["ljspeech", "john", "cori", "espeak_low", "espeak_high"]
 
@@ -33,7 +33,7 @@ class DemoSpeech(Block):
     files: list[InputFile] | None = Field(
         None, min_length=1, description="Audio files, one a source, in place of the voices."
     )
-    rate: int = Field(16_000, ge=1000, le=768_000, description="Samples a second.")
+    rate: int = Field(16_000, ge=1000, le=HIGHEST_RATE, description="Samples a second.")
     duration: float | None = Field(
         None, gt=0, description="The most seconds; null is as long as the shortest clip."
     )

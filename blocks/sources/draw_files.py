@@ -8,7 +8,7 @@ from flowbss.authoring.paths import InputFile
 from flowbss.blocks.sources.demo_speech import dry_sources
 from flowbss.errors import FlowError, counted
 from flowbss.io.audio.reading import AUDIO_SUFFIXES
-from flowbss.values.signals import Signal
+from flowbss.values.signals import HIGHEST_RATE, Signal
 
 
 class DrawFiles(Block):
@@ -16,7 +16,7 @@ class DrawFiles(Block):
 
     folder: InputFile = Field(description="It is searched with all the folders inside it.")
     count: int = Field(2, ge=1, le=1024, description="How many files.")
-    rate: int = Field(16_000, ge=1000, le=768_000, description="They are resampled to this.")
+    rate: int = Field(16_000, ge=1000, le=HIGHEST_RATE, description="They are resampled to this.")
     duration: float | None = Field(
         None, gt=0, description="The most seconds; null is as long as the shortest of them."
     )

@@ -10,12 +10,12 @@ from flowbss.authoring.context import Context
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
 from flowbss.numerics.memory import require_memory
-from flowbss.values.signals import Signal
+from flowbss.values.signals import HIGHEST_RATE, Signal
 
 
 class _Generator(Block):
     duration: float = Field(5, gt=0, le=86_400, description="In seconds.")
-    rate: int = Field(16_000, ge=1, le=768_000, description="Samples a second.")
+    rate: int = Field(16_000, ge=1, le=HIGHEST_RATE, description="Samples a second.")
 
     def length(self, channels: int = 1) -> int:
         require_memory(32 * channels * self.duration * self.rate, "making it")

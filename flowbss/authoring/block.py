@@ -40,7 +40,7 @@ class Block(BaseModel):
     type_name: ClassVar[str]
     takes_gpu_arrays: ClassVar[bool] = False
     side_effects: ClassVar[bool] = False
-    gives: ClassVar[Traits | None] = None  # None says nothing, and draws no warning
+    gives: ClassVar[Traits | None] = None  # with None, validation assumes nothing
     needs: ClassVar[Traits] = Traits()
     branching: ClassVar[Branching | None] = None
     run: ClassVar[Callable[..., Any]]

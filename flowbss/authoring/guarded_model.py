@@ -14,7 +14,7 @@ TINY = 1e-30
 
 
 class GuardedModel(SourceModel):
-    """`model`, with its slips named, and with any constant factor in its weights made harmless."""
+    """`model`, with its weights checked, and with any constant factor in them made harmless."""
 
     def __init__(self, model: SourceModel, bins: int) -> None:
         if not isinstance(model, SourceModel):
@@ -39,8 +39,8 @@ class GuardedModel(SourceModel):
         if weights.size < power.size:
             power = power.mean(axis=0, keepdims=True)
         # An update brings the weighted power to a mean of 1, so a factor would compound.
-        coming = (power.sum(axis=2) + TINY) / ((weights * power).sum(axis=2) + TINY)
-        return cast(Array, weights * (coming / np.clip(coming, *LEVELS))[..., None])
+        next_level = (power.sum(axis=2) + TINY) / ((weights * power).sum(axis=2) + TINY)
+        return cast(Array, weights * (next_level / np.clip(next_level, *LEVELS))[..., None])
 
     def cost(self, power: Array) -> Array | None:
         return self._model.cost(power)

@@ -26,7 +26,7 @@ from flowbss.values.scores import History
 from flowbss.values.signals import Spectrogram
 from flowbss.values.systems import LinearSystem
 
-STEPS_AT_ONCE = 15
+STEPS_AT_ONCE = 15  # per-bin ICA takes these while a bin is in the cache, if none is watched
 
 
 class Separated(NamedTuple):
@@ -75,7 +75,7 @@ class Separator(Block):
             model = GuardedModel(model, len(spectrogram.data))
         demixer = start_demixer(spectrogram.data, self.sources, self.update, model.votes)
         steps = self._steps(demixer, model, singly=bool(self.tolerance) or is_traced(context))
-        course = iterate_traced(
+        trace = iterate_traced(
             partial(next, steps),
             objective_of(demixer, model, spectrogram),
             lambda: linear_estimate(spectrogram, demixer.matrices[:, : demixer.sources]),
@@ -84,7 +84,7 @@ class Separator(Block):
             context,
         )
         sources = demixed(spectrogram, demixer.matrices[:, : demixer.sources], context)
-        return Separated(sources, sources.record, *course)
+        return Separated(sources, sources.record, *trace)
 
     def _steps(self, demixer: Demixer, model: SourceModel, singly: bool) -> Iterator[float]:
         """Takes each step when its size is asked for, or unless `singly`, several ahead."""

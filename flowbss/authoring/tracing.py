@@ -15,7 +15,7 @@ from flowbss.values.scores import History
 from flowbss.values.signals import Spectrogram
 
 
-class Course(NamedTuple):
+class Trace(NamedTuple):
     """The last three outputs of a separator."""
 
     history: History
@@ -34,7 +34,7 @@ def iterate_traced(
     iterations: int,
     tolerance: float,
     context: Context,
-) -> Course:
+) -> Trace:
     """`iterate`, noting the `objective` and the `estimate` after each step if they are read."""
     wants_values, wants_estimates = context.wants("objective"), context.wants("iterates")
     values: list[float | None] = []
@@ -52,7 +52,7 @@ def iterate_traced(
     if None in values:
         context.note(f"`{context.name}` has no objective, as its source model has no `cost`.")
     has_values = wants_values and None not in values
-    return Course(
+    return Trace(
         history,
         History(np.array(values), history.converged, "objective") if has_values else None,
         Iterates(tuple(estimates), history.converged) if wants_estimates else None,

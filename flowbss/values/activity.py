@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from flowbss.errors import FlowError, counted
+from flowbss.errors import FlowError, counted, listing
 from flowbss.numerics import Array
 from flowbss.values.display import view_of
 from flowbss.values.ownership import sealed
@@ -37,7 +37,10 @@ class Activity:
         object.__setattr__(self, "turns", turns)
         object.__setattr__(self, "names", tuple(self.names))
         if self.names and len(set(self.names)) != len(turns):
-            raise FlowError(f"{counted(len(turns), 'source')} need as many different names")
+            raise FlowError(
+                f"{counted(len(turns), 'source')} need as many different names, not "
+                f"{listing(self.names)}"
+            )
 
     @classmethod
     def from_frames(cls, active: Array, times: Array, duration: float) -> Self:
@@ -137,8 +140,8 @@ class Activity:
 def _tidied(turns: ArrayLike, duration: float, pause: float = 1e-6) -> Array:
     """Turns (count, 2) within the recording and in order, joined across any such `pause`."""
     spans = np.array(turns, float).reshape(-1, 2)
-    if not np.isfinite(spans).all():
-        raise FlowError("a turn starts and stops at finite times")
+    if (wrong := spans[~np.isfinite(spans)]).size:
+        raise FlowError(f"a turn starts and stops at finite times, not at {wrong[0]}")
     spans = spans.clip(0, duration)
     starts, stops = np.sort(spans[spans[:, 1] > spans[:, 0]], axis=0).T
     apart = np.flatnonzero(starts[1:] > stops[:-1] + pause)

@@ -5,6 +5,7 @@ import numpy as np
 from flowbss.numerics import Array
 from flowbss.values.systems import FirMatrix, LinearSystem
 
+# Of the FFT, tried in turn: up to 8 s at 16 kHz, which outlasts any room.
 SIZES = 2 ** np.arange(12, 18)
 NEGLIGIBLE = 1e-10  # of the energy
 

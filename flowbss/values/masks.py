@@ -12,6 +12,8 @@ from flowbss.values.display import Shown
 from flowbss.values.ownership import AsArray, private
 from flowbss.values.signals import Spectrogram
 
+ROUNDING = 1e-4  # by which a share in float32 may exceed 1
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Masks(Shown, AsArray):
@@ -34,8 +36,8 @@ class Masks(Shown, AsArray):
             raise FlowError(
                 f"masks are (bins, sources, frames) with {self.framing.bins} bins, not {data.shape}"
             )
-        if not 0 <= data.min() <= data.max() <= 1 + 1e-4:
-            raise FlowError("masks are numbers from 0 to 1")
+        if not 0 <= (low := float(data.min())) <= (high := float(data.max())) <= 1 + ROUNDING:
+            raise FlowError(f"masks are numbers from 0 to 1, not from {low:g} to {high:g}")
 
     @property
     def sources(self) -> int:

@@ -25,7 +25,7 @@ Span = tuple[int, int]  # the first sample, and the one after the last
 
 @dataclass(frozen=True)
 class Shape:
-    """All that a Signal says of itself, but for its samples."""
+    """A Signal's size, rate and labels, without its samples."""
 
     channels: int
     length: int
@@ -128,7 +128,7 @@ class Piecewise(ABC):
 
 
 class Held(Piecewise):
-    """A signal that is in memory after all."""
+    """A Signal in memory, for code that takes a Piecewise."""
 
     def __init__(self, signal: Signal) -> None:
         self.signal, self.shape = signal, Shape.of(signal)
@@ -170,8 +170,8 @@ class Stacked(Piecewise):
 class Spool(Piecewise):
     """Samples that are appended to a nameless file, which the system removes, come what may.
 
-    It lies on the disk of `folder`, as float32, for the folder of temporary files is often memory.
-    With no `folder` it does lie there, and keeps every digit.
+    Given a `folder`, the file is float32 on that disk, as the system's temporary folder is often
+    held in memory. Without one, it is float64 in the temporary folder.
     """
 
     def __init__(self, shape: Shape, folder: Path | None, pieces: Iterable[Array] = ()) -> None:

@@ -28,6 +28,8 @@ from flowbss.values.ownership import AsArray, private, sealed
 from flowbss.values.systems import Chain, LinearSystem, Matrix
 
 LOWEST_AUDIO_RATE = 4000  # Hz; a slower signal is a sensor's
+HIGHEST_RATE = 768_000  # Hz; that of the fastest audio converters
+HALF_AUDIBLE = 1e-3  # of the mean bin's power: a bin this faint has an `audibility` of a half
 NO_RECORD = Chain(0)  # a value that is given this is a new origin
 NO_LABELS: dict[str, Any] = {
     "names": (),
@@ -46,7 +48,7 @@ class Multichannel(AsArray):
     at several microphones has `channels_per_source` neighbouring channels. `loudest_first` says
     that the sources are ordered by their levels, and `identified` that each is a known talker, who
     has the same place in every segment of a long recording. `units` are the channels' physical
-    ones, such as `uV`; sources at a microphone have the one that all their origin's channels share.
+    ones, such as `uV`; if all the microphones have one unit, `projected` sources have it too.
     """
 
     data: Array
@@ -142,7 +144,8 @@ class Multichannel(AsArray):
         order = np.asarray(order)
         if not np.all(np.diff(np.sort(order, axis=-1), axis=-1)) or order.max() >= self.sources:
             raise FlowError(
-                f"an order takes each of {counted(self.sources, 'source')} at most once"
+                f"an order takes each of {counted(self.sources, 'source')} at most once, "
+                f"not {reprlib.repr(order.tolist())}"
             )
         rows = rows_of(order, self.channels_per_source)
         labels = self.labels | self.labels_of(rows if rows.ndim == 1 else ())
@@ -275,7 +278,7 @@ class Spectrogram(Multichannel, Shown):
         """For each bin, 1 where the origin holds sound, falling to 0 where it is all but empty."""
         own = on_host(np.einsum("fct,fct->fc", *[self.data.view(self.data.real.dtype)] * 2))
         level = np.sum(power_of(self.mixing).sum(axis=1) * own, axis=1)
-        return np.asarray(level / (level + 1e-3 * level.mean() + 1e-300), np.float32) + 1e-6
+        return np.asarray(level / (level + HALF_AUDIBLE * level.mean() + 1e-300), np.float32) + 1e-6
 
     def to_signal(self) -> Signal:
         """The inverse transform, of exactly the original length and with no delay."""
@@ -312,7 +315,10 @@ class Images(Shown, AsArray):
     def __post_init__(self) -> None:
         object.__setattr__(self, "data", private(np.asanyarray(self.data), np.float64))
         if self.data.ndim != 3 or first_non_finite(self.data) is not None:
-            raise FlowError("images are finite numbers as (sources, microphones, samples)")
+            found = self.data.shape if self.data.ndim != 3 else "NaN or infinity"
+            raise FlowError(
+                f"images are finite numbers as (sources, microphones, samples), not {found}"
+            )
 
     @property
     def mixture(self) -> Signal:

@@ -16,8 +16,8 @@ from flowbss.authoring.context import Remark
 from flowbss.numerics.devices import is_on_host
 from flowbss.values.ownership import is_sealed, size_in_memory
 
-DEFAULT_LIMIT = 500_000_000
-MOST_RECEIPTS = 5000
+DEFAULT_LIMIT = 500_000_000  # bytes: holds a few minutes of spectra, and leaves a laptop room
+MOST_RECEIPTS = 5000  # they are small, but a long session must not grow without bound
 OVERHEAD = 1000  # bytes that any value is taken to cost
 PLAIN = frozenset({str, int, float, bool, tuple, list, dict})
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -109,6 +109,14 @@ def name_problem(name: str, *, parameter: bool = False) -> str | None:
     if parameter and name in RESERVED:
         return f"`{name}` is reserved and cannot name a parameter"
     return None
+
+
+def check_name(name: str, *taken: Container[str], parameter: bool = False) -> None:
+    """Raise unless `name` can be given to something new."""
+    if problem := name_problem(name, parameter=parameter):
+        raise FlowError(problem)
+    if any(name in names for names in taken):
+        raise FlowError(f"the graph already has a `{name}`")
 
 
 def map_text(value: Any, change: Callable[[str], Any]) -> Any:

@@ -13,7 +13,7 @@ from flowbss.authoring.ports import Port, Ports
 from flowbss.errors import FlowError, Place, suggest
 from flowbss.values.scores import History, Scores
 from flowbss.wiring import graph_file
-from flowbss.wiring.definition import Definition, Node, Wires, name_problem, plain
+from flowbss.wiring.definition import Definition, Node, Wires, check_name, name_problem, plain
 from flowbss.wiring.swapping import assign
 from flowbss.wiring.validation import input_ports
 
@@ -35,7 +35,7 @@ def wires_by_port(node: Node, ports: Ports) -> dict[str, Any]:
 
 
 def passes_on(ports: Ports) -> bool:
-    """Whether a block stands in a wire's way. A sink or a metric only listens to it."""
+    """Whether what follows should read this block's output. Not so for a sink or a metric."""
     first = next(iter(ports.outputs.values()), None)
     return first is not None and not {Scores, History} >= set(first.kinds)
 
@@ -72,10 +72,7 @@ def insert(
     if inner:
         wire, before = wire.removeprefix(f"{outer}."), before and before.removeprefix(f"{outer}.")
         return insert(_opened(graph, outer), inner, kind, wire, before, params)
-    if problem := name_problem(name):
-        raise FlowError(problem)
-    if name in graph.nodes or name in graph.inputs:
-        raise FlowError(f"the graph already has a `{name}`")
+    check_name(name, graph.nodes, graph.inputs)
     is_graph = kind not in catalogue.block_types() and graph_file.names_graph(kind)
     node = Node(None if is_graph else kind, kind if is_graph else None, plain(params), [wire])
     feeder, same = wire.partition(".")[0], _names_of(graph, wire)

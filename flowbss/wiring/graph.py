@@ -2,8 +2,7 @@
 
 import os
 import warnings
-from collections import ChainMap
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,7 +16,7 @@ from flowbss.values.devices import Device
 from flowbss.values.display import view_of
 from flowbss.wiring import choices, editing, graph_file, swapping
 from flowbss.wiring.cache import cache
-from flowbss.wiring.definition import Definition, Node, escaped, name_problem, plain
+from flowbss.wiring.definition import Definition, Node, check_name, escaped, plain
 from flowbss.wiring.plan import Plan
 from flowbss.wiring.scheduler import Result, execute
 from flowbss.wiring.stream import Stream
@@ -44,7 +43,7 @@ class Graph:
 
     def __init__(self, description: str = "", params: Mapping[str, Any] | None = None) -> None:
         for name in params or ():
-            _check_name(name, taken=(), parameter=True)
+            check_name(name, parameter=True)
         self.definition = Definition(description, plain(dict(params or {})))
         self._planner: Planner | None = None
 
@@ -84,7 +83,7 @@ class Graph:
         self, name: str, block: "Block | Graph", /, *wires: str, **named: str | Sequence[str]
     ) -> Wire:
         """Add a block or a subgraph, fed by `wires` in the order of its ports, or by port."""
-        _check_name(name, taken=ChainMap[str, Any](self.definition.nodes, self.definition.inputs))
+        check_name(name, self.definition.nodes, self.definition.inputs)
         if isinstance(block, Graph):
             ports, kind, graph, params = input_ports(block.definition), None, block.definition, {}
         elif isinstance(block, Block) and catalogue.find(block.type_name) is type(block):
@@ -108,14 +107,14 @@ class Graph:
 
     def add_input(self, name: str, kind: type) -> Wire:
         """Declare a value that the graph takes, such as `add_input("mixture", Signal)`."""
-        _check_name(name, taken=ChainMap[str, Any](self.definition.nodes, self.definition.inputs))
+        check_name(name, self.definition.nodes, self.definition.inputs)
         self._checked(lambda planner: planner.add_input(name, kind.__name__))
         self.definition.inputs[name] = kind.__name__
         return Wire(name)
 
     def add_output(self, name: str, wire: str) -> None:
         """Declare a value that the graph gives."""
-        _check_name(name, taken=self.definition.outputs)
+        check_name(name, self.definition.outputs)
         self._checked(lambda planner: planner.plan.outlet(wire))
         self.definition.outputs[name] = wire
 
@@ -274,10 +273,3 @@ class Graph:
 
     def __repr__(self) -> str:
         return f"Graph({', '.join(self.definition.nodes)})"
-
-
-def _check_name(name: str, taken: Container[str], parameter: bool = False) -> None:
-    if problem := name_problem(name, parameter=parameter):
-        raise FlowError(problem)
-    if name in taken:
-        raise FlowError(f"the graph already has a `{name}`")

@@ -9,10 +9,8 @@ from numpy.typing import ArrayLike
 from flowbss.errors import FlowError, counted, listing
 from flowbss.numerics import Array
 from flowbss.streaming import CanStream, StreamState
-from flowbss.values.signals import check_finite
+from flowbss.values.signals import HIGHEST_RATE, check_finite
 from flowbss.wiring.plan import Outlet, Plan, Task
-
-MAX_RATE = 768_000
 
 
 class Stream:
@@ -23,8 +21,10 @@ class Stream:
     """
 
     def __init__(self, plan: Plan, rate: float) -> None:
-        if not 0 < rate <= MAX_RATE:
-            raise FlowError(f"the sample rate must be above 0 and {MAX_RATE} at most, not {rate}")
+        if not 0 < rate <= HIGHEST_RATE:
+            raise FlowError(
+                f"the sample rate must be above 0 and {HIGHEST_RATE} at most, not {rate}"
+            )
         self.rate = rate
         self._states: dict[str, StreamState] = {}
         for name, block in _chain(plan):

@@ -3,7 +3,7 @@
 from typing import Any
 
 STATS = ("mean", "median", "sd", "min", "max")
-MAX_RUNS = 1_000_000
+MAX_RUNS = 1_000_000  # every run is listed in memory before the first one starts
 
 
 def _names(description: str, **item: Any) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from flowbss.wiring.plan import UNKNOWN, Feeds, Outlet, Plan, Task, outlets_of
 from flowbss.wiring.review import review
 from flowbss.wiring.swapping import apply_changes
 
-MAX_NESTING = 16
+MAX_NESTING = 16  # of subgraphs: far over real use, and well under Python's recursion limit
 MAX_BLOCKS = 20_000  # counted after subgraphs are expanded
 MOST_HINTS = 30  # each "did you mean" looks through every block, so later faults go without
 

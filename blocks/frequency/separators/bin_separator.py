@@ -17,7 +17,7 @@ from flowbss.authoring.separator import (
     demixed,
     resumed,
 )
-from flowbss.authoring.tracing import Course, is_traced, iterate_traced, linear_estimate
+from flowbss.authoring.tracing import Trace, is_traced, iterate_traced, linear_estimate
 from flowbss.authoring.traits import Traits
 from flowbss.errors import counted
 from flowbss.numerics import Array
@@ -88,7 +88,7 @@ class BinSeparator(Block):
             matrices, history = from_previous_bin(
                 learner, bases, self.iterations, self.tolerance, context
             )
-            course = Course(history)
+            trace = Trace(history)
             if is_traced(context):
                 context.note(
                     f"`{context.name}` learns bin by bin: it has no objective or iterates."
@@ -96,7 +96,7 @@ class BinSeparator(Block):
         else:
             identity = np.eye(bases.shape[1], dtype=np.complex128)
             every_bin = learner(slice(None), np.tile(identity, (len(bases), 1, 1)))
-            course = iterate_traced(
+            trace = iterate_traced(
                 every_bin.step,
                 lambda: self.objective(multiply(every_bin.matrices, reduced), every_bin.matrices),
                 lambda: linear_estimate(spectrogram, every_bin.matrices @ bases / level),
@@ -106,7 +106,7 @@ class BinSeparator(Block):
             )
             matrices = every_bin.matrices
         sources = demixed(spectrogram, matrices @ bases / level, context)
-        return Separated(sources, sources.record, *course)
+        return Separated(sources, sources.record, *trace)
 
 
 def summed_mean(costs: Array) -> float:

@@ -69,7 +69,7 @@ class Fastmnmf(Block):
             outputs = linear_estimate(spectrogram, demixer.matrices)
             return partial(self._estimate, outputs, *deepcopy((model.factors, model.gains)))
 
-        course = iterate_traced(
+        trace = iterate_traced(
             lambda: demixer.update(model.weights(demixer.power)),
             objective_of(demixer, model, spectrogram),
             estimate,
@@ -79,7 +79,7 @@ class Fastmnmf(Block):
         )
         outputs = demixed(spectrogram, demixer.matrices, context)
         sources = self._filtered(outputs, model.factors, model.gains)
-        return Separated(sources, outputs.record, *course)
+        return Separated(sources, outputs.record, *trace)
 
     def _estimate(self, outputs: Estimate, factors: Factors, gains: Array) -> Spectrogram:
         return self._filtered(outputs(), factors, gains)
