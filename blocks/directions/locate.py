@@ -25,10 +25,10 @@ from flowbss.values.directions import Directions
 from flowbss.values.masks import Masks
 from flowbss.values.signals import Signal, Spectrogram
 
-FRAME_SECONDS = 0.016
-FRAME_CROSSINGS = 8  # the least frame, in times that sound takes to cross the array
-BAND = (200, 8000)  # Hz
-ELEVATIONS = np.arange(-60, 61, 10)  # degrees
+FRAME_SECONDS = 0.016  # short, so that an onset's frame holds little but the direct sound
+FRAME_CROSSINGS = 8  # a frame lasts at least 8 times as long as sound takes to cross the array
+BAND = (200, 8000)  # Hz: longer waves show a small array no direction, and voices end here
+ELEVATIONS = np.arange(-60, 61, 10)  # degrees; a small array resolves them only coarsely
 ECHO_SECONDS = 0.05  # the past against which a sound counts as new
 OVERSAMPLING = 16  # of the cross-correlations, at the top of the band
 FLAT = 1e-3  # of an array's length: one that is no wider than this is a line
@@ -70,14 +70,16 @@ class Locate(Block):
     ) -> Directions:
         positions = self._positions(mixture.record.inputs)
         spectrogram = _frames(mixture, guide, positions)
-        heard = at_microphones(spectrogram, "all")
+        observed = at_microphones(spectrogram, "all")
         masks = None if guide is None else as_masks(guide, spectrogram)
-        weights = onsets(heard, spectrogram.frame_rate)[:, None]
+        weights = onsets(observed, spectrogram.frame_rate)[:, None]
         if masks:
             weights = weights * masks.data**MASK_POWER
         azimuths, directions = directions_to_try(positions)
         delays = -directions @ positions.T / SPEED_OF_SOUND
-        responses = steered_responses(heard, weights, spectrogram.frequencies, delays).max(axis=2)
+        responses = steered_responses(observed, weights, spectrogram.frequencies, delays).max(
+            axis=2
+        )
         if masks and masks.identified:  # a talker who is silent in this segment is where they were
             if (earlier := context.recall()) is not None:
                 responses = np.where(responses.any(axis=1, keepdims=True), responses, earlier)
@@ -112,14 +114,17 @@ def _frames(mixture: Signal | Spectrogram, guide: Guide | None, positions: Array
     return Stft(size=fast_size(seconds * mixture.rate), overlap=0.5).run(mixture)
 
 
-def onsets(heard: Array, frame_rate: float) -> Array:
+def onsets(observed: Array, frame_rate: float) -> Array:
     """How far each point (bins, frames) rises over its past, from 0 to 1.
 
     A sound arrives before its echoes, so its start tells its direction best.
     """
     from scipy.signal import lfilter
 
-    power, kept = power_of(heard).sum(axis=1, dtype=float), np.exp(-1 / (ECHO_SECONDS * frame_rate))
+    power, kept = (
+        power_of(observed).sum(axis=1, dtype=float),
+        np.exp(-1 / (ECHO_SECONDS * frame_rate)),
+    )
     past = lfilter([0, 1 - kept], [1, -kept], power)
     return cast(Array, (power / (power + past + 1e-300)) ** ONSET_POWER)
 
@@ -138,17 +143,17 @@ def directions_to_try(positions: Array) -> tuple[Array, Array]:
     return azimuths, level * np.cos(elevations) + np.sin(elevations) * [0, 0, 1]
 
 
-def steered_responses(heard: Array, weights: Array, frequencies: Array, delays: Array) -> Array:
+def steered_responses(observed: Array, weights: Array, frequencies: Array, delays: Array) -> Array:
     """How well each source's phases agree with `delays` (..., microphones): (sources, ...).
 
     It is the mean cosine of the error in phase, over all pairs of microphones and over the points
-    of `heard` (bins, microphones, frames), which count by `weights` (bins, sources, frames).
+    of `observed` (bins, microphones, frames), which count by `weights` (bins, sources, frames).
     """
     top = int(np.searchsorted(frequencies, BAND[1], "right"))
     weights = weights[:top] * (frequencies[:top, None, None] >= min(BAND[0], frequencies[-1] / 8))
-    phases = heard[:top] / (np.abs(heard[:top]) + np.finfo(heard.dtype).tiny)
+    phases = observed[:top] / (np.abs(observed[:top]) + np.finfo(observed.dtype).tiny)
     size = 2 * OVERSAMPLING * top
-    pairs = list(combinations(np.flatnonzero(heard.any(axis=(0, 2))), 2))
+    pairs = list(combinations(np.flatnonzero(observed.any(axis=(0, 2))), 2))
     responses = np.zeros((weights.shape[1], *delays.shape[:-1]))
     for first, second in pairs:
         cross = np.einsum("fnt,ft->nf", weights, phases[:, first] * phases[:, second].conj())

@@ -11,8 +11,9 @@ from flowbss.numerics.linalg import covariance, nearest_whitening
 from flowbss.numerics.threads import map_chunks
 
 TILE = 896  # samples; BLAS multiplies matrices this small without first copying them
-ROUGH_STEPS = 12
-ROUGH_SAMPLES = 128  # for each source, of at least 32
+ROUGH_STEPS = 12  # at most, as the full data will finish the search anyway
+ROUGH_TURN = 0.1  # a step under which the thinned data has no more to tell
+ROUGH_SAMPLES, LEAST_ROUGH_SAMPLES = 128, 4096  # for each source, and in all
 
 
 class Contrast(NamedTuple):
@@ -51,12 +52,14 @@ class Contrast(NamedTuple):
         Most steps of a search only find the way, and need not see every sample for that.
         """
         count, length = white.shape
-        some = white[:, :: max(length // (ROUGH_SAMPLES * max(count, 32)), 1)].astype(float)
+        some = white[
+            :, :: max(length // max(ROUGH_SAMPLES * count, LEAST_ROUGH_SAMPLES), 1)
+        ].astype(float)
         whitening = nearest_whitening(covariance(some))  # a step relies on exact whiteness
         some, matrix = (whitening @ some).astype(white.dtype), np.eye(count)
         for _ in range(ROUGH_STEPS):
             before, matrix = matrix, decorrelate(self.step(matrix, some))
-            if turn(before, matrix).max() < 0.1:
+            if turn(before, matrix).max() < ROUGH_TURN:
                 break
         return decorrelate(matrix @ whitening)
 

@@ -24,7 +24,7 @@ from flowbss.values.scores import History
 from flowbss.values.signals import Signal, SignalOrSpectrogram, Spectrogram
 
 SETTLED = 0.02  # a step under which the search may be resting on a saddle
-SCREENING_SAMPLES = 2048
+SCREENING_SAMPLES = 2048  # enough to pick the pairs that are then tried on all the samples
 MOST_ESCAPES = 5  # nearly Gaussian pairs could be turned back and forth for ever
 HALF = np.sqrt(0.5)
 DIAGONALS = np.array([[HALF, HALF], [HALF, -HALF]], np.float32)

@@ -15,9 +15,11 @@ from flowbss.numerics import Array
 from flowbss.numerics.threads import map_chunks
 
 MEMORY = 7  # steps that the quasi-Newton solver remembers
-LEAST_CURVATURE = 0.01
+LEAST_CURVATURE = 0.01  # keeps the Hessian positive where a pair is nearly Gaussian
 LONGEST_STEP = 0.7  # under 1, I + D cannot be singular
-HALVINGS = 8
+HALVINGS = 8  # of a step, after which it is taken as it is
+FIRST_RATE, GROWTH = 0.5, 1.2  # the natural gradient's step, and its growth after one that helped
+OVERSHOOT = 0.8  # the loss has fallen if a step ends on less than this of its slope, reversed
 MOST_SWITCHES = 10  # a source that is all but Gaussian could change sides for ever
 
 
@@ -28,8 +30,8 @@ class Moments(NamedTuple):
     """
 
     second: Array
-    pull: Array
-    bend: Array
+    cross: Array
+    curvature: Array
     slope: Array
 
 
@@ -51,33 +53,33 @@ class Score:
         def sums(part: slice) -> Array:
             scaled = single @ white[:, part]
             tanh = np.tanh(scaled)
-            pull = tanh @ scaled.T
+            cross = tanh @ scaled.T
             slope = tanh.shape[1] - np.vecdot(tanh, tanh)
-            bend = np.square(tanh, out=tanh) @ np.square(scaled, out=scaled).T
-            return np.vstack([pull, bend, slope], dtype=float)
+            curvature = np.square(tanh, out=tanh) @ np.square(scaled, out=scaled).T
+            return np.vstack([cross, curvature, slope], dtype=float)
 
         count, length = white.shape
         means = np.sum(map_chunks(sums, length, 2 * count), axis=0) / length
         second = matrix @ matrix.T
-        bend = second.diagonal() - means[count:-1] / self.sharpness**2
-        return Moments(second, means[:count] / self.sharpness, bend, means[-1])
+        curvature = second.diagonal() - means[count:-1] / self.sharpness**2
+        return Moments(second, means[:count] / self.sharpness, curvature, means[-1])
 
     def gradient(self, moments: Moments) -> Array:
         identity = np.eye(len(self.gains))
-        pull = self.linear * moments.second + self.gains[:, None] * moments.pull
-        return np.asarray(pull - identity)
+        cross = self.linear * moments.second + self.gains[:, None] * moments.cross
+        return np.asarray(cross - identity)
 
     def curvatures(self, moments: Moments) -> Array:
         """E[psi_i'(y_i) y_j^2]."""
-        bend = self.sharpness * self.gains[:, None] * moments.bend
-        return np.asarray(self.linear * moments.second.diagonal() + bend)
+        curvature = self.sharpness * self.gains[:, None] * moments.curvature
+        return np.asarray(self.linear * moments.second.diagonal() + curvature)
 
     def switch(self, moments: Moments) -> bool:
         """Give sub-Gaussian sources a gain of -1 (Lee, Girolami and Sejnowski 1999).
 
         Says whether a gain changed. A score with no linear part has only the one side.
         """
-        peaked = moments.slope * moments.second.diagonal() > moments.pull.diagonal()
+        peaked = moments.slope * moments.second.diagonal() > moments.cross.diagonal()
         due = (peaked != (self.gains > 0)) & (self._switches < MOST_SWITCHES) & (self.linear > 0)
         self.gains = np.where(due, -self.gains, self.gains)
         self._switches += due
@@ -89,13 +91,13 @@ class Descent:
 
     def __init__(self, white: Array, score: Score, start: Array | None = None) -> None:
         self.white, self.score = white, score
-        self._rate = 0.5
+        self._rate = FIRST_RATE
         start = np.eye(len(white)) if start is None else start
         self._arrive(start, score.moments(start, white))
 
     def step(self) -> float:
         """Update `matrix` once, and give the largest entry of the gradient there."""
-        self._rate *= 1.2 * self._search(-self._rate * self.gradient)[1]
+        self._rate *= GROWTH * self._search(-self._rate * self.gradient)[1]
         return float(np.abs(self.gradient).max())
 
     def _arrive(self, matrix: Array, moments: Moments) -> None:
@@ -116,7 +118,7 @@ class Descent:
             change = identity + (step := share * direction)
             moments = self.score.moments(change @ self.matrix, self.white)
             slope_after = np.vdot(self.score.gradient(moments), direction @ np.linalg.inv(change))
-            if slope_after <= -0.8 * slope_before or halvings == HALVINGS:
+            if slope_after <= -OVERSHOOT * slope_before or halvings == HALVINGS:
                 break
             share /= 2
         self._arrive(change @ self.matrix, moments)

@@ -13,8 +13,8 @@ from flowbss.numerics import Array
 from flowbss.numerics.threads import map_chunks
 from flowbss.values.signals import Signal
 
-USUAL_LAGS = 100
-MOST_LAGS = 2000
+USUAL_LAGS = 100  # as is usual for EEG
+MOST_LAGS = 2000  # each costs a pass over the data
 
 
 class Sobi(Instantaneous):
@@ -53,7 +53,7 @@ class Sobi(Instantaneous):
             self.tolerance,
             context,
         )
-        if history.converged and alike(stack.diagonal().T, signal.length):
+        if history.converged and have_one_spectrum(stack.diagonal().T, signal.length):
             context.warn(
                 "some sources have much the same spectrum, so they may still be mixed: "
                 "try `fastica`, or other `lags`"
@@ -74,7 +74,7 @@ def lagged_covariances(white: Array, lags: list[int]) -> Array:
     return np.ascontiguousarray((total + total.swapaxes(0, 1)) / (2 * (length - np.array(lags))))
 
 
-def alike(correlations: Array, length: int) -> bool:
+def have_one_spectrum(correlations: Array, length: int) -> bool:
     """Whether two autocorrelations (sources, lags) differ by no more than chance would give."""
     lags = correlations.shape[1]
     by_chance = 2 * (lags + 5 * np.sqrt(2 * lags)) / length  # two white noises: five deviations

@@ -14,8 +14,8 @@ from flowbss.blocks.metrics.perceptual import MEASURES, Perceptual, require_inst
 from flowbss.blocks.metrics.projections import (
     Taps,
     check_references,
+    microphones_of,
     projected,
-    require_comparable,
     unit_energy,
 )
 from flowbss.errors import FlowError
@@ -60,14 +60,10 @@ class BssEval(Block):
     ) -> Scores:
         if isinstance(reference, Images):
             mixture, reference = mixture or reference.mixture, reference.at(self.microphone)
-        candidates = [
-            self._at_microphone(estimate, "estimate", estimate.channels_per_source, reference)
-        ]
+        candidates = [self._at_microphone(estimate, "estimate", reference)]
         if mixture is not None:
-            candidates.append(self._at_microphone(mixture, "mixture", mixture.channels, reference))
-        truth = self._at_microphone(
-            reference, "reference", reference.channels_per_source, reference
-        )
+            candidates.append(self._at_microphone(mixture, "mixture", reference))
+        truth = self._at_microphone(reference, "reference", reference)
         check_references(truth, count := len(candidates[0]), context)
 
         ratios = all_ratios(truth, np.vstack(candidates), self.taps)
@@ -84,9 +80,9 @@ class BssEval(Block):
                 figures[f"{name}_gain"] = figures[name] - before
         return Scores(figures, {"reference": rows.tolist(), "estimate": columns.tolist()})
 
-    def _at_microphone(self, signal: Signal, role: str, width: int, reference: Signal) -> Array:
-        """(sources, samples), out of a signal that has `width` channels for each source."""
-        require_comparable(signal, role, reference)
+    def _at_microphone(self, signal: Signal, role: str, reference: Signal) -> Array:
+        """(sources, samples)."""
+        width = microphones_of(signal, role, reference)
         if width > 1 and self.microphone >= width:
             raise FlowError(f"the {role} has no microphone {self.microphone}, only {width} from 0")
         return signal.data[self.microphone :: width] if width > 1 else signal.data

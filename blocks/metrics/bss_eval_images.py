@@ -10,8 +10,8 @@ from flowbss.blocks.metrics.decibels import decibels, in_decibels
 from flowbss.blocks.metrics.projections import (
     Taps,
     check_references,
+    microphones_of,
     projected,
-    require_comparable,
     unit_energy,
 )
 from flowbss.blocks.metrics.windows import window_medians
@@ -53,10 +53,10 @@ class BssEvalImages(Block):
     ) -> Scores:
         if isinstance(reference, Images):
             mixture, reference = mixture or reference.mixture, reference.as_signal()
-        candidates = [_images(estimate, "estimate", estimate.channels_per_source, reference)]
+        candidates = [_images(estimate, "estimate", reference)]
         if mixture is not None:
-            candidates.append(_images(mixture, "mixture", mixture.channels, reference))
-        truth = _images(reference, "reference", reference.channels_per_source, reference)
+            candidates.append(_images(mixture, "mixture", reference))
+        truth = _images(reference, "reference", reference)
         check_references(truth, count := estimate.sources, context)
 
         ratios = image_ratios(truth, np.concatenate(candidates), self.taps)
@@ -73,9 +73,9 @@ class BssEvalImages(Block):
         return Scores(figures, {"reference": rows.tolist(), "estimate": columns.tolist()})
 
 
-def _images(signal: Signal, role: str, width: int, reference: Signal) -> Array:
-    """(sources, microphones, samples), out of a signal with `width` channels for each source."""
-    require_comparable(signal, role, reference)
+def _images(signal: Signal, role: str, reference: Signal) -> Array:
+    """(sources, microphones, samples)."""
+    width = microphones_of(signal, role, reference)
     if width != reference.channels_per_source:
         fix = "separate with --images, or `reference: all`" if role == "estimate" else "match them"
         raise FlowError(
@@ -93,10 +93,8 @@ def image_ratios(references: Array, estimates: Array, taps: int) -> dict[str, Ar
     """
     count, width, length = references.shape
     basis = unit_energy(references.reshape(-1, length))
-    auto, cross = (
-        correlate(basis, basis, taps),
-        correlate(basis, estimates.reshape(-1, length), taps),
-    )
+    auto = correlate(basis, basis, taps)
+    cross = correlate(basis, estimates.reshape(-1, length), taps)
 
     def energy_within(rows: slice) -> Array:
         return np.asarray(projected(auto[rows, rows], cross[rows]).reshape(-1, width).sum(axis=1))

@@ -38,7 +38,7 @@ class DiarisationError(Block):
         edges = np.unique(np.concatenate(turns))
         seconds = np.diff(edges) * ~forgiven.at(edges[:-1])[0]
         true, found = reference.at(edges[:-1]), estimate.at(edges[:-1])
-        talking, heard = true.sum(axis=0), found.sum(axis=0)
+        talking, detected = true.sum(axis=0), found.sum(axis=0)
         if not (total := seconds @ talking):
             outside = " outside the `collar`" if changes.size else ""
             raise FlowError(f"the reference has no talk{outside}, so nothing can be scored")
@@ -46,9 +46,9 @@ class DiarisationError(Block):
         rows, columns = best_pairs((true * seconds) @ found.T)
         right = np.sum(true[rows] & found[columns], axis=0)
         errors = {
-            "missed": np.maximum(talking - heard, 0),
-            "false_alarm": np.maximum(heard - talking, 0),
-            "confusion": np.minimum(talking, heard) - right,
+            "missed": np.maximum(talking - detected, 0),
+            "false_alarm": np.maximum(detected - talking, 0),
+            "confusion": np.minimum(talking, detected) - right,
         }
         shares = {name: 100 * (seconds @ count) / total for name, count in errors.items()}
         return Scores({"der": sum(shares.values()), **shares})

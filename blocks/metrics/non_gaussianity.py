@@ -8,6 +8,7 @@ from flowbss.numerics import Array
 from flowbss.values.scores import Quantity, Scores
 from flowbss.values.signals import Signal
 
+# Hyvärinen's (1998) constants for the two functions in `negentropy`.
 ODD_WEIGHT = 36 / (8 * np.sqrt(3) - 9)
 EVEN_WEIGHT = 24 / (16 * np.sqrt(3) - 27)
 

@@ -14,7 +14,7 @@ Perceptual = Literal["stoi", "pesq"]
 
 STOI_SECONDS = 0.4  # of speech, in each stretch that STOI correlates
 PESQ_SECONDS = 20  # the ITU's code overruns its table of 50 utterances, of 0.4 s or more each
-PESQ_LOWEST = 1.0
+PESQ_LOWEST = 1.0  # the foot of its scale, for a silent estimate, which the ITU's code cannot take
 PAUSE = 1e-4  # of the power of the reference's loudest piece
 
 

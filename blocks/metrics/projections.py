@@ -11,13 +11,16 @@ from flowbss.numerics import Array
 from flowbss.values.signals import Signal
 
 RIDGE = 1e-14  # keeps the projection defined when the references leave a band empty
+RIDGES = RIDGE * 100.0 ** np.arange(8)  # tried in turn, until the Gram matrix is positive definite
+LAGS_A_CALL = 64  # so that Ctrl-C is heard
 
 Taps = Annotated[
     int, Field(ge=1, le=4096, description="The length of the filter that is forgiven on a source.")
 ]
 
 
-def require_comparable(signal: Signal, role: str, reference: Signal) -> None:
+def microphones_of(signal: Signal, role: str, reference: Signal) -> int:
+    """At how many each source is, a mixture being one source. Raises unless it fits `reference`."""
     if signal.rate != reference.rate:
         raise FlowError(
             f"the {role} is at {signal.rate:g} Hz but the reference at {reference.rate:g} Hz: "
@@ -28,6 +31,7 @@ def require_comparable(signal: Signal, role: str, reference: Signal) -> None:
             f"the {role} has {signal.length} samples but the reference has "
             f"{reference.length}: trim them to one length"
         )
+    return signal.channels if role == "mixture" else signal.channels_per_source
 
 
 def check_references(references: Array, estimates: int, context: Context) -> None:
@@ -48,13 +52,13 @@ def projected(auto: Array, cross: Array) -> Array:
 
     count, _, taps = auto.shape
     first_rows = auto.transpose(1, 2, 0).reshape(count, -1)
-    for ridge in RIDGE * 100.0 ** np.arange(8):
+    for ridge in RIDGES:
         loaded = first_rows + ridge * np.eye(*first_rows.shape)
         if np.linalg.eigvalsh(loaded[:, :count])[0] < ridge / 2:
             continue
         upper = np.linalg.solve(np.linalg.cholesky(loaded[:, :count]), loaded)
         lower, targets = upper.copy(), cross.transpose(1, 2, 0).reshape(-1, count * taps).copy()
-        stretches = ((lag, min(lag + 64, taps)) for lag in range(0, taps, 64))  # for Ctrl-C
+        stretches = ((lag, min(lag + LAGS_A_CALL, taps)) for lag in range(0, taps, LAGS_A_CALL))
         if all(schur_steps(upper, lower, targets, *stretch) for stretch in stretches):
             break
     return np.asarray(np.sum(targets**2, axis=1))

@@ -24,14 +24,16 @@ def window_medians(
     all_filters = _fitted(references.reshape(-1, length), estimates.reshape(-1, length), taps)
     ringing, windows = ((0, 0), (0, 0), (0, taps - 1)), []
     for start in range(0, length - size + 1, size):
-        heard, found = (
+        window, found = (
             np.pad(s[..., start : start + size], ringing) for s in (references, estimates)
         )
-        if not heard.any(axis=(1, 2)).all():
+        if not window.any(axis=(1, 2)).all():
             continue
-        true = heard[rows]
+        true = window[rows]
         own = np.array(list(map(convolve, own_filters, true)))
-        everything = convolve(all_filters, heard.reshape(len(heard) * width, -1)).reshape(own.shape)
+        everything = convolve(all_filters, window.reshape(len(window) * width, -1)).reshape(
+            own.shape
+        )
         parts = {
             "sdr": (true, found - true),
             "isr": (true, own - true),

@@ -9,7 +9,7 @@ from flowbss.blocks.mixing.diffuse_room import SPEED_OF_SOUND
 from flowbss.values.signals import Signal
 from flowbss.values.systems import FirMatrix
 
-TAPS = 2048
+TAPS = 2048  # of the shaping filters: enough to resolve the corner at 48 kHz
 CORNER = 100  # Hz; the spectrum is flat below it, or rumble would take most of the power
 
 

@@ -18,6 +18,8 @@ FADE = 0.01  # seconds, at both ends of a turn
 QUIET = 1e-3  # of a voice's mean power
 BREATH = 0.1  # seconds of a silence that are kept on each side of speech
 REACH = 0.5  # seconds of a voice that may be skipped, to cut a turn where it is quiet
+SPREAD = (0.5, 1.5)  # of turns and pauses about their means, so that they keep no beat
+SPARE_ROOM = 1.25  # changes of talker overlap until they have this much more room than is needed
 
 
 class Talk(NamedTuple):
@@ -71,9 +73,9 @@ class Conversation(Block):
         order = list(rng.permutation(talkers))
         while len(order) < count:
             order.append((order[-1] + rng.integers(1, max(talkers, 2))) % talkers)
-        lengths = self.turn * rng.uniform(0.5, 1.5, count)
+        lengths = self.turn * rng.uniform(*SPREAD, count)
         overlaps = _overlaps(lengths, overlap, rng)
-        pauses = self.pause * rng.uniform(0.5, 1.5, count + 1)  # one at each end too
+        pauses = self.pause * rng.uniform(*SPREAD, count + 1)  # one at each end too
         gaps = np.where(np.pad(overlaps, 1) > 0, -np.pad(overlaps, 1), pauses)
         stops = np.cumsum(gaps[:-1] + lengths)
         spans = np.stack([stops - lengths, stops], axis=1) * self.duration / (stops[-1] + gaps[-1])
@@ -88,7 +90,7 @@ def _overlaps(lengths: Array, share: float, rng: np.random.Generator) -> Array:
     wanted = lengths.sum() * share / (1 + share)
     room = np.minimum(lengths[:-1], lengths[1:]) / 2
     order = rng.permutation(len(room))
-    room[order[np.cumsum(room[order]) - room[order] >= 1.25 * wanted]] = 0
+    room[order[np.cumsum(room[order]) - room[order] >= SPARE_ROOM * wanted]] = 0
     return np.asarray(room * min(wanted / (room.sum() or 1), 1))
 
 

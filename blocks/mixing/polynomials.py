@@ -7,7 +7,7 @@ import numpy as np
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
 
-MAX_DELAY = 1 << 20
+MAX_DELAY = 1 << 20  # samples, so that a slip of the pen cannot fill the memory
 
 _TERM = re.compile(
     r"""

@@ -14,7 +14,10 @@ from flowbss.numerics.memory import require_memory
 from flowbss.values.signals import Signal
 
 WALL_CLEARANCE = 0.2  # metres, for positions that are drawn
-ATTEMPTS = 200
+ATTEMPTS = 200  # at drawing positions that fit the room
+ARRAY_MIDDLE, ARRAY_HEIGHT = (0.45, 0.55), 0.4  # of the room's sides: as on a table
+IN_SECTOR = (0.3, 0.7)  # where in its sector a source lies, which keeps neighbours apart
+MOUTH_HEIGHT = (0, 0.4)  # metres above the microphones
 
 
 def _ascending(bounds: tuple[float, float]) -> tuple[float, float]:
@@ -57,7 +60,7 @@ class Room(Block):
         if isinstance(self.microphones, list):
             microphones = np.array(self.microphones)
         else:
-            centre = size * [*rng.uniform(0.45, 0.55, 2), 0.4]
+            centre = size * [*rng.uniform(*ARRAY_MIDDLE, 2), ARRAY_HEIGHT]
             count = self.microphones or sources.channels
             microphones = centre + draw(self.radius, rng) * on_a_circle(np.arange(count) / count)
         if self.positions is None:
@@ -78,10 +81,10 @@ class Room(Block):
         """A sector for each source. Two microphones cannot tell front from back: they get half."""
         span = 0.5 if len(microphones) <= 2 else 1
         for _ in range(ATTEMPTS):
-            turns = span * (np.arange(count) + rng.uniform(0.3, 0.7, count)) / count
+            turns = span * (np.arange(count) + rng.uniform(*IN_SECTOR, count)) / count
             reach = np.array([[draw(self.distance, rng)] for _ in turns])
             points = microphones.mean(axis=0) + reach * on_a_circle(turns)
-            points[:, 2] += rng.uniform(0, 0.4, count)
+            points[:, 2] += rng.uniform(*MOUTH_HEIGHT, count)
             if np.all((points > WALL_CLEARANCE) & (points < size - WALL_CLEARANCE)):
                 return np.asarray(points)
         raise FlowError(f"the sources do not fit a room of {size.round(2)}: lower their `distance`")

@@ -21,6 +21,8 @@ Rule = Callable[[Array, Array, Array, int, int, float], None]
 
 SECONDS = 0.016  # the filters' default span
 UPDATES = 3_000_000  # the default number of samples to learn from, over all passes
+PASSES = (4, 200)  # the fewest and the most by default: the step needs a few in which to fall
+RETREAT, LEAST_STEP = 4, 0.01  # after diverging the step is divided by 4, down to 1% of the default
 PAUSE = 1e-6  # of the mean power
 RUNAWAY = 5  # a network that has learned its scale has a mean |u| of about 1
 
@@ -98,16 +100,16 @@ class Network(Block):
     def learn(self, samples: Array, lags: int, context: Context) -> tuple[Array, History]:
         """Taps (outputs, inputs, lags) for `samples` of unit variance."""
         count, length = samples.shape
-        passes = self.iterations or int(np.clip(round(UPDATES / length), 4, 200))
-        usual = self.step_for_128_taps / max(count * lags / 256, 1)
+        passes = self.iterations or int(np.clip(round(UPDATES / length), *PASSES))
+        usual = self.step_for_128_taps / max(count * lags / (2 * 128), 1)
         step = self.step or usual
         while (result := self._attempt(samples, lags, step, passes, context)) is None:
-            if step < usual / 100:
+            if step < LEAST_STEP * usual:
                 raise FlowError(
                     f"is unstable even with a step of {step:.1g}: these channels need filters "
                     "that it cannot hold, so use a frequency-domain method such as `auxiva`"
                 )
-            step = min(step / 4, usual)
+            step = min(step / RETREAT, usual)
         if self.step and step < self.step:
             context.warn(f"diverged with a `step` of {self.step:g}, so it used {step:.2g}")
         taps, changes = result

@@ -18,9 +18,10 @@ from flowbss.numerics.stft import Framing, fast_size
 from flowbss.values.ownership import sealed
 from flowbss.values.signals import Signal, SignalOrSpectrogram, Spectrogram
 
-STEEPNESS = 16  # 6 dB an octave each
+STEEPNESS = 16  # the crossover's order, at 6 dB an octave each
 LEAK = 1e-3  # the gain that a band keeps outside itself
 FRAME_SECONDS = 0.064  # in which signals are compared
+PAUSE = 1e-3  # of a band's mean power: in a fainter frame, no source has a share
 
 
 class Bands(NamedTuple, Generic[SignalOrSpectrogram]):
@@ -82,12 +83,12 @@ class JoinBands(Block):
             check_projected(band)
         joined = bands[0]
         for band in bands[1:]:
-            order = best_orders(likeness(_spectra(joined), _spectra(band)))
+            order = best_orders(band_similarity(_spectra(joined), _spectra(band)))
             joined = Sum().run([joined, band.permute(order)])
         return joined
 
 
-def likeness(first: Array, second: Array) -> Array:
+def band_similarity(first: Array, second: Array) -> Array:
     """[n, j]: how well source n of one band goes with source j of the other.
 
     Both are (bins, sources, frames). Where the bands overlap, a source has one waveform in both.
@@ -103,7 +104,7 @@ def likeness(first: Array, second: Array) -> Array:
 def _rhythm(power: Array) -> Array:
     """Each source's share of a band over time, (sources, frames), of zero mean and unit norm."""
     envelopes = power.sum(axis=0, dtype=float)
-    shares = envelopes / (envelopes.sum(axis=0) + 1e-3 * envelopes.mean() + 1e-300)
+    shares = envelopes / (envelopes.sum(axis=0) + PAUSE * envelopes.mean() + 1e-300)
     shares -= shares.mean(axis=1, keepdims=True)
     return cast(Array, shares / (np.linalg.norm(shares, axis=1, keepdims=True) + 1e-6))
 

@@ -32,17 +32,15 @@ class ReadActivity(Block):
         if self.path is None:
             return None
         if (whole := context.recall()) is None:
-            hears_all = signal is not None and not context.stretches
-            whole = self._read(
-                self.path, signal.duration if signal and hears_all else None, context
-            )
+            is_whole = signal is not None and not context.stretches
+            whole = self._read(self.path, signal.duration if signal and is_whole else None, context)
             context.remember(whole)
         activity: Activity = whole.during(context.stretches, signal.duration) if signal else whole
         return activity
 
-    def _read(self, path: str, heard: float | None, context: Context) -> Activity:
+    def _read(self, path: str, signal_seconds: float | None, context: Context) -> Activity:
         written = activity_files.read(context.input_file(path), self.recording)
-        limits = [seconds for seconds in (heard, self.duration) if seconds]
+        limits = [seconds for seconds in (signal_seconds, self.duration) if seconds]
         duration = min(limits, default=max(written.duration - self.start, 1e-3))
         taken = Activity([own - self.start for own in written.turns], duration, written.names)
         span = f"between {self.start:g} s and {self.start + duration:g} s"

@@ -14,7 +14,7 @@ from flowbss.io.audio.reading import AudioFile
 from flowbss.values.piecewise import Piecewise, Stacked
 from flowbss.values.signals import Signal
 
-MOST_FAULTS = 3
+MOST_FAULTS = 3  # of one file are named, and the rest only counted
 
 
 class ReadAudio(Block):

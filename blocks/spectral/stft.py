@@ -16,14 +16,17 @@ from flowbss.values.ownership import sealed
 from flowbss.values.signals import Signal, Spectrogram
 
 WORKING_COPIES = 5  # of the spectrogram, which a separator and its neighbours hold at once
+ROOM_SECONDS = 0.512  # a frame that holds most of a room's echoes
+FRAMES_A_SOURCE = 6  # not overlapping: with fewer, a bin's matrix fits chance
+STRETCHES = 200  # in which digital silence is looked for
 
 
 class Stft(Block):
     """The short-time Fourier transform.
 
-    With neither `size` nor `ms`, the frame suits separation in a room: about half a second, and
-    shorter where the recording would leave too few frames for its number of sources. An Activity
-    of its `talkers` gives that number.
+    With neither `size` nor `ms`, the frame suits separation in a room. It lasts about
+    min(0.512 s, duration / (6 x sources)), so that a short recording still has frames enough to
+    learn from. An Activity of its `talkers` gives the number of sources.
     """
 
     takes_gpu_arrays = True
@@ -96,8 +99,11 @@ class Istft(Block):
 
 
 def separating_size(signal: Signal, sources: int) -> int:
-    """A frame long enough to hold a room's echoes, yet leaving frames enough to learn from."""
-    stretches = np.array_split(on_host(signal.data[0]), min(signal.length // 2, 200) or 1)
-    sounding = np.mean([np.ptp(stretch) > 0 for stretch in stretches]) or 1  # not digital silence
-    seconds = min(0.512, sounding * signal.duration / (6 * max(sources, 2)))
+    """min(0.512 s, duration / (6 x sources)): it holds the echoes, and leaves frames to learn from.
+
+    Digital silence does not count in the duration, and one source counts as two.
+    """
+    stretches = np.array_split(on_host(signal.data[0]), min(signal.length // 2, STRETCHES) or 1)
+    sounding = np.mean([np.ptp(stretch) > 0 for stretch in stretches]) or 1
+    seconds = min(ROOM_SECONDS, sounding * signal.duration / (FRAMES_A_SOURCE * max(sources, 2)))
     return fast_size(float(seconds * signal.rate))

@@ -20,9 +20,15 @@ from flowbss.numerics.devices import on_device_of, on_host
 from flowbss.numerics.presence import lulls
 from flowbss.numerics.threads import map_chunks
 
-PASSES = 2
-LEVEL_PASSES = 4
+BANDS, MOST_BANDS = 128, 512  # joining them costs the cube of their number
+WIDEST_BAND = 32  # bins; past this there are more bands, as a wide one mixes unlike rhythms
+PASSES = 2  # of checking each bin against its surroundings
+LEVEL_PASSES = 4  # at most: they stop once no bin moves
 LEVEL_WEIGHT = 0.1  # of one standard deviation in level, beside a correlation of 1 in time
+LEVEL_REACH, MOST_LEVEL_REACH = 200, 20  # levels are smoothed over bins / 200, up to 20 either way
+LEAST_ROUGHNESS = 0.01  # a variance of log levels, so that no smooth spectrum decides alone
+SILENT = 1e-9  # of the mean frame's power: digital silence
+FEWEST_FRAMES = 8  # with fewer clear ones, all frames are used
 
 
 def align(
@@ -33,15 +39,14 @@ def align(
     Masks have no level to go by. `inertia` is added to the correlation of two bands that are on
     one output already. With a `frame_rate`, long stretches of noise alone are left out.
     """
-    whole = _whole_frames(power, frame_rate)
-    bins, sources, frames = *power.shape[:2], int(whole.sum())
-    # 128 bands, or up to 512 where they would be wider than 32 bins.
-    width = 2 ** max(round(np.log2(max(min(bins / 128, 32), bins / 512))), 0)
+    clear = _clear_frames(power, frame_rate)
+    bins, sources, frames = *power.shape[:2], int(clear.sum())
+    width = 2 ** max(round(np.log2(max(min(bins / BANDS, WIDEST_BAND), bins / MOST_BANDS))), 0)
     profiles = np.zeros((-(-bins // width) * width, sources, frames), np.float32, like=power)
     levels = np.empty((bins, sources))
 
     def fill(part: slice) -> None:
-        kept = np.compress(on_device_of(power, whole), power[part], axis=2)
+        kept = np.compress(on_device_of(power, clear), power[part], axis=2)
         profiles[part], levels[part] = _profiles(kept), on_host(kept.mean(axis=2))
 
     map_chunks(fill, bins, sources * frames)
@@ -52,16 +57,15 @@ def align(
     position = np.arange(len(bands), dtype=np.float32)
     nearness = 1 / (1 + np.abs(position[:, None] - position))
     as_given = np.eye(sources, dtype=np.float32)[order].mean(axis=1) * inertia**0.5
-    traits = np.concatenate(
+    features = np.concatenate(
         [_standardised(_by_band(_totals, bands, order)), on_device_of(bands, as_given)], axis=2
     )
-    joined = _join(traits, nearness)
+    joined = _join(features, nearness)
     order = _compose(order, joined[:, None])
     for _ in range(PASSES):
         totals = _by_band(_totals, bands, order)
-        surroundings = (on_device_of(bands, nearness) @ totals.reshape(len(bands), -1)).reshape(
-            totals.shape
-        )
+        nearby = on_device_of(bands, nearness) @ totals.reshape(len(bands), -1)
+        surroundings = nearby.reshape(totals.shape)
         scores = _by_band(_scores, bands, own, order, surroundings)
         order = best_orders(scores)
 
@@ -70,7 +74,7 @@ def align(
     order = order.reshape(-1, sources)[:bins]
     for _ in range(LEVEL_PASSES if by_level else 0):
         before = order
-        order = best_orders(correlations + _level_scores(levels, order, max(bins // 200, 1)))
+        order = best_orders(correlations + _level_scores(levels, order))
         if np.array_equal(order, before):
             break
     return order
@@ -82,7 +86,7 @@ def _by_band(work: Callable[..., Array], *arrays: Array) -> Array:
     return np.concatenate(parts)
 
 
-def _whole_frames(power: Array, frame_rate: float | None) -> Array:
+def _clear_frames(power: Array, frame_rate: float | None) -> Array:
     """Which frames lie clear of the ends, of digital silence and of lulls.
 
     Sound that is cut off follows no mixing model, and in a bin with one source it would decide.
@@ -90,11 +94,11 @@ def _whole_frames(power: Array, frame_rate: float | None) -> Array:
     """
     some = power[min(3, len(power) - 1) :: 4]  # the lowest bins hold any offset
     total = on_host(some.sum(axis=0).sum(axis=0))
-    silent = np.pad(total < 1e-9 * total.mean(), 1, constant_values=True)
-    whole = moving_average(silent.astype(float), 2)[1:-1] == 0
-    if frame_rate and whole.any():
-        whole[whole] = ~lulls(total[whole], frame_rate)
-    return np.asarray(whole if whole.sum() >= 8 else np.ones_like(whole))
+    silent = np.pad(total < SILENT * total.mean(), 1, constant_values=True)
+    clear = moving_average(silent.astype(float), 2)[1:-1] == 0
+    if frame_rate and clear.any():
+        clear[clear] = ~lulls(total[clear], frame_rate)
+    return np.asarray(clear if clear.sum() >= FEWEST_FRAMES else np.ones_like(clear))
 
 
 def _profiles(power: Array) -> Array:
@@ -119,10 +123,10 @@ def _within(bands: Array, own: Array) -> Array:
     groups = bands.reshape(-1, sources, frames)
     while len(groups) > count:
         lower, upper = groups[::2], groups[1::2]
-        turn = best_orders(on_host(lower @ upper.swapaxes(1, 2)))
-        groups = lower + upper[np.arange(len(turn))[:, None], turn]
-        halves = order.reshape(len(turn), 2, -1, sources)
-        halves[:, 1] = _compose(halves[:, 1], turn[:, None])
+        permutation = best_orders(on_host(lower @ upper.swapaxes(1, 2)))
+        groups = lower + upper[np.arange(len(permutation))[:, None], permutation]
+        halves = order.reshape(len(permutation), 2, -1, sources)
+        halves[:, 1] = _compose(halves[:, 1], permutation[:, None])
     order = order.reshape(count, width, sources)
     return best_orders(_scores(bands, own, order, groups)) if width > 2 else order
 
@@ -131,8 +135,8 @@ def _join(profiles: Array, nearness: Array) -> Array:
     """Orders (bands, sources) that agree across bands."""
     count, sources, frames = profiles.shape
     flat = profiles.reshape(-1, frames)
-    likeness = on_host(flat @ flat.T).reshape(count, sources, count, sources).swapaxes(1, 2)
-    return agreeing_orders(likeness, nearness)
+    similarity = on_host(flat @ flat.T).reshape(count, sources, count, sources).swapaxes(1, 2)
+    return agreeing_orders(similarity, nearness)
 
 
 def _totals(bands: Array, order: Array) -> Array:
@@ -150,16 +154,16 @@ def _scores(bands: Array, own: Array, order: Array, targets: Array) -> Array:
     return np.asarray(scores - np.take_along_axis(own, order[..., None], axis=2))
 
 
-def _level_scores(levels: Array, order: Array, reach: int) -> Array:
+def _level_scores(levels: Array, order: Array) -> Array:
     """[bin, n, j]: how well output j's level fits source n's spectrum, given how rough that is."""
     levels = np.log(levels + 1e-20 * levels.max() + 1e-300)
     spectra = _compose(levels, order)
-    smooth = moving_average(spectra, min(reach, 20))
+    smooth = moving_average(spectra, min(max(len(levels) // LEVEL_REACH, 1), MOST_LEVEL_REACH))
     audible = np.exp(0.25 * (reduce(np.maximum, smooth.T) - smooth.max()))
-    roughness = audible @ (spectra - smooth) ** 2 / audible.sum() + 0.01
+    roughness = audible @ (spectra - smooth) ** 2 / audible.sum() + LEAST_ROUGHNESS
     misfit = (levels[:, None] - smooth[..., None]) ** 2 / roughness[:, None]
     return np.asarray(-LEVEL_WEIGHT * misfit)
 
 
-def _compose(order: Array, turn: Array) -> Array:
-    return np.take_along_axis(order, turn, axis=-1)
+def _compose(order: Array, permutation: Array) -> Array:
+    return np.take_along_axis(order, permutation, axis=-1)

@@ -15,17 +15,17 @@ def best_orders(scores: Array) -> Array:
     return orders.reshape(scores.shape[:-1])
 
 
-def agreeing_orders(likeness: Array, weight: Array) -> Array:
+def agreeing_orders(similarity: Array, weight: Array) -> Array:
     """An order (items, N) for each item's outputs, so that the items agree with one another.
 
-    `likeness[a, b, n, j]` scores output n of item a against output j of item b, and counts by
+    `similarity[a, b, n, j]` scores output n of item a against output j of item b, and counts by
     `weight[a, b]`. Items are joined by average-linkage clustering, the surest pair first.
     """
     from flowbss.numerics.assignment_kernels import join, scratch
 
-    count, _, size, _ = likeness.shape
+    count, _, size, _ = similarity.shape
     weight, orders = np.array(weight, np.float64), np.tile(np.arange(size), (count, 1))
-    weighted = np.multiply(likeness, weight[..., None, None], order="C")
+    weighted = np.multiply(similarity, weight[..., None, None], order="C")
     join(weighted, weight, orders, np.arange(count), np.empty((count, count)), *scratch(size))
     return orders
 

@@ -9,12 +9,14 @@ from flowbss.numerics import Array
 from flowbss.numerics.devices import on_host
 from flowbss.numerics.linalg import power_of
 
-FRAME_SECONDS = 0.064
+FRAME_SECONDS = 0.064  # short enough to lie within one syllable
 VOICE_BAND = (150, 1500)  # Hz: where voices are strong, and a head casts little shadow
 CLOSE_DB = 20  # of contrast: see `talkers_of`
 FEW_FRAMES = 16  # the least that tells of a talker
 LOUD_DB = 12  # a frame this near its channel's top is loud
 MUTED_DB = 55  # this far under its top, a channel is muted or gated, or there is nothing to hear
+TOP = 0.98  # the quantile that stands for a channel's top, so that a bump does not
+LEAD = 0.9  # the quantile of one channel's lead over another at which its talker is alone
 
 
 def voice_levels(spectra: Array, rate: float) -> Array:
@@ -23,7 +25,7 @@ def voice_levels(spectra: Array, rate: float) -> Array:
     levels = 10 * np.log10(on_host(power_of(spectra[low : high + 1]).sum(axis=0)) + 1e-30)
     # A talker who says next to nothing is under any quantile, and a bump is over any talker.
     brief = np.sort(levels)[:, -FEW_FRAMES:].min(axis=1) - LOUD_DB
-    return np.asarray(levels - np.maximum(np.quantile(levels, 0.98, axis=1), brief)[:, None])
+    return np.asarray(levels - np.maximum(np.quantile(levels, TOP, axis=1), brief)[:, None])
 
 
 def talkers_of(levels: Array) -> list[int]:
@@ -46,12 +48,12 @@ def own_frames(levels: Array, channel: int) -> Array:
     rest = np.delete(levels, channel, axis=0).max(axis=0)
     frames = _telling(levels[channel], rest)
     lead = levels[channel, frames] - rest[frames]
-    alone = frames[lead > np.quantile(lead, 0.9) - CLOSE_DB / 2]
+    alone = frames[lead > np.quantile(lead, LEAD) - CLOSE_DB / 2]
     return np.asarray(alone[rest[alone] > -MUTED_DB])
 
 
 def _lead(level: Array, other: Array) -> float:
-    return float(np.quantile((level - other)[_telling(level, other)], 0.9))
+    return float(np.quantile((level - other)[_telling(level, other)], LEAD))
 
 
 def _telling(level: Array, other: Array) -> Array:
@@ -70,6 +72,6 @@ def muted_samples(samples: Array, rate: float) -> Array:
     muted = np.empty(samples.shape, bool)
     for channel, row in zip(samples, muted, strict=True):
         swing = maximum_filter1d(channel, size) - minimum_filter1d(channel, size)
-        top = np.quantile(swing[:: size // 4 + 1], 0.98)
+        top = np.quantile(swing[:: size // 4 + 1], TOP)
         row[:] = maximum_filter1d(swing <= top * 10 ** (-MUTED_DB / 20), size)
     return muted

@@ -9,6 +9,8 @@ from flowbss.numerics import Array
 from flowbss.numerics.linalg import adjoint
 
 Approach = Literal["symmetric", "deflation"]
+SWING = 0.7  # a move that undoes this much of the last one is an oscillation
+RECOVERY = 1.1  # a halved step grows back by this factor, slowly enough not to swing again
 
 
 class FixedPoint:
@@ -33,8 +35,8 @@ class FixedPoint:
         phases = np.sign(np.vecdot(new, old))[..., None]
         new *= np.where(phases == 0, 1, phases)
         move, last = new - old, self._move
-        swings = _inner(move, last) < -0.7 * _inner(last, last)
-        self._share = np.where(swings, self._share / 2, np.minimum(self._share * 1.1, 1))
+        swings = _inner(move, last) < -SWING * _inner(last, last)
+        self._share = np.where(swings, self._share / 2, np.minimum(self._share * RECOVERY, 1))
         self._move = move
         damped = self._share.min() < 1
         self.matrices = self._orthonormal(old + self._share * move) if damped else new

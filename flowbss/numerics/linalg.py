@@ -90,7 +90,7 @@ def invert(matrices: Array) -> Array:
 def regression(weights: Array, covariances: Array) -> Array:
     """R W^H (W R W^H)^-1: the best linear estimate of x from y = W x, where R = E[x x^H].
 
-    The pseudo-inverse of W is not it: that ignores how the dropped directions go with the kept.
+    The pseudo-inverse of W would ignore how the dropped directions correlate with the kept ones.
     """
     cross = covariances @ adjoint(weights)
     return np.asarray(cross @ invert(weights @ cross))

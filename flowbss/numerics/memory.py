@@ -3,7 +3,7 @@
 from flowbss.errors import FlowError
 from flowbss.numerics.cgroups import free_memory
 
-ALWAYS_FITS = 100e6
+ALWAYS_FITS = 100e6  # bytes; under this, psutil is not worth loading
 
 
 def require_memory(size: float, what: str) -> None:

@@ -12,9 +12,11 @@ import numpy as np
 from flowbss.numerics import Array
 from flowbss.numerics.convolution import moving_average
 
-SYLLABLE_SECONDS = 0.25
+SYLLABLE_SECONDS = 0.25  # levels are averaged over this, so that a click is no presence
 PAUSE_SECONDS = 4  # a source that is quiet for longer has stopped
 ABSENT = 0.1  # of a source's usual power while it sounds; at twice this it is fully present
+NOISE_SHARE = 0.05  # of the frames: the quietest, which show the noise floor
+OVER_NOISE = 2  # steady noise stays within this factor of that floor
 
 
 def absent_or_alone(levels: Array, frame_rate: float) -> Array:
@@ -34,8 +36,10 @@ def presence(levels: Array, frame_rate: float) -> Array:
 
 def lulls(level: Array, frame_rate: float) -> Array:
     """The frames in which nothing rises over a faint, steady noise for longer than a pause."""
-    noise = np.quantile(level, 0.05)
-    return np.asarray(_held(level[None], frame_rate)[0] < min(2 * noise, ABSENT * level.mean()))
+    noise = np.quantile(level, NOISE_SHARE)
+    return np.asarray(
+        _held(level[None], frame_rate)[0] < min(OVER_NOISE * noise, ABSENT * level.mean())
+    )
 
 
 def _held(levels: Array, frame_rate: float) -> Array:

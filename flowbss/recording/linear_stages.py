@@ -12,7 +12,7 @@ from flowbss.values.piecewise import Shape
 from flowbss.values.signals import Signal, rows_of
 from flowbss.values.systems import Chain, Matrix
 
-FITTED_SECONDS = 0.5
+FITTED_SECONDS = 0.5  # the frame of a fitted demixer, which must hold a room's echoes
 
 
 class Stage(NamedTuple):

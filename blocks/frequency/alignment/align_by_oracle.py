@@ -14,7 +14,7 @@ from flowbss.values.signals import Images, Signal, Spectrogram
 
 
 class AlignByOracle(Block):
-    """Put each bin's outputs in the order of the true sources: the mark for a blind aligner.
+    """Put each bin's outputs in the order of the true sources: a blind aligner's upper bound.
 
     It takes the order in which the outputs, each freely scaled, leave the least error against the
     references. Outputs beyond the number of references come last.

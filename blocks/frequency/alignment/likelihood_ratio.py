@@ -10,7 +10,7 @@ from flowbss.numerics import Array
 from flowbss.numerics.assignment import best_orders
 
 QUIET = 0.05  # added to an envelope of outputs with a power of 1, so that pauses do not decide all
-MAX_PASSES = 100
+MAX_PASSES = 100  # only a guard against a cycle: it stops once no bin moves
 
 
 def envelopes(magnitudes: Array) -> Array:

@@ -31,14 +31,14 @@ class ApplyMasks(Block):
         masks.check_fits(spectrogram)
         bins, _, frames = spectrogram.data.shape
         if not spectrogram.projected:
-            heard = at_microphones(spectrogram, self.reference)[:, None]
+            observed = at_microphones(spectrogram, self.reference)[:, None]
         elif spectrogram.sources in (1, masks.sources):
-            heard = spectrogram.data.reshape(bins, spectrogram.sources, -1, frames)
+            observed = spectrogram.data.reshape(bins, spectrogram.sources, -1, frames)
         else:
             raise FlowError(
                 f"has {counted(masks.sources, 'mask')} for {spectrogram.sources} sources: give it "
                 "the mixture, or one mask for each"
             )
-        images = heard * masks.data.clip(min=self.floor)[:, :, None]
+        images = observed * masks.data.clip(min=self.floor)[:, :, None]
         sources = spectrogram.with_images(sealed(images))
         return sources.relabelled(**labels_of(masks, sources.channels_per_source))

@@ -15,6 +15,7 @@ from flowbss.authoring.traits import FINISHED
 from flowbss.blocks.frequency.finishing.project_back import Reference, at_reference
 from flowbss.blocks.frequency.masks.shares import Guide, as_masks, labels_of
 from flowbss.numerics import Array
+from flowbss.numerics.hermitian import trace
 from flowbss.numerics.linalg import adjoint, covariance
 from flowbss.values.signals import Spectrogram
 
@@ -71,8 +72,7 @@ def wiener(source: Array, noise: Array) -> Array:
 def mvdr(source: Array, noise: Array) -> Array:
     """S N^-1 / tr(S N^-1). It is exact for an S of rank one, and echoes make it a little quiet."""
     ratio = adjoint(np.linalg.solve(noise, source))
-    trace = np.einsum("...ii->...", ratio).real[..., None, None]
-    return cast(Array, ratio / np.maximum(trace, 1e-30))
+    return cast(Array, ratio / np.maximum(trace(ratio), 1e-30))
 
 
 def max_snr(source: Array, noise: Array) -> Array:

@@ -39,17 +39,19 @@ class MasksFromSources(Block):
     def run(self, spectrogram: Spectrogram, sources: Signal | Spectrogram) -> Masks:
         check_projected(sources)
         spectra = in_frames_of(spectrogram, sources)
-        width, heard = sources.channels_per_source, at_microphones(spectrogram, "all")
-        if width not in (1, heard.shape[1]):
-            raise FlowError(f"has sources at {width} microphones for a mixture of {heard.shape[1]}")
+        width, observed = sources.channels_per_source, at_microphones(spectrogram, "all")
+        if width not in (1, observed.shape[1]):
+            raise FlowError(
+                f"has sources at {width} microphones for a mixture of {observed.shape[1]}"
+            )
         if width == 1:
-            microphone, gains = nearest_microphone(spectra, heard)
-            spectra, heard = spectra * gains[:, None], heard[:, [microphone]]
-        return masks_of(spectra, heard, self.form, spectrogram, sources)
+            microphone, gains = nearest_microphone(spectra, observed)
+            spectra, observed = spectra * gains[:, None], observed[:, [microphone]]
+        return masks_of(spectra, observed, self.form, spectrogram, sources)
 
 
 class IdealMasks(Block):
-    """Give the masks of the true sources: the mark for any method that estimates masks.
+    """Give the masks of the true sources: the upper bound for any method that estimates masks.
 
     What the `reference` leaves of the mixture, such as noise or late echoes, is the background.
     """
@@ -60,13 +62,13 @@ class IdealMasks(Block):
     def run(self, spectrogram: Spectrogram, reference: Signal | Images) -> Masks:
         if isinstance(reference, Images):
             reference = reference.at(self.microphone)
-        spectra, heard = in_frames_of(spectrogram, reference), at_microphones(spectrogram, "all")
+        spectra, observed = in_frames_of(spectrogram, reference), at_microphones(spectrogram, "all")
         if (width := reference.channels_per_source) > 1:
-            if width != heard.shape[1]:
-                raise FlowError(f"has references at {width} of {heard.shape[1]} microphones")
+            if width != observed.shape[1]:
+                raise FlowError(f"has references at {width} of {observed.shape[1]} microphones")
             spectra = spectra[:, self.microphone :: width]
-        heard = at_microphones(spectrogram, self.microphone)
-        return masks_of(spectra, heard, self.form, spectrogram, reference)
+        observed = at_microphones(spectrogram, self.microphone)
+        return masks_of(spectra, observed, self.form, spectrogram, reference)
 
 
 def as_masks(guide: Guide, spectrogram: Spectrogram) -> Masks:
@@ -104,26 +106,26 @@ def in_frames_of(spectrogram: Spectrogram, sources: Signal | Spectrogram) -> Arr
     return spectrogram.framing.analyse(samples, spectrogram.data.real.dtype)
 
 
-def nearest_microphone(sources: Array, heard: Array) -> tuple[int, Array]:
+def nearest_microphone(sources: Array, observed: Array) -> tuple[int, Array]:
     """The microphone that the sources explain best by least squares, and their gains there.
 
     The gains are near 1, unless the sources come from files whose levels were changed.
     """
     gram = np.sum(sources @ sources.conj().mT, axis=0, dtype=complex).real
-    cross = np.sum(sources @ heard.conj().mT, axis=0, dtype=complex).real
+    cross = np.sum(sources @ observed.conj().mT, axis=0, dtype=complex).real
     gains = np.linalg.pinv(gram, hermitian=True) @ cross
-    energy = power_of(heard).sum(axis=(0, 2), dtype=float)
+    energy = power_of(observed).sum(axis=(0, 2), dtype=float)
     microphone = int(np.argmax(np.sum(gains * cross, axis=0) / np.where(energy > 0, energy, 1)))
     return microphone, gains[:, microphone].astype(sources.real.dtype)
 
 
 def masks_of(
-    spectra: Array, heard: Array, form: str, mixture: Spectrogram, sources: Signal | Spectrogram
+    spectra: Array, observed: Array, form: str, mixture: Spectrogram, sources: Signal | Spectrogram
 ) -> Masks:
-    """From the sources' `spectra` at the microphones whose own are `heard`."""
-    bins, microphones, frames = heard.shape
+    """From the sources' `spectra` and the `observed` mixture, both at the same microphones."""
+    bins, microphones, frames = observed.shape
     images = spectra.reshape(bins, -1, microphones, frames)
-    background = heard - images.sum(axis=1)
+    background = observed - images.sum(axis=1)
     power = power_of(np.concatenate([images, background[:, None]], axis=1)).sum(axis=2)
     return Masks(
         sealed(shares(power, form)[:, :-1].astype(np.float32)),

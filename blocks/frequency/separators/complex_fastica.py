@@ -18,16 +18,18 @@ from flowbss.numerics.fixed_point import Approach, FixedPoint, decorrelate
 from flowbss.numerics.linalg import adjoint, power_of
 from flowbss.numerics.threads import map_chunks
 
+OFFSET = 0.1  # Bingham and Hyvarinen's, which keeps g finite where an output is silent
+
 # From the outputs' power r (bins, sources, frames) to g(r) and g(r) + r g'(r), shaped alike.
 Contrast = Callable[[Array], tuple[Array, Array]]
 
 CONTRASTS: dict[str, Contrast] = {
-    "tanh": lambda r: (g := 1 / (0.1 + r), 0.1 * g**2),
+    "tanh": lambda r: (g := 1 / (OFFSET + r), OFFSET * g**2),
     "cube": lambda r: (r, 2 * r),
     "gauss": lambda r: (g := np.exp(-r), (1 - r) * g),
 }
 INTEGRALS: dict[str, Callable[[Array], Array]] = {  # G(r), whose slope is g(r)
-    "tanh": lambda r: np.log(0.1 + r),
+    "tanh": lambda r: np.log(OFFSET + r),
     "cube": lambda r: r**2 / 2,
     "gauss": lambda r: -np.exp(-r),
 }

@@ -28,7 +28,7 @@ from flowbss.authoring.tracing import iterate_traced, linear_estimate
 from flowbss.authoring.traits import FINISHED
 from flowbss.blocks.frequency.finishing.project_back import Reference, at_reference
 from flowbss.blocks.frequency.separators.auxiva import BinHeuristic
-from flowbss.blocks.frequency.separators.ilrma import Bases, WarmUp
+from flowbss.blocks.frequency.separators.ilrma import Bases, WarmUp, first_factors
 from flowbss.numerics import Array
 from flowbss.numerics.devices import is_on_host, on_device_of
 from flowbss.numerics.low_rank import FLOOR, Factors, multiplicative_step
@@ -89,14 +89,9 @@ class Fastmnmf(Block):
         return outputs.with_images(wiener(outputs.data, factors, gains, mixing))
 
     def _source_model(self, spectrogram: Spectrogram, context: Context) -> "SpreadLowRank":
-        bins, channels, _ = spectrogram.data.shape
-        sources = self.sources or channels
-        bin_weights = spectrogram.audibility if self.heuristics else np.ones(bins)
-        factors = Factors(spectrogram.data, sources, self.bases, bin_weights)
-        if self.warm_up:
-            factors.start_in_turn()
-        else:
-            factors.start_at_random(context.rng)
+        channels = spectrogram.channels
+        sources, rng = self.sources or channels, None if self.warm_up else context.rng
+        factors = first_factors(spectrogram, sources, self.bases, self.heuristics, rng)
         return SpreadLowRank(factors, starting_gains(channels, sources), self.warm_up)
 
 

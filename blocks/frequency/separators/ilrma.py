@@ -22,6 +22,7 @@ from flowbss.values.signals import Spectrogram
 
 ABSENCE_FLOOR = 0.5  # of a source's mean power in a bin
 FLOORS_LAST = 8  # updates: who is absent hardly changes from one to the next
+ABSENT_WORTH = 0.05  # beside 1 for a frame in which the source sounds: so no stretch lacks a basis
 
 Bases = Annotated[int, Field(ge=1, le=256, description="How many spectra make up each source.")]
 WarmUp = Annotated[
@@ -49,16 +50,29 @@ class Ilrma(Separator):
     )
 
     def source_model(self, spectrogram: Spectrogram, context: Context) -> SourceModel:
-        bins, channels, frames = spectrogram.data.shape
-        bin_weights = spectrogram.audibility if self.heuristics else np.ones(bins)
-        factors = Factors(spectrogram.data, self.sources or channels, self.bases, bin_weights)
-        if self.warm_up:
-            factors.start_in_turn()
-        else:
-            factors.start_at_random(context.rng)
+        _, channels, frames = spectrogram.data.shape
+        sources, rng = self.sources or channels, None if self.warm_up else context.rng
+        factors = first_factors(spectrogram, sources, self.bases, self.heuristics, rng)
         if self.heuristics and frames > PAUSE_SECONDS * spectrogram.frame_rate:
             return LowRankWithAbsences(factors, self.warm_up, spectrogram.frame_rate)
         return LowRank(factors, self.warm_up)
+
+
+def first_factors(
+    spectrogram: Spectrogram,
+    sources: int,
+    rank: int,
+    heuristics: bool,
+    rng: "np.random.Generator | None",
+) -> Factors:
+    """At random, or without an `rng` with a stretch of time for each basis."""
+    bin_weights = spectrogram.audibility if heuristics else np.ones(len(spectrogram.data))
+    factors = Factors(spectrogram.data, sources, rank, bin_weights)
+    if rng:
+        factors.start_at_random(rng)
+    else:
+        factors.start_in_turn()
+    return factors
 
 
 def update_factors(factors: Factors, power: Array) -> None:
@@ -112,7 +126,7 @@ class LowRankWithAbsences(LowRank):
     def weights(self, power: Array) -> Array:
         if self.warm_up:  # no basis is spent on a source's absence
             levels = on_host(np.tensordot(self.factors.bin_weights, power, 1))
-            self.factors.start_in_turn(presence(levels, self._frame_rate) + 0.05)
+            self.factors.start_in_turn(presence(levels, self._frame_rate) + ABSENT_WORTH)
         return super().weights(power)
 
     def floors(self) -> Array:

@@ -25,7 +25,7 @@ from flowbss.numerics.threads import map_chunks
 
 StepControl = Literal["fixed", "frame", "levels"]
 
-LEVELS = 10
+LEVELS = 10  # of the step, as in Kim and Park
 QUIET = 0.1  # of the spectrogram's RMS: (5) has no bound in a pause, so it stops rising here
 LANES = 64  # bins learned side by side
 UPDATES_A_CALL = 1 << 20  # so that Ctrl-C is heard
