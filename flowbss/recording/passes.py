@@ -44,7 +44,7 @@ class FirstPass(Run):
         self.staging, self.seconds, self.warnings = run.staging, run.seconds, run.warnings
         self.graph, self.mixture, self.notes, self.stretches = graph, mixture, run.notes, stretches
         self.recalled, self.remembered = surveyed or {}, dict(surveyed or {})
-        self.probed = run.probed
+        self.probed, self.pictures = run.probed, run.pictures
         if self.probed and stretches:
             self.notes.append(_probed_excerpts(stretches))
         self._linear_stages: list[Stage] = []

@@ -106,3 +106,10 @@ def test_other_signals_of_a_long_recording_are_joined_and_written():
 def test_an_array_is_not_taken_for_files():
     with pytest.raises(FlowError, match=r"use `flowbss\.separate`"):
         flowbss.separate_files(LONG, "out")
+
+
+def test_a_methods_plot_without_a_path_is_written_under_its_blocks_name():
+    graph = flowbss.Graph.load("fast").insert("look", "plot_spectrograms", on="order")
+    sf.write("party.wav", room_scene()["mixture"].data[:, :8000].T, 8000)
+    flowbss.separate_files("party.wav", "out", method=graph)
+    assert Path("out/look.png").read_bytes().startswith(b"\x89PNG")
