@@ -12,8 +12,8 @@ from pydantic import Field
 
 from flowbss.authoring.block import Block
 from flowbss.authoring.traits import FINISHED
-from flowbss.blocks.frequency.finishing.project_back import Reference, at_reference
-from flowbss.blocks.frequency.masks.shares import Guide, as_masks, labels_of
+from flowbss.blocks.frequency.finishing.project_back import Reference
+from flowbss.blocks.frequency.masks.shares import Guide, as_masks, labels_of, reference_rows
 from flowbss.numerics import Array
 from flowbss.numerics.hermitian import trace
 from flowbss.numerics.linalg import adjoint, covariance
@@ -53,7 +53,7 @@ class Beamformer(Block):
         loads = np.where(powers > 0, self.loading * powers, 1)  # a dead microphone has no say
         noise += loads[..., None] * np.eye(spectrogram.channels)
         filters = {"mvdr": mvdr, "max_snr": max_snr, "wiener": wiener}[self.criterion]
-        rows = at_reference(spectrogram.mixing, self.reference)[:, None] @ filters(source, noise)
+        rows = reference_rows(spectrogram, self.reference)[:, None] @ filters(source, noise)
         weights = rows.reshape(len(rows), -1, spectrogram.channels)
         return spectrogram.transform(weights, **labels_of(masks, rows.shape[2]))
 

@@ -23,6 +23,7 @@ Form = Annotated[
     ),
 ]
 Guide = Masks | Signal | Spectrogram  # masks, or the sources to make them from
+DEAD = 1e-4  # of the loudest microphone's power
 
 
 class MasksFromSources(Block):
@@ -38,6 +39,8 @@ class MasksFromSources(Block):
 
     def run(self, spectrogram: Spectrogram, sources: Signal | Spectrogram) -> Masks:
         check_projected(sources)
+        if spectrogram.projected and spectrogram.channels_per_source == 1 and not sources.projected:
+            raise FlowError("takes the mixture first and its sources second: swap its inputs")
         spectra = in_frames_of(spectrogram, sources)
         width, observed = sources.channels_per_source, at_microphones(spectrogram, "all")
         if width not in (1, observed.shape[1]):
@@ -80,7 +83,15 @@ def as_masks(guide: Guide, spectrogram: Spectrogram) -> Masks:
 
 def at_microphones(spectrogram: Spectrogram, reference: int | str | None) -> Array:
     """The microphones' spectra, before any `prepare` or `whiten`: (bins, microphones, frames)."""
-    return multiply(at_reference(spectrogram.mixing, reference), spectrogram.data)
+    return multiply(reference_rows(spectrogram, reference), spectrogram.data)
+
+
+def reference_rows(spectrogram: Spectrogram, reference: int | str | None) -> Array:
+    """As `at_reference`. Where no `prepare` has named the dead microphones, their levels do."""
+    if reference is None and not spectrogram.record.steps:
+        power = power_of(spectrogram.data[2:]).sum(axis=(0, 2))  # an offset fills two bins
+        reference = int(np.argmax(power >= DEAD * power.max()))
+    return at_reference(spectrogram.mixing, reference)
 
 
 def labels_of(masks: Masks, microphones: int) -> dict[str, object]:

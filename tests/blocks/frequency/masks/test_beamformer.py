@@ -3,7 +3,16 @@ import pytest
 from scipy.linalg import eigh
 
 from flowbss import FlowError, Masks, Signal, Spectrogram
-from flowbss.blocks import Beamformer, IdealMasks, Istft, Prepare, Stft, Whiten
+from flowbss.blocks import (
+    ApplyMasks,
+    Beamformer,
+    IdealMasks,
+    Istft,
+    MasksFromSources,
+    Prepare,
+    Stft,
+    Whiten,
+)
 from flowbss.numerics.stft import Framing
 from helpers import complex_noise, room_scene, sdr_gain, snr
 
@@ -98,3 +107,22 @@ def test_masks_on_other_frames_are_refused():
     masks = IdealMasks()(Stft(size=512)(scene["mixture"]), scene["images"])
     with pytest.raises(FlowError, match="make both with one `stft`"):
         Beamformer()(Stft(size=1024)(scene["mixture"]), masks)
+
+
+@pytest.mark.parametrize("block", [Beamformer(), ApplyMasks()])
+@pytest.mark.parametrize(("offset", "hiss"), [(0, 0), (0.01, 1e-6)])
+def test_without_prepare_the_sources_are_still_at_the_first_live_microphone(block, offset, hiss):
+    scene = room_scene()
+    live, voices = scene["mixture"], scene["images"].at(0)
+    dead = offset + hiss * np.random.default_rng(0).normal(size=live.length)
+    with_dead, without = (
+        Istft()(block(spectra, MasksFromSources()(spectra, voices))).data
+        for spectra in map(Stft(size=1024), [Signal(np.vstack([dead, live.data]), live.rate), live])
+    )
+    assert snr(with_dead, without).min() > 15
+
+
+def test_sources_in_the_place_of_the_mixture_are_refused():
+    mixture = room_scene()["mixture"]
+    with pytest.raises(FlowError, match="swap its inputs"):
+        Beamformer()(Stft()(mixture.relabelled(projected=True)), mixture)
