@@ -58,6 +58,8 @@ class Separation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         if self.rate is None and self.method not in WITHOUT_DELAYS:
             raise FlowError("this method needs the `rate` of X, in samples a second")
         samples = validate_data(self, X, dtype=float, ensure_min_features=2, ensure_min_samples=2).T
+        if len(samples) > samples.shape[1]:
+            raise FlowError(f"X is (samples, channels), not {samples.T.shape}: pass its transpose")
         rate = SENSOR_RATE if self.rate is None else self.rate
         graph = configured(self.method, self.sources, False, self.params or {})
         with Run(seed=self.seed) as run:

@@ -68,3 +68,8 @@ def test_without_scikit_learn_it_says_how_to_get_it():
     script = "import sys; sys.modules['sklearn'] = None; import flowbss.sklearn"
     error = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
     assert "its `sklearn` extra" in error.splitlines()[-1]
+
+
+def test_a_transposed_x_is_told_scikit_learns_order_and_not_ours():
+    with pytest.raises(FlowError, match=r"X is \(samples, channels\), not \(4, 6000\)"):
+        Separation().fit(X.T)

@@ -6,16 +6,18 @@ from pathlib import Path
 from typing import Any
 
 from flowbss.authoring.context import Observer
+from flowbss.errors import FlowError
 from flowbss.experiments.design import Design
 from flowbss.experiments.recordings import Recording, find_recordings
 from flowbss.experiments.results import Results, check_folder
 from flowbss.experiments.workers import Workers
+from flowbss.recording.methods import Method
 from flowbss.values.devices import Device
 from flowbss.wiring.graph import Graph
 
 
 def sweep(
-    graph: str | os.PathLike[str] | Graph,
+    graph: Method | list[Method],
     axes: Mapping[str, Any] | None = None,
     *,
     recordings: Iterable[str | os.PathLike[str] | Recording] = (),
@@ -33,9 +35,15 @@ def sweep(
     `axes` and the other keys of a `sweep:` section (`seeds`, `average`, `by`, `metrics`,
     `figures`, `stats`, `baseline`) add to the graph's own. Rows and tables are saved in the folder
     `output`, and rows found there are reused; `force` replaces tables that were edited there.
-    A run that fails raises nothing: see `Results.failed`.
+    A list of methods in place of `graph` is the axis `method`. A run that fails raises nothing:
+    see `Results.failed`.
     """
     workers = Workers(jobs, cluster, threads, device)
+    if isinstance(graph, list | tuple):
+        if not graph or "method" in (axes or {}):
+            raise FlowError("name the methods once: as a list, or as the axis `method`")
+        axes = {"method": list(graph), **(axes or {})}
+        graph = graph[0]
     graph = graph if isinstance(graph, Graph) else Graph.load(graph)
     design = Design(graph, {"axes": axes or {}, **section})
     given = [recordings] if isinstance(recordings, str | os.PathLike) else list(recordings)

@@ -23,6 +23,11 @@ def bins_first(data: ArrayLike) -> Array:
         )
     if spectra.ndim == 2:
         return spectra[:, None]
+    if spectra.shape[2] < min(spectra.shape[:2]):
+        raise FlowError(
+            f"an STFT of shape {spectra.shape} has more channels than frames: transpose it to "
+            "(channels, bins, frames)"
+        )
     return spectra if spectra.shape[0] >= spectra.shape[1] else spectra.swapaxes(0, 1)
 
 

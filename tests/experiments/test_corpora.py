@@ -144,3 +144,11 @@ def test_stoi_and_pesq_are_figures_of_a_graph_that_scores_itself():
         "  score: {type: bss_eval, in: [dry, dry], taps: 8}\noutputs: {scores: score}"
     )
     assert sweep(graph, figures=["stoi", "pesq"]).table.cells()[1] == ["1", "1.00", "4.55"]
+
+
+@pytest.mark.usefixtures("images")
+def test_a_list_of_methods_is_the_axis_method_as_for_the_command():
+    Path("crossed.yaml").write_text(CROSSED)
+    listed = sweep(["crossed.yaml", "fast"], recordings="tt", figures=["sdr"]).records()
+    assert [row["method"] for row in listed] == ["crossed.yaml", "fast"]
+    assert listed[1]["sdr"] > listed[0]["sdr"]

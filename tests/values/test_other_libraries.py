@@ -130,3 +130,8 @@ def test_a_tensor_is_taken_as_a_recording():
     mixture = [[1, 0.5], [0.5, 1]] @ NOISE[:2] ** 3
     assert np.array_equal(Signal(Tensor(mixture), 100), mixture)
     assert np.array_equal(*(separate(x, 100, method="fastica") for x in (Tensor(mixture), mixture)))
+
+
+def test_an_stft_with_its_channels_last_is_refused():
+    with pytest.raises(FlowError, match="more channels than frames"):
+        Spectrogram.from_array(as_librosa(NOISE, 64, 16).T, 8000)
