@@ -18,6 +18,7 @@ from flowbss.io.tables.spreadsheet import as_text
 from flowbss.numerics import Array
 from flowbss.values.signals import first_non_finite
 
+DAY = 86_400  # seconds
 HEAD = 200  # rows that the dialect, the header and the decimal mark are taken from
 HEAD_BYTES = 1 << 17  # that the encoding is taken from
 DIALECT_LINES, DIALECT_WIDTH = 20, 2000  # what CleverCSV is shown, as it is slow
@@ -137,7 +138,7 @@ def _first_of_data(head: list[Row], number: Callable[[str], float]) -> int:
 def _header(head: list[Row], start: int, spaced: bool) -> tuple[list[str], list[str]]:
     """The columns' names and units, from the rows before `start`."""
     width = _commonest([len(row.cells) for row in head[start:]])
-    above = [row.cells for row in reversed(head[:start])]
+    above = [_unquoted(row.cells) for row in reversed(head[:start])]
     # With a delimiter, empty columns may have names. With spaces, a wider row is a title.
     wider = [cells for cells in above if len(cells) > width and not spaced]
     fitting = [cells for cells in above if len(cells) == width] or wider[:1]
@@ -152,6 +153,12 @@ def _header(head: list[Row], start: int, spaced: bool) -> tuple[list[str], list[
 
 def _commonest(counts: list[int]) -> int:
     return max(multimode(counts))
+
+
+def _unquoted(cells: list[str]) -> list[str]:
+    """A row without the single quotes that PhysioNet puts round each of its cells."""
+    quoted = all(re.fullmatch(r"'.*'", cell) for cell in cells)
+    return [cell[1:-1] for cell in cells] if quoted else cells
 
 
 def _counts_up(cells: list[str]) -> bool:
@@ -194,7 +201,14 @@ def _columns(names: list[str], rows: Iterator[Row], number: Callable[[str], floa
                 faults[n] = f"line {batch[at[0]].line} {found}"
     if not parts[0]:
         raise FlowError("has names but no rows of numbers")
-    return list(map(Column, names, map(np.concatenate, parts), faults, stamps))
+    whole = map(np.concatenate, parts)
+    joined = [_over_midnight(v) if dated else v for v, dated in zip(whole, stamps, strict=True)]
+    return list(map(Column, names, joined, faults, stamps))
+
+
+def _over_midnight(seconds: Array) -> Array:
+    """Times of day, counted on where they fall back by over half a day."""
+    return seconds + DAY * np.cumsum(np.diff(seconds, prepend=seconds[0]) < -DAY / 2)
 
 
 def _lenient(cell: str, number: Callable[[str], float]) -> float:
@@ -206,12 +220,14 @@ def _lenient(cell: str, number: Callable[[str], float]) -> float:
 
 def _seconds(cell: str) -> float:
     """Of a time of day or an ISO date and time; NaN for other text."""
-    cell = cell.strip().replace(",", ".")
+    cell = cell.strip().strip("'").replace(",", ".")
     try:
         moment = datetime.fromisoformat(cell if "-" in cell else "")  # 20240101 is a number
     except ValueError:  # any other date is in doubt, but the rate needs only the time after it
-        if not (match := _TIME_OF_DAY.fullmatch(cell.rpartition(" ")[2])):
+        time, *half = re.split(r"(?i)\s*([ap])m$", cell)[:2]
+        if not (match := _TIME_OF_DAY.fullmatch(time.rpartition(" ")[2])):
             return math.nan
         hours, minutes, seconds = (float(part or 0) for part in match.groups())
+        hours = hours % 12 + 12 * (half[0] in "pP") if half else hours
         return 3600 * hours + 60 * minutes + seconds
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

@@ -57,6 +57,12 @@ NAMED = {
     "unknown word for time": table(header=("tiempo", *NAMES)),
     "times of day": table(times=[f"09:59:0{t}" for t in SECONDS]),
     "local dates": table(times=[f"01/03/2024 09:59:0{t}" for t in SECONDS]),
+    "over midnight": table(times=["23:59:59.996", *(f"00:00:0{t}" for t in SECONDS[:-1])]),
+    "twelve hours": table(times=["12:59:59.996 PM", *(f"1:00:0{t} PM" for t in SECONDS[:-1])]),
+    "physionet": table(
+        header=[f"'{name}'" for name in ("Elapsed time", *NAMES)],
+        times=[f"'0:0{t}'" for t in SECONDS],
+    ).replace("Cz'\n", "Cz'\n'hh:mm:ss.mmm','mV','mV','mV'\n"),
     "iso dates": table(times=[f"2024-03-01T09:59:0{t}Z" for t in SECONDS]),
 }
 BARE = {
