@@ -22,13 +22,11 @@ blocks:
   sound:  {type: merge, in: [kind.convolutive, kind.underdetermined]}
   talk:   {type: find_talkers, in: [sound, known], sources: $sources}
   style:  {type: route_talkers, in: [sound, talk], kind: $kind, sources: $sources}
-  enough: {type: reopen_gaps, in: [style.together, talk, mend.filled]}
-  chorus: {graph: together, in: [enough, talk], fft_size: $fft_size, iterations: $iterations, reference: $reference}
-  onward: {type: bridge_gaps, in: [chorus, enough.gaps]}
+  chorus: {graph: together, in: [style.together, talk, mend.filled], fft_size: $fft_size, iterations: $iterations, reference: $reference}
   crowd:  {graph: crowded, in: [style.crowded, talk], fft_size: $fft_size, reference: $reference}
   turns:  {graph: in_turns, in: [style.in_turns, talk], fft_size: $fft_size, reference: $reference}
   walk:   {graph: walking, in: [style.walking, talk], reference: $reference}
-  voices: {type: merge, in: [onward, crowd, turns, walk]}
+  voices: {type: merge, in: [chorus, crowd, turns, walk]}
   order:  {type: loudest_first, in: voices, count: $sources}
   rest:   {type: residual, in: [order, sound], reference: $reference}
   behind: {type: bridge_gaps, in: [rest, mend.gaps]}
@@ -40,11 +38,7 @@ blocks:
   spoke:  {type: detect_activity, in: [whole, known, behind]}
 
   # Gains and no delays: a panned mix, or sensors.
-  unmix:  {type: fastica, in: kind.instantaneous, sources: $sources}
-  panned: {type: project_back, in: unmix, reference: $reference}
-  pieces: {type: follow_panning, in: [panned, unmix], reference: $reference}
-  intact: {type: bridge_gaps, in: [pieces, mend.gaps]}
-  sorted: {type: loudest_first, in: intact}
+  panned: {graph: no_delays, in: [kind.instantaneous, mend.gaps], sources: $sources, reference: $reference}
 
-  result: {type: merge, in: [whole, sorted]}
+  result: {type: merge, in: [whole, panned]}
 outputs: {sources: result, background: behind, activity: spoke}

@@ -1,9 +1,10 @@
 version: 1
 description: Linear filters, as auto gives them to sources that sound at once
 params: {fft_size: null, iterations: 30, reference: null}
-inputs: {ready: Signal, talkers: Activity}
+inputs: {ready: Signal, talkers: Activity, filled: Gaps}
 blocks:
-  sound:  {type: skip_silence, in: ready}
+  enough: {type: reopen_gaps, in: [ready, talkers, filled]}
+  sound:  {type: skip_silence, in: enough}
   # Spare microphones go into the strongest components of each bin.
   stft:   {type: stft, in: [sound, talkers], size: $fft_size, precision: single}
   white:  {type: whiten, in: [stft, talkers]}
@@ -16,7 +17,8 @@ blocks:
   refine: {type: refine, in: istft, iterations: 6}
   room:   {type: hide_noise, in: refine}
   timed:  {type: restore_silence, in: [room, sound.cuts]}
-  moves:  {type: follow, in: [timed, ready, talkers], reference: $reference}
+  moves:  {type: follow, in: [timed, enough, talkers], reference: $reference}
   turns:  {type: detect_activity, in: moves, range_db: 30, pause_seconds: 1.5}
   gate:   {type: keep_to_turns, in: [moves, turns]}
-outputs: {sources: gate}
+  whole:  {type: bridge_gaps, in: [gate, enough.gaps]}
+outputs: {sources: whole}
