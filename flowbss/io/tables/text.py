@@ -208,7 +208,7 @@ def _columns(names: list[str], rows: Iterator[Row], number: Callable[[str], floa
 
 def _over_midnight(seconds: Array) -> Array:
     """Times of day, counted on where they fall back by over half a day."""
-    return seconds + DAY * np.cumsum(np.diff(seconds, prepend=seconds[0]) < -DAY / 2)
+    return np.asarray(seconds + DAY * np.cumsum(np.diff(seconds, prepend=seconds[0]) < -DAY / 2))
 
 
 def _lenient(cell: str, number: Callable[[str], float]) -> float:
