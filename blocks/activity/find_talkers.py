@@ -20,7 +20,8 @@ from flowbss.blocks.activity.census import Census
 from flowbss.blocks.activity.independence import are_enough, odds_of_sources
 from flowbss.blocks.activity.motion import Change
 from flowbss.blocks.activity.paths import count_at_once
-from flowbss.blocks.activity.voice_band import MOST_CHANNELS, VoiceBand
+from flowbss.blocks.activity.voice_band import VoiceBand
+from flowbss.blocks.frequency.masks.white_band import MOST_CHANNELS
 from flowbss.errors import counted
 from flowbss.numerics import Array
 from flowbss.values.activity import Activity

@@ -4,6 +4,7 @@ from copy import copy
 
 import numpy as np
 
+from flowbss.blocks.frequency.masks.white_band import MOST_CHANNELS
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
 from flowbss.numerics.angular_mixture import summed_directions
@@ -16,7 +17,6 @@ from flowbss.values.signals import LOWEST_AUDIO_RATE, Signal
 
 FRAME_SECONDS = 0.064
 BAND = (150, 4000)  # Hz
-MOST_CHANNELS = 8  # more would cost much, and tell no more talkers apart
 QUIET_SHARE = 0.1  # of the frames: the quietest, which show the noise floor
 FLOOR_MARGIN = 3  # noise itself often rises this far over that floor
 SMOOTHING = 0.12  # of a frequency: wide enough to average out any one talker's echoes

@@ -65,26 +65,27 @@ class Clustering(Block):
     def run(
         self, spectrogram: Spectrogram, context: Context, guide: Activity | None = None
     ) -> Clustered:
-        check_frames(spectrogram)
+        if guide is None:  # with one, even a few frames give a fair result
+            check_frames(spectrogram)
         if guide and (self.sources or guide.sources) != guide.sources:
             raise FlowError(f"is to give {self.sources} sources, but the guide has {guide.sources}")
         if guide and not guide.sources:
             raise FlowError("its guide has no turns")
-        band = WhiteBand(spectrogram, self.highest_hz)
+        band = WhiteBand(spectrogram, self.reference, self.highest_hz)
         guided = guide is not None and (guide.whole or guide).overlap < MOST_OVERLAP
         shares = (
             self._guided(band, guide, context)
             if guide and guided
             else self._blind(band, guide, context)
         )
-        images = wiener_images(band, shares, self.reference, context.progress(self.refinements))
+        images = wiener_images(band, shares, context.progress(self.refinements))
         names, masks = guide.names if guide else (), None
         if context.wants("masks"):
             data = sealed(band.in_all_bins(shares[:, :-1]))
             masks = Masks(
                 data, spectrogram.rate, spectrogram.framing, names=names, identified=guided
             )
-        return Clustered(band.sources(images, self.reference, names, guided), masks)
+        return Clustered(band.sources(images, names, guided), masks)
 
     def _guided(self, band: WhiteBand, guide: Activity, context: Context) -> Array:
         """At first all bins share the priors, which puts them in one order.
@@ -118,7 +119,7 @@ class Clustering(Block):
         """A guide gives only the count, and any names to the sources that best fit their turns."""
         mixture = AngularMixture(band.data)
         count, weights = guide.sources if guide else self.sources, mixture.audible
-        masks = _first_masks(band.data, mixture.power[:, None], count or band.data.shape[1])
+        masks = _first_masks(band.data, mixture.power[:, None], count or band.spectrogram.channels)
         mixture.start(masks, weights)
         for _ in context.progress(self.iterations):
             mixture.step(masks.mean(axis=2, keepdims=True) + np.full_like(masks, 1e-4), weights)
@@ -128,7 +129,7 @@ class Clustering(Block):
         for _ in context.progress(self.iterations):
             mixture.step(band.near_bins(mixture.masks) + np.float32(1e-4), weights)
         for _ in context.progress(CONSISTENT_ROUNDS):
-            sources = band.sources(wiener_images(band, _with_background(mixture.masks), None), None)
+            sources = band.sources(wiener_images(band, _with_background(mixture.masks)))
             priors = _consistent_shares(sources)[: len(masks)]
             mixture.start(priors**2, weights)
             for _ in range(3):

@@ -76,7 +76,7 @@ def moving_sources(
 
     In the first of the `steps` all bins share the priors, and in the rest only neighbours do.
     """
-    band = WhiteBand(spectra, VOICE_HZ, reach=4)
+    band = WhiteBand(spectra, reference, VOICE_HZ, reach=4)
     bins, channels, frames = band.data.shape
     tiles = Tiles(bins, frames, MEMORY_SECONDS * spectra.frame_rate, lasting)
     mixture, priors = AngularMixture(band.data, tiles), priors[:bins]
@@ -91,5 +91,5 @@ def moving_sources(
             priors = mixture.masks[voiced].mean(axis=0, keepdims=True) + np.float32(1e-3)
         mixture.shapes[:, -1] = on_device_of(priors, np.eye(channels))
         mixture.step(priors, weights)
-    images = wiener_images(band, mixture.masks, reference, range(REFINEMENTS), tiles)
-    return band.sources(images, reference).to_signal()
+    images = wiener_images(band, mixture.masks, range(REFINEMENTS), tiles)
+    return band.sources(images).to_signal()

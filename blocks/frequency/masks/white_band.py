@@ -15,6 +15,7 @@ from flowbss.values.ownership import sealed
 from flowbss.values.signals import Spectrogram
 
 VOICE_HZ = 8000  # above this, a voice is only hiss that comes and goes with the octave below
+MOST_CHANNELS = 8  # the cost grows with their cube, and more tell talkers apart little better
 NEIGHBOURHOOD = 250  # Hz on either side of a bin, over which a source's activity is shared
 
 HighestHz = Annotated[
@@ -28,27 +29,32 @@ HighestHz = Annotated[
 
 
 class WhiteBand:
-    """`data` (bins, channels, frames) is `whitening` times the spectra up to `highest_hz`.
+    """`data` (bins, channels, frames) is `whitening` times the spectra up to `highest_hz`, and
+    `mixing` (bins, microphones, channels) leads from it to the microphones of `reference`.
 
     The whitening has one shape over `reach` bins on either side, so that their matrices can be
     pooled. It is loaded, so that no direction that holds only rounding is blown up.
     """
 
-    def __init__(self, spectrogram: Spectrogram, highest_hz: float | None, reach: int = 0) -> None:
+    def __init__(
+        self,
+        spectrogram: Spectrogram,
+        reference: int | str | None,
+        highest_hz: float | None = None,
+        reach: int = 0,
+    ) -> None:
         self.spectrogram, hz = spectrogram, spectrogram.frequencies
         self.frequencies = hz[: max(int(np.searchsorted(hz, highest_hz or np.inf, "right")), 2)]
         low = spectrogram.data[: len(self.frequencies)]
+        self._rows = at_reference(spectrogram.mixing, reference)
+        picks = picked_channels(self._rows)
+        low = low[:, picks] if len(picks) < spectrogram.channels else low
         powers = trace(covariances := covariance(low)) + 1e-300
-        shapes = moving_average(covariances / powers, reach) + 1e-6 * np.eye(spectrogram.channels)
-        self.whitening = nearest_whitening(shapes) / np.sqrt(
-            np.maximum(powers, 1e-20 * powers.max())
-        )
+        shapes = moving_average(covariances / powers, reach) + 1e-6 * np.eye(len(picks))
+        scales = np.sqrt(np.maximum(powers, 1e-20 * powers.max()))
+        self.whitening = nearest_whitening(shapes) / scales
         self.data = multiply(self.whitening, low)
-
-    def mixing(self, reference: int | str | None) -> Array:
-        """From `data` to the microphones of `reference`: (bins, microphones, channels)."""
-        rows = at_reference(self.spectrogram.mixing, reference)
-        return rows[: len(self.data)] @ np.linalg.inv(self.whitening)
+        self.mixing = self._rows[: len(low), :, picks] @ np.linalg.inv(self.whitening)
 
     def near_bins(self, masks: Array) -> Array:
         """Masks averaged over nearby bins. Each row stands for a quarter of that reach."""
@@ -60,7 +66,6 @@ class WhiteBand:
     def sources(
         self,
         images: Array,
-        reference: int | str | None,
         names: Sequence[str] = (),
         identified: bool = False,
     ) -> Spectrogram:
@@ -68,7 +73,7 @@ class WhiteBand:
         whole, bins = self.spectrogram, len(images)
         if bins < len(whole.data):
             octave = bins // 2
-            heard = multiply(at_reference(whole.mixing, reference)[octave:], whole.data[octave:])
+            heard = multiply(self._rows[octave:], whole.data[octave:])
             powers = power_of(images[octave:]).sum(axis=0)
             total = np.maximum(power_of(heard[: bins - octave]).sum(axis=0), powers.sum(axis=0))
             images, low = np.empty_like(images, shape=(len(whole.data), *images.shape[1:])), images
@@ -83,3 +88,11 @@ class WhiteBand:
         missing = len(self.spectrogram.data) - len(masks)
         top = masks[len(masks) // 2 :].mean(axis=0, keepdims=True)
         return np.concatenate([masks, np.repeat(top, missing, axis=0)])
+
+
+def picked_channels(rows: Array) -> Array:
+    """Channels from all over a large array, with every one that the reference's `rows` need."""
+    channels = rows.shape[-1]
+    needed = np.flatnonzero(np.abs(rows).sum(axis=(0, 1)) > 1e-9 * np.abs(rows).sum())
+    spread = np.linspace(0, channels, min(channels, MOST_CHANNELS), endpoint=False).astype(int)
+    return np.union1d(needed, (needed[0] + spread) % channels)

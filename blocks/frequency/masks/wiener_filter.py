@@ -59,16 +59,15 @@ class WienerFilter(Block):
 
     def run(self, spectrogram: Spectrogram, masks: Masks, context: Context) -> Spectrogram:
         masks.check_fits(spectrogram)
-        band = WhiteBand(spectrogram, None)
+        band = WhiteBand(spectrogram, self.reference)
         shares = np.concatenate([masks.data, masks.background[:, None]], axis=1)
-        images = wiener_images(band, shares, self.reference, context.progress(self.iterations))
-        return band.sources(images, self.reference, masks.names, masks.identified)
+        images = wiener_images(band, shares, context.progress(self.iterations))
+        return band.sources(images, masks.names, masks.identified)
 
 
 def wiener_images(
     band: WhiteBand,
     shares: Array,
-    reference: int | str | None,
     rounds: Iterable[int] = (),
     tiling: Whole = WHOLE,
 ) -> Array:
@@ -76,7 +75,7 @@ def wiener_images(
     model = GaussianModel(band.data, shares, tiling)
     for _ in rounds:
         model.refine()
-    return model.images(band.mixing(reference))
+    return model.images(band.mixing)
 
 
 class GaussianModel:
