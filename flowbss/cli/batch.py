@@ -32,7 +32,7 @@ def batch(
     as_json: options.Json = False,
 ) -> None:
     """Separate many recordings, each into a folder of its own. It resumes where it stopped."""
-    from flowbss.cli.summary import print_outcome
+    from flowbss.cli.outcomes import print_outcome
     from flowbss.experiments.batches import batch
 
     with progress_bar() as bar:

@@ -25,7 +25,7 @@ def draw(
 ) -> None:
     """Draw a graph as SVG, or as text for Mermaid or Graphviz."""
     from flowbss.authoring.paths import suffix_among
-    from flowbss.cli.summary import print_or_write
+    from flowbss.cli.text_output import print_or_write
     from flowbss.views import drawing
     from flowbss.wiring.graph import Graph
 

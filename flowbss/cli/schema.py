@@ -9,7 +9,7 @@ def schema(
     output: options.TextFile = None, plugins: options.Plugins = None, force: options.Force = False
 ) -> None:
     """Print a JSON Schema of graph files, for completion and hover help in an editor."""
-    from flowbss.cli.summary import print_or_write
+    from flowbss.cli.text_output import print_or_write
     from flowbss.wiring.schema import graph_schema
 
     print_or_write(json.dumps(graph_schema(), indent=1), output, force)

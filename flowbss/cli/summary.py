@@ -1,13 +1,8 @@
 """What a command prints when it is done: text for people, or JSON."""
 
 import json
-import sys
-from collections import Counter
-from collections.abc import Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from flowbss.authoring.context import Run
 from flowbss.errors import counted
 from flowbss.recording.results import RecordingResult
 from flowbss.values.activity import Activity
@@ -17,10 +12,6 @@ from flowbss.values.signals import Signal
 from flowbss.views.times import in_words
 from flowbss.wiring.scheduler import Result
 
-if TYPE_CHECKING:
-    from flowbss.experiments import Row
-
-MOST_MESSAGES = 5  # of each kind, so that the table stays on the screen
 LEAST_OVERLAP = 0.005  # less would print as 0%
 
 
@@ -47,40 +38,6 @@ def print_summary(result: Result, seconds: float, as_json: bool) -> None:
     for path in result.files:
         print(f"wrote {path}")
     print(f"done in {seconds:.1f} s")
-
-
-def print_outcome(rows: Sequence["Row"]) -> None:
-    """How many runs were reused, and the commonest warnings and failures, each with one run."""
-    from flowbss.experiments.labels import label_text
-
-    if reused := sum(row.reused for row in rows):
-        print(f"{reused} of {counted(len(rows), 'run')} had been done before", file=sys.stderr)
-    warned = [(message, row) for row in rows for message in row.warnings]
-    failed = [(row.error, row) for row in rows if row.error]
-    for kind, found in (("warning", warned), ("failed", failed)):
-        counts, example = Counter(message for message, _ in found), dict(reversed(found))
-        for message, count in counts.most_common(MOST_MESSAGES):
-            run = " ".join(
-                f"{key}={label_text(value)}" for key, value in example[message].labels.items()
-            )
-            others = f" and {counted(count - 1, 'other run')}" if count > 1 else ""
-            print(f"{kind}: {run}{others}: {message}", file=sys.stderr)
-        if len(counts) > MOST_MESSAGES:
-            print(
-                f"{kind}: {len(counts) - MOST_MESSAGES} more, which --json lists", file=sys.stderr
-            )
-
-
-def print_or_write(text: str, path: Path | None, force: bool, *read: Path) -> None:
-    """Print `text`, or write it to `path` unless that is one of the files that were `read`."""
-    if path is None:
-        print(text)
-        return
-    with Run(force=force) as run, run.step("write") as context:
-        for each in read:
-            run.staging.protect(each)
-        context.output_file(path).write_text(f"{text}\n", encoding="utf-8")
-    print(f"wrote {path}")
 
 
 def jsonable(value: Any) -> Any:

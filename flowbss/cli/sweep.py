@@ -82,7 +82,7 @@ def sweep(
 ) -> None:
     """Run a graph over a grid of values, seeds and recordings, and tabulate its scores."""
     from flowbss.cli.axes import section_of
-    from flowbss.cli.summary import print_outcome
+    from flowbss.cli.outcomes import print_outcome
     from flowbss.experiments.chart import check_chart, save_chart
     from flowbss.experiments.design import Design
     from flowbss.experiments.labels import split_names

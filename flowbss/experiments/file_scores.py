@@ -7,7 +7,7 @@ from flowbss.blocks.metrics.bss_eval import BssEval
 from flowbss.blocks.metrics.bss_eval_images import BssEvalImages
 from flowbss.blocks.sources.read_audio import ReadAudio
 from flowbss.errors import FlowError
-from flowbss.io.audio.sources import channels_of, channels_per_source
+from flowbss.experiments.source_files import channels_of, channels_per_source
 from flowbss.values.scores import Scores
 
 

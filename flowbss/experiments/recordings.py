@@ -9,7 +9,7 @@ from flowbss.authoring.context import Run
 from flowbss.blocks.sources.read_audio import ReadAudio
 from flowbss.errors import FlowError, listing
 from flowbss.experiments.corpora import corpus_files, is_corpus
-from flowbss.io.audio.sources import channels_of, channels_per_source
+from flowbss.experiments.source_files import channels_of, channels_per_source
 from flowbss.values.signals import Signal
 
 MIXTURE, REFERENCES = "mix*", "ref*"
