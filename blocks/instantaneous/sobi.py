@@ -15,6 +15,7 @@ from flowbss.values.signals import Signal
 
 USUAL_LAGS = 100  # as is usual for EEG
 MOST_LAGS = 2000  # each costs a pass over the data
+DEVIATIONS = 5  # by which two white noises' autocorrelations practically never differ
 
 
 class Sobi(Instantaneous):
@@ -30,8 +31,8 @@ class Sobi(Instantaneous):
         | None
     ) = Field(
         None,
-        description="In samples: a list, or N for 1 to N. null is 1 to 100, or up to a tenth of a "
-        "short signal.",
+        description="In samples: a list, or N for 1 to N. null is N = min(100, length / 10 + 1), "
+        "as longer lags would leave a short signal too few products.",
     )
     iterations: Iterations = 200
     tolerance: Tolerance = 1e-4
@@ -77,7 +78,7 @@ def lagged_covariances(white: Array, lags: list[int]) -> Array:
 def have_one_spectrum(correlations: Array, length: int) -> bool:
     """Whether two autocorrelations (sources, lags) differ by no more than chance would give."""
     lags = correlations.shape[1]
-    by_chance = 2 * (lags + 5 * np.sqrt(2 * lags)) / length  # two white noises: five deviations
+    by_chance = 2 * (lags + DEVIATIONS * np.sqrt(2 * lags)) / length
     return any(
         (np.sum((correlations[:n] - correlations[n]) ** 2, axis=1) < by_chance).any()
         for n in range(1, len(correlations))

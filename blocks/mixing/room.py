@@ -13,6 +13,7 @@ from flowbss.numerics import Array
 from flowbss.numerics.memory import require_memory
 from flowbss.values.signals import Signal
 
+DIRECT_ORDER = 6  # silent reflections, which pad the direct path for the simulator's high-pass
 WALL_CLEARANCE = 0.2  # metres, for positions that are drawn
 ATTEMPTS = 200  # at drawing positions that fit the room
 ARRAY_MIDDLE, ARRAY_HEIGHT = (0.45, 0.55), 0.4  # of the room's sides: as on a table
@@ -125,5 +126,4 @@ def responses(
         room.compute_rir()
         return padded_taps(room.rir)
 
-    # Walls that reflect nothing still lengthen the response, which the simulator's high-pass needs.
-    return simulated(pra.Material(absorption), order), simulated(pra.Material(1.0), 6)
+    return simulated(pra.Material(absorption), order), simulated(pra.Material(1.0), DIRECT_ORDER)

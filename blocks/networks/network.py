@@ -24,6 +24,7 @@ UPDATES = 3_000_000  # the default number of samples to learn from, over all pas
 PASSES = (4, 200)  # the fewest and the most by default: the step needs a few in which to fall
 RETREAT, LEAST_STEP = 4, 0.01  # after diverging the step is divided by 4, down to 1% of the default
 PAUSE = 1e-6  # of the mean power
+LEAST_PAUSE = 256  # samples, or twice the filters' length: a shorter silence does no harm
 RUNAWAY = 5  # a network that has learned its scale has a mean |u| of about 1
 
 
@@ -156,7 +157,7 @@ def drive(
 
 def without_pauses(samples: Array, lags: int) -> Array:
     """Leave out the stretches of silence, in which the gains would only grow."""
-    starts = np.arange(0, samples.shape[1], max(2 * lags, 256))
+    starts = np.arange(0, samples.shape[1], max(2 * lags, LEAST_PAUSE))
     lengths = np.diff(starts, append=samples.shape[1])
     means, squares = (np.add.reduceat(a, starts, axis=1) / lengths for a in (samples, samples**2))
     sounding = np.any(squares - means**2 >= PAUSE * samples.var(axis=1, keepdims=True), axis=0)

@@ -19,6 +19,7 @@ WORKING_COPIES = 5  # of the spectrogram, which a separator and its neighbours h
 ROOM_SECONDS = 0.512  # a frame that holds most of a room's echoes
 FRAMES_A_SOURCE = 6  # not overlapping: with fewer, a bin's matrix fits chance
 STRETCHES = 200  # in which digital silence is looked for
+LEAST_COVERAGE = 1e-6  # of a sample by the squared windows: with less, the inverse amplifies noise
 
 
 class Stft(Block):
@@ -79,7 +80,7 @@ class Stft(Block):
         if size > MAX_SIZE:
             raise FlowError(f"a frame of {size} samples is over the limit of {MAX_SIZE}")
         framing = Framing(size, self.hop or max(1, round(size * (1 - self.overlap))), self.window)
-        if framing.hop > size or framing.coverage.min() < 1e-6:
+        if framing.hop > size or framing.coverage.min() < LEAST_COVERAGE:
             raise FlowError(
                 f"would lose samples between {self.window} frames of {size} that lie {framing.hop} "
                 f"apart: use a `hop` of {size // 2} or less"

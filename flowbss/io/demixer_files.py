@@ -66,8 +66,9 @@ class LinearDemixer:
         except FlowError:
             raise
         except Exception as error:  # zipfile, zlib and NumPy each report damage in many ways
+            cause = str(error).strip("'")  # a KeyError quotes its text
             raise FlowError(
-                f"{path} is not a demixer, or is damaged ({str(error).strip(chr(39))}): "
+                f"{path} is not a demixer, or is damaged ({cause}): "
                 "make one with `flowbss separate --save-demixer`"
             ) from None
 
@@ -107,11 +108,14 @@ def _step(entries: Mapping[str, Array], prefix: str) -> LinearSystem:
     kind, weights = str(entries[prefix + "kind"]), entries[prefix + "weights"]
     numbers = weights.dtype.kind in ("fc" if kind == "bins" else "f")
     _require(numbers and weights.size > 0 and np.isfinite(weights).all(), "weights are not numbers")
-    _require(weights.ndim == (2 if kind == "matrix" else 3), "weights have the wrong shape")
+    _require(weights.ndim == (2 if kind == "matrix" else 3), f"weights are shaped {weights.shape}")
     if kind == "matrix":
         return Matrix(weights)
     if kind == "filters":
-        _require(0 <= (delay := int(entries[prefix + "delay"])) < weights.shape[2], "a bad delay")
+        _require(
+            0 <= (delay := int(entries[prefix + "delay"])) < weights.shape[2],
+            f"a bad delay, {delay}",
+        )
         return FirMatrix(weights, delay)
     _require(kind == "bins", f"no step is of the kind {kind!r}")
     window: Any = str(entries[prefix + "window"])

@@ -27,6 +27,7 @@ LEVEL_PASSES = 4  # at most: they stop once no bin moves
 LEVEL_WEIGHT = 0.1  # of one standard deviation in level, beside a correlation of 1 in time
 LEVEL_REACH, MOST_LEVEL_REACH = 200, 20  # levels are smoothed over bins / 200, up to 20 either way
 LEAST_ROUGHNESS = 0.01  # a variance of log levels, so that no smooth spectrum decides alone
+LEVEL_EXPONENT = 0.25  # of a bin's power, as its weight in that variance: empty bins are rough
 SILENT = 1e-9  # of the mean frame's power: digital silence
 FEWEST_FRAMES = 8  # with fewer clear ones, all frames are used
 
@@ -159,7 +160,7 @@ def _level_scores(levels: Array, order: Array) -> Array:
     levels = np.log(levels + 1e-20 * levels.max() + 1e-300)
     spectra = _compose(levels, order)
     smooth = moving_average(spectra, min(max(len(levels) // LEVEL_REACH, 1), MOST_LEVEL_REACH))
-    audible = np.exp(0.25 * (reduce(np.maximum, smooth.T) - smooth.max()))
+    audible = np.exp(LEVEL_EXPONENT * (reduce(np.maximum, smooth.T) - smooth.max()))
     roughness = audible @ (spectra - smooth) ** 2 / audible.sum() + LEAST_ROUGHNESS
     misfit = (levels[:, None] - smooth[..., None]) ** 2 / roughness[:, None]
     return np.asarray(-LEVEL_WEIGHT * misfit)

@@ -23,47 +23,47 @@ def assign(scores: Array, orders: Array, reals: Array, indices: Array) -> None:
 
 @lean_kernel
 def join(
-    likeness: Array,
+    similarity: Array,
     weight: Array,
     orders: Array,
     cluster: Array,
-    sureness: Array,
+    confidence: Array,
     reals: Array,
     indices: Array,
 ) -> None:
     """The work of `assignment.agreeing_orders`, which overwrites every argument.
 
-    Each item starts as its own `cluster`, and `sureness[a, b]` is used where a < b.
+    Each item starts as its own `cluster`, and `confidence[a, b]` is used where a < b.
     """
     count, size = orders.shape
-    turn, spare = indices[3, :size], indices[4, :size]
+    permutation, spare = indices[3, :size], indices[4, :size]
     for a in range(count):
         for b in range(a + 1, count):
-            sureness[a, b] = _match(likeness[a, b], turn, reals, indices) / weight[a, b]
+            confidence[a, b] = _match(similarity[a, b], permutation, reals, indices) / weight[a, b]
     for _ in range(count - 1):
         kept, merged, best = 0, 0, -np.inf
         for a in range(count):
             for b in range(a + 1, count if cluster[a] == a else 0):
-                if sureness[a, b] > best:
-                    kept, merged, best = a, b, sureness[a, b]
-        _match(likeness[kept, merged], turn, reals, indices)
+                if confidence[a, b] > best:
+                    kept, merged, best = a, b, confidence[a, b]
+        _match(similarity[kept, merged], permutation, reals, indices)
         for a in range(count):
-            sureness[a, merged] = -np.inf
+            confidence[a, merged] = -np.inf
             if cluster[a] == merged:
                 cluster[a] = kept
                 for n in range(size):
-                    spare[n] = orders[a, turn[n]]
+                    spare[n] = orders[a, permutation[n]]
                 for n in range(size):
                     orders[a, n] = spare[n]
         for b in range(count):
             if cluster[b] == b and b != kept:
                 for n in range(size):
                     for j in range(size):
-                        likeness[kept, b, n, j] += likeness[merged, b, turn[n], j]
-                        likeness[b, kept, j, n] = likeness[kept, b, n, j]
+                        similarity[kept, b, n, j] += similarity[merged, b, permutation[n], j]
+                        similarity[b, kept, j, n] = similarity[kept, b, n, j]
                 weight[kept, b] = weight[b, kept] = weight[kept, b] + weight[merged, b]
-                renewed = _match(likeness[kept, b], spare, reals, indices) / weight[kept, b]
-                sureness[kept, b] = sureness[b, kept] = renewed
+                renewed = _match(similarity[kept, b], spare, reals, indices) / weight[kept, b]
+                confidence[kept, b] = confidence[b, kept] = renewed
 
 
 @subroutine

@@ -46,19 +46,22 @@ def talkers_of(levels: Array) -> list[int]:
 def own_frames(levels: Array, channel: int) -> Array:
     """The frames in which a channel's talker is alone, and heard by some other channel."""
     rest = np.delete(levels, channel, axis=0).max(axis=0)
-    frames = _telling(levels[channel], rest)
+    frames = _comparable_frames(levels[channel], rest)
     lead = levels[channel, frames] - rest[frames]
     alone = frames[lead > np.quantile(lead, LEAD) - CLOSE_DB / 2]
     return np.asarray(alone[rest[alone] > -MUTED_DB])
 
 
 def _lead(level: Array, other: Array) -> float:
-    return float(np.quantile((level - other)[_telling(level, other)], LEAD))
+    return float(np.quantile((level - other)[_comparable_frames(level, other)], LEAD))
 
 
-def _telling(level: Array, other: Array) -> Array:
-    """One channel's loud frames, less those in which the other is muted now and then. Muted for
-    most of them, it has a gate that this talker does not open."""
+def _comparable_frames(level: Array, other: Array) -> Array:
+    """One channel's loud frames, without those in which the other is muted.
+
+    If it is muted in two thirds of them, it has a gate that this talker does not open. That shows
+    the contrast as well as any level does, so then they all count.
+    """
     loud = np.flatnonzero(level >= -LOUD_DB)
     unmuted = loud[other[loud] > -MUTED_DB]
     return unmuted if 3 * len(unmuted) > len(loud) else loud

@@ -6,6 +6,8 @@ from flowbss.numerics import Array
 from flowbss.numerics.devices import on_device_of
 from flowbss.numerics.threads import map_chunks
 
+LEAST_FFT = 4096  # in shorter blocks, the calls cost more than the transforms
+
 
 def convolve(taps: Array, samples: Array, delay: int = 0) -> Array:
     """y_i(t) = sum over j and k of taps[i, j, k] x_j(t + delay - k), by overlap-save.
@@ -14,7 +16,7 @@ def convolve(taps: Array, samples: Array, delay: int = 0) -> Array:
     """
     outputs, inputs, lags = taps.shape
     length = samples.shape[1]
-    size = 1 << (min(max(4 * lags, 4096), length + lags) - 1).bit_length()
+    size = 1 << (min(max(4 * lags, LEAST_FFT), length + lags) - 1).bit_length()
     stride = size - lags + 1
     pieces = -(-(length + delay) // stride)
     padded = np.pad(samples, ((0, 0), (lags - 1, pieces * stride - length)))
@@ -40,7 +42,7 @@ def frequency_response(taps: Array, size: int, delay: int = 0) -> Array:
 
 def correlate(first: Array, second: Array, lags: int) -> Array:
     """[i, j, k]: the sum over t of first[i, t] second[j, t + k], for k from 0 to `lags` - 1."""
-    size = 1 << (max(8 * lags, 4096) - 1).bit_length()
+    size = 1 << (max(8 * lags, LEAST_FFT) - 1).bit_length()
     stride = size - lags + 1
 
     def cross_spectra(part: slice) -> Array:

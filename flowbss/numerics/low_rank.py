@@ -9,6 +9,8 @@ from flowbss.numerics.devices import on_device_of
 
 FLOOR = np.float32(1e-3)  # of a bin's mean power: without it, a few near-silent frames would decide
 TINY = np.float32(1e-12)  # keeps every factor clear of zero and of slow denormal numbers
+LEAST_START = 0.1  # of a factor: multiplicative updates are slow to lift one from near zero
+RANDOM_POWER = 0.3  # the mean product of two random factors, which the start divides out
 
 
 def multiplicative_step(factor: Array, up: Array, down: Array) -> None:
@@ -31,8 +33,8 @@ class Factors:
 
     def start_at_random(self, rng: np.random.Generator) -> None:
         rank = self.bases.shape[2]
-        for factor, scale in (self.bases, 1), (self.activations, 0.3 * rank):
-            factor[:] = on_device_of(factor, rng.uniform(0.1, 1, factor.shape) / scale)
+        for factor, scale in (self.bases, 1), (self.activations, RANDOM_POWER * rank):
+            factor[:] = on_device_of(factor, rng.uniform(LEAST_START, 1, factor.shape) / scale)
 
     def start_in_turn(self, worth: Array | None = None) -> None:
         """Give each basis a stretch of time, all of equal `worth` (sources, frames)."""
@@ -41,7 +43,8 @@ class Factors:
         passed = np.cumsum(worth, axis=1) - worth[:, :1]
         position = (rank - 1) * passed / (passed[:, -1:] + 1e-20)
         distance = np.abs(position[:, None] - np.arange(rank)[:, None])
-        self.activations[:] = on_device_of(self.activations, 0.1 + np.maximum(1 - distance, 0))
+        triangles = LEAST_START + np.maximum(1 - distance, 0)
+        self.activations[:] = on_device_of(self.activations, triangles)
 
     def power(self, bins: slice = slice(None)) -> Array:
         """(sources, bins, frames)."""

@@ -45,7 +45,7 @@ class Condition:
         return sum(map(len, self.cases)) > MOST_CHOICES
 
     def bounded(self, name: str) -> "Condition":
-        """One that is too long stands as a choice of its own, which can only hide a warning."""
+        """One new choice in its place if it is too long. That can only hide a warning."""
         return Condition.of(Choice(name)) if self.is_unwieldy else self
 
 

@@ -1,4 +1,4 @@
-"""Replacing one block of a graph by another type."""
+"""Swapping a block's type or setting its parameters, also inside subgraphs."""
 
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress

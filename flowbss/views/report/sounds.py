@@ -14,6 +14,7 @@ EXCERPT_SECONDS = 20  # the page holds its sound as WAV, so this sets its size
 EXCERPT_SAMPLES = 4000  # at least, for a slow signal
 MOST_TRACKS = 16  # for the same reason
 PEAK = 0.9  # leaves room for resampling to overshoot
+LAST_TICK = 95  # per cent along an axis: a later label would run off its end
 
 
 class Track(NamedTuple):
@@ -72,7 +73,7 @@ class Sound:
         start, duration = self.start, self.excerpt.duration
         times = MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(start, start + duration)
         along = [(float(time), float(100 * (time - start) / duration)) for time in times]
-        return [tick for tick in along if 0 <= tick[1] < 95]
+        return [tick for tick in along if 0 <= tick[1] < LAST_TICK]
 
     def tracks(self, noun: str, most: int = MOST_TRACKS, pictures: bool = True) -> list[Track]:
         """All turned up or down together. A source at several microphones plays the first two.

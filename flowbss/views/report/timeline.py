@@ -15,7 +15,7 @@ from flowbss.errors import counted
 from flowbss.numerics import Array
 from flowbss.values.activity import Activity
 from flowbss.values.piecewise import Piecewise, Shape
-from flowbss.views.report.sounds import EXCERPT_SECONDS, MOST_TRACKS, Sound, Track
+from flowbss.views.report.sounds import EXCERPT_SECONDS, LAST_TICK, MOST_TRACKS, Sound, Track
 from flowbss.views.times import in_words, round_times
 
 # Middle tones, which show on light and on dark paper.
@@ -114,7 +114,7 @@ class Timeline:
 
     def ticks(self) -> list[tuple[float, float]]:
         """As a Sound's."""
-        return [(t, self.along(t)) for t in round_times(self.duration) if self.along(t) < 95]
+        return [(t, self.along(t)) for t in round_times(self.duration) if self.along(t) < LAST_TICK]
 
 
 def _if_in_time(signal: Piecewise | None, shape: Shape) -> Piecewise | None:
