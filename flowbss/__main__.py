@@ -5,7 +5,7 @@ import gc
 import io
 import os
 import sys
-import threading
+import time
 from typing import Any
 
 
@@ -32,9 +32,15 @@ def start() -> None:
 def _interrupt_again(unraisable: Any) -> None:
     """Python drops a Ctrl-C that lands in a callback from C, as while numba loads a kernel."""
     if issubclass(unraisable.exc_type, KeyboardInterrupt):
-        threading.Timer(0.02, _thread.interrupt_main).start()
+        # A `threading.Timer` waits here for its thread, and on a busy machine would be hit itself.
+        _thread.start_new_thread(_interrupt_soon, ())
     else:
         sys.__unraisablehook__(unraisable)
+
+
+def _interrupt_soon() -> None:
+    time.sleep(0.02)  # for the callback to return
+    _thread.interrupt_main()
 
 
 if __name__ == "__main__":
