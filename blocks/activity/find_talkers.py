@@ -34,6 +34,7 @@ NO_TURNS = 0.6  # talkers take none if they overlap, or each talk, for this shar
 WALKERS_OVERLAP = 0.45  # less than elsewhere, as two who walk may share a place
 FAINT, CLEAR = 0.5, 2.0  # prominences: hardly more than the noise's own, and well clear of it
 NOISINESS = 7.0  # log odds against a second source, for each bel that the first is under CLEAR
+SWAY = 4.0  # log odds against one more where people sway, as a spare output takes up their shifts
 SURE = 1.0  # log odds; nearer to even, the count is doubtful
 
 
@@ -130,12 +131,12 @@ def _second_opinion(
     found: Activity, sample: Signal, prominence: float
 ) -> tuple[Activity, list[float]]:
     """Where all talk at once, the count as a separator sees it, and each further one's odds."""
-    odds: list[float] = []
+    odds, blur = list[float](), SWAY * (found.motion != "still")
     if _take_no_turns(found) and found.sources > sample.channels and are_enough(sample):
         return found.permute(range(sample.channels)), odds
     while _take_no_turns(found) and found.sources < min(sample.channels, MOST_CHANNELS):
         noisiness = NOISINESS * max(CLEAR - prominence, 0) if found.sources == 1 else 0
-        odds.append(odds_of_sources(sample, found.sources + 1, noisiness))
+        odds.append(odds_of_sources(sample, found.sources + 1, noisiness) - blur)
         if odds[-1] < 0:
             break
         found = replace(found, turns=[*found.turns, np.array([0, found.duration])])

@@ -7,9 +7,10 @@ stands out, or that rises and falls with the others. Otherwise every output has 
 
 import numpy as np
 
-from flowbss.blocks.activity.voice_band import best_frames, voice_spectra
+from flowbss.blocks.activity.voice_band import best_frames, few_channels, voice_spectra
 from flowbss.blocks.frequency.alignment.align_permutations import AlignPermutations
 from flowbss.blocks.frequency.finishing.project_back import ProjectBack
+from flowbss.blocks.frequency.masks.white_band import MOST_CHANNELS
 from flowbss.blocks.frequency.separators.per_bin_ica import PerBinIca
 from flowbss.blocks.preprocessing.whiten import Whiten
 from flowbss.blocks.spectral.stft import Istft, Stft
@@ -34,17 +35,18 @@ def odds_of_sources(mixture: Signal, count: int, noisiness: float = 0) -> float:
     power = separated(mixture, count)
     odds = float(features(power) @ ALL_SOURCES[0] + ALL_SOURCES[1])
     flattest = power[:, _depths(np.sqrt(power)).argmin()]
-    return odds + (MUSIC if tonality(flattest) > HELD_NOTES else -noisiness)
+    return odds + (MUSIC if count == 2 and tonality(flattest) > HELD_NOTES else -noisiness)
 
 
 def are_enough(mixture: Signal) -> bool:
     """Whether one source a channel explains `mixture`. A further one would sound in them all."""
-    return bool(features(separated(mixture, mixture.channels))[0] < UNRELATED)
+    return bool(features(separated(mixture, min(mixture.channels, MOST_CHANNELS)))[0] < UNRELATED)
 
 
 def separated(mixture: Signal, count: int) -> Array:
     """The power (bins, count, frames) of a linear separator's outputs."""
-    white = Whiten(components=count)(Stft(sources=count, precision="single")(mixture))
+    few = Signal(few_channels(mixture), mixture.rate)
+    white = Whiten(components=count)(Stft(sources=count, precision="single")(few))
     outputs = AlignPermutations()(PerBinIca(iterations=15, tolerance=0)(white))
     return np.asarray(power_of(voice_spectra(Istft()(ProjectBack()(outputs)))[0]) + 1e-20)
 

@@ -78,11 +78,16 @@ def voice_spectra(signal: Signal) -> tuple[Array, Array, Array]:
     size = fast_size(FRAME_SECONDS * signal.rate)
     framing, hz = Framing(size, size // 2), np.fft.rfftfreq(size, 1 / signal.rate)
     band = slice(*np.searchsorted(hz[:-1], BAND))
-    picks = np.linspace(0, signal.channels - 1, min(signal.channels, MOST_CHANNELS))
-    samples = signal.data[picks.round().astype(int)]
+    samples = few_channels(signal)
     samples /= np.abs(samples).max() or 1
     spectra = framing.analyse(samples, np.float32)[band].copy()
     return spectra, hz[band], framing.centres(signal.length) / signal.rate
+
+
+def few_channels(signal: Signal) -> Array:
+    """The samples of as many channels as are worth their cost, from all over the array."""
+    picks = np.linspace(0, signal.channels - 1, min(signal.channels, MOST_CHANNELS))
+    return np.asarray(signal.data[picks.round().astype(int)])
 
 
 def best_frames(series: Array) -> Array:

@@ -15,6 +15,7 @@ from flowbss.values.activity import Activity
 from flowbss.values.ownership import sealed
 from flowbss.values.signals import Signal, Spectrogram
 
+SWAYING_SECONDS = 0.128  # later echoes change with each shift of the head, so no filter holds them
 WORKING_COPIES = 5  # of the spectrogram, which a separator and its neighbours hold at once
 ROOM_SECONDS = 0.512  # a frame that holds most of a room's echoes
 FRAMES_A_SOURCE = 6  # not overlapping: with fewer, a bin's matrix fits chance
@@ -27,7 +28,8 @@ class Stft(Block):
 
     With neither `size` nor `ms`, the frame suits separation in a room. It lasts about
     min(0.512 s, duration / (6 x sources)), so that a short recording still has frames enough to
-    learn from. An Activity of its `talkers` gives the number of sources.
+    learn from. An Activity of its `talkers` gives the number of sources, and shortens the frame
+    to 0.128 s if they move.
     """
 
     takes_gpu_arrays = True
@@ -63,6 +65,8 @@ class Stft(Block):
         else:
             sources = talkers.sources if talkers else self.sources or signal.channels
             size = separating_size(signal, min(sources, signal.channels))
+            if talkers and talkers.motion != "still":
+                size = min(size, fast_size(SWAYING_SECONDS * signal.rate))
         framing = self.framing(size)
         precision = np.float32 if self.precision == "single" else np.float64
         points = framing.bins * framing.frames(signal.length) * signal.channels

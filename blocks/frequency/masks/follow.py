@@ -16,11 +16,12 @@ from flowbss.numerics.devices import on_device_of
 from flowbss.numerics.linalg import power_of
 from flowbss.numerics.tiling import Tiles
 from flowbss.values.activity import Activity
+from flowbss.values.ownership import sealed
 from flowbss.values.signals import Signal, Spectrogram
 
 MEMORY_SECONDS = 0.7  # over which a talker is taken to stay in one place
 SEATED = 0.03  # the say that a seated talker's other moments keep, however far off
-BACKGROUND = 0.02  # its first prior
+BACKGROUND = 0.002  # its first prior; with more, it takes what the talkers' shifts leave over
 REFINEMENTS = 2
 
 
@@ -28,8 +29,10 @@ class Follow(Block):
     """Take out of separated sources the cross-talk that their talkers' movement let in.
 
     It fits the microphones of the `mixture` anew, with spatial covariances that change every half
-    second, and gives the mean of that estimate and the `sources`, whose errors differ. If an
-    `activity` says that the talkers hold still, it passes the sources on.
+    second, and takes the mean of that estimate and the `sources`, whose errors differ. For seated
+    talkers it then does the same with the `sources` as microphones, since a linear filter has
+    cancelled most of their echoes there. If an `activity` says that the talkers hold still, it
+    passes the sources on.
     """
 
     takes_gpu_arrays = True
@@ -44,20 +47,31 @@ class Follow(Block):
         motion = activity.motion if activity else "swaying"
         if motion == "still":
             return sources
-        spectra, separated = (half_overlapped(each, self.frame_ms) for each in (mixture, sources))
-        by_source = power_of(separated.data).reshape(
-            len(spectra.data), sources.sources, -1, len(spectra.times)
-        )
-        amplitudes = np.sqrt(by_source.sum(axis=2)) + 1e-30
-        priors = amplitudes / amplitudes.sum(axis=1, keepdims=True)
-        found = moving_sources(
-            spectra, priors, (0, 2), self.reference, SEATED * (motion != "walking")
-        )
-        if found.channels != sources.channels:
+        lasting = SEATED * (motion == "swaying")
+        images = sources.data.reshape(sources.sources, -1, sources.length)
+        found = _refitted(mixture, images, self.frame_ms, self.reference, lasting)
+        if found.shape != images.shape:
             raise FlowError(f"{sources!r} are not at its `reference`: give both one")
-        return sources.with_data((sources.data + found.data) / 2).relabelled(
-            identified=sources.identified
-        )
+        mean = (images + found) / 2
+        for m in range(images.shape[1] if lasting and len(images) > 1 else 0):
+            # With their sum as the first channel, the estimates come out at the same microphone.
+            outputs = Signal(np.vstack([images[:, m].sum(axis=0), images[1:, m]]), sources.rate)
+            own = mean[:, m : m + 1]
+            own[...] = (own + _refitted(outputs, own, self.frame_ms / 2, 0, lasting)) / 2
+        moved = sources.with_data(sealed(mean.reshape(sources.data.shape)))
+        return moved.relabelled(identified=sources.identified)
+
+
+def _refitted(
+    channels: Signal, images: Array, ms: float, reference: int | str | None, lasting: float
+) -> Array:
+    """A new estimate from `channels` of the `images` (sources, microphones, samples)."""
+    spectra = half_overlapped(channels, ms)
+    power = power_of(spectra.framing.analyse(images.reshape(-1, channels.length), np.float32))
+    amplitudes = np.sqrt(power.reshape(len(power), *images.shape[:2], -1).sum(axis=2)) + 1e-30
+    priors = amplitudes / amplitudes.sum(axis=1, keepdims=True)
+    found = moving_sources(spectra, priors, (0, 2), reference, lasting)
+    return found.data.reshape(len(images), -1, channels.length)
 
 
 def half_overlapped(signal: Signal, ms: float) -> Spectrogram:
