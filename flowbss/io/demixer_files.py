@@ -28,7 +28,7 @@ class LinearDemixer:
 
     Each source is given at `microphones` neighbouring outputs, or with 0 at no microphone. With
     `tracks`, output n is microphone n's own voice. `files` names those that it was learned from,
-    in their order and without suffixes.
+    in their order and without suffixes. With `cleans`, output n is channel n, under its own name.
     """
 
     system: Chain
@@ -36,6 +36,7 @@ class LinearDemixer:
     microphones: int = 0
     tracks: bool = False
     files: tuple[str, ...] = ()
+    cleans: bool = False
 
     def save(self, path: Path) -> None:
         entries: dict[str, Any] = {
@@ -46,6 +47,7 @@ class LinearDemixer:
             "microphones": self.microphones,
             "tracks": self.tracks,
             "files": np.array(self.files, str),
+            "cleans": self.cleans,
             "steps": len(self.system.steps),
         }
         for number, step in enumerate(self.system.steps):
@@ -96,12 +98,13 @@ def _demixer(entries: Mapping[str, Array], path: Path) -> LinearDemixer:
         _require(step.shape[1] == channels, "its steps do not fit together")
         channels = step.shape[0]
     rate, microphones = float(entries["rate"]), int(entries["microphones"])
-    tracks = bool(entries["tracks"])
+    tracks, cleans = bool(entries["tracks"]), bool(entries.get("cleans", False))
     _require(0 < rate < np.inf and bool(steps), "it has no rate or no steps")
     fits = microphones >= 0 and channels % max(microphones, 1) == 0
-    _require(fits and (not tracks or channels == inputs), "its outputs do not fit its microphones")
+    fits = fits and (channels == inputs or not (tracks or cleans))
+    _require(fits, "its outputs do not fit its microphones")
     files = tuple(map(str, entries.get("files", ())))
-    return LinearDemixer(Chain(inputs, steps=steps), rate, microphones, tracks, files)
+    return LinearDemixer(Chain(inputs, steps=steps), rate, microphones, tracks, files, cleans)
 
 
 def _step(entries: Mapping[str, Array], prefix: str) -> LinearSystem:

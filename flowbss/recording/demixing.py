@@ -1,5 +1,6 @@
 """Filtering a recording of any length by a linear demixer, which learns nothing."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -47,5 +48,7 @@ def demixed_shape(demixer: LinearDemixer, recording: Shape) -> Shape:
             f"{recording.rate:g} Hz: resample the recording, or learn a demixer at its rate"
         )
     projected, width = demixer.microphones > 0, max(demixer.microphones, 1)
+    if demixer.cleans:
+        return replace(recording, projected=projected)
     units = recording.units[:1] * outputs if projected and len(set(recording.units)) == 1 else ()
     return Shape(outputs, recording.length, recording.rate, (), projected, width, units)

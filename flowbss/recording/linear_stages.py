@@ -51,7 +51,7 @@ def fitted(mixture: Signal, sources: Signal) -> tuple[Chain, float]:
     framing, levels = Framing(size, size // 4), mixture.data.std(axis=1)
     gains = np.divide(1, levels, out=np.zeros_like(levels), where=levels > 0)
     inputs = framing.analyse((mixture.data.T - mixture.data.mean(axis=1)).T * gains[:, None])
-    wanted = framing.analyse(sources.data)
+    wanted = framing.analyse(sources.data - sources.data.mean(axis=1, keepdims=True))
     inverse = np.linalg.pinv(covariance(inputs), rtol=1e-10, hermitian=True)
     weights = wanted @ adjoint(inputs) @ inverse / inputs.shape[2]
     error = np.linalg.norm(wanted - multiply(weights, inputs)) / (np.linalg.norm(wanted) or 1)

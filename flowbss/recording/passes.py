@@ -87,7 +87,10 @@ class FirstPass(Run):
         with self.step("demixer") as context:
             system = self._linear_system(context)
         microphones = sources.channels_per_source if sources.projected else 0
-        return LinearDemixer(system, sources.rate, microphones, gives_tracks(self.graph))
+        cleans = bool(sources.names) and sources.names == self.mixture.names
+        return LinearDemixer(
+            system, sources.rate, microphones, gives_tracks(self.graph), (), cleans
+        )
 
     def _linear_system(self, context: Context) -> Chain:
         """A stage may be only one branch, or be filtered later, so the sources must bear it out."""

@@ -169,3 +169,13 @@ def test_an_unknown_date_stays_unknown_and_timing_that_cannot_be_kept_is_named()
         Path("night.edf").write_bytes(broken)
         with pytest.warns(FlowWarning, match=cause):
             WriteTable(path="a.edf", timing="night.edf")(EEG)
+
+
+def test_applying_a_saved_cleaning_gives_the_same_leads_under_their_names_and_units(cli):
+    drifts = np.outer([300, -200, 100], np.linspace(0, 1, 2560) ** 2) + np.c_[[9000, -4000, 500]]
+    WriteTable(path="a.bdf")(EEG.with_data(LEADS + drifts))
+    cli("separate", "a.bdf", "-o", "a", "--method", "eeg_blinks", "--save-demixer", "d.npz")
+    cli("apply", "d.npz", "a.bdf", "-o", "b")
+    first, again = (ReadTable(path=f"{folder}/sources.bdf")() for folder in "ab")
+    assert (again.names, again.units) == (EEG.names, EEG.units)
+    assert snr(again.data, first.data - first.data.mean(axis=1, keepdims=True)).min() > 60
