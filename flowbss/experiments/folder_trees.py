@@ -51,7 +51,8 @@ def _walk(folder: Path, output: Path, pattern: str | None, skipped: Skipped) -> 
         raise FlowError(f"cannot read {folder}: {error.strerror}") from None
     for path in paths:
         if not path.is_dir():
-            if path.match(pattern) if pattern else path.suffix.lower() in AUDIO_SUFFIXES:
+            lower = Path(str(path).lower())  # recorders write their names in capitals
+            if lower.match(pattern.lower()) if pattern else lower.suffix in AUDIO_SUFFIXES:
                 yield path
             elif not pattern:
                 skipped[f"{path.suffix or 'no suffix'} is not audio"].append(path)

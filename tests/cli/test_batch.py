@@ -52,6 +52,12 @@ def test_a_broken_file_fails_alone(cli, corpus):
     assert {path.name for path in Path("out").iterdir()} == {"a.flac", "rows.jsonl"}
 
 
+def test_a_pattern_takes_names_in_either_case(cli, corpus):
+    Path("in/a.flac").rename("in/LOUD.FLAC")
+    assert cli("batch", "in", "-o", "out", *QUICK, "--pattern", "l*.flac").status == 0
+    assert Path("out/LOUD/source_1.wav").is_file()
+
+
 def test_a_name_of_dots_stays_inside_the_output_folder(cli, corpus):
     Path("in/a.wav").rename("in/...wav")
     assert cli("batch", "in/...wav", "-o", "out", *QUICK).status == 0
