@@ -16,6 +16,7 @@ from flowbss.blocks.faults.gaps import Gaps, Moments
 from flowbss.blocks.faults.levels import Levels
 from flowbss.blocks.preprocessing.prepare import AUDIO_RATE, channel_label
 from flowbss.blocks.routing.route_mixture import RouteMixture
+from flowbss.numerics.closeness import CLOSE_DB
 from flowbss.values.ownership import sealed
 from flowbss.values.segments import Segment, Stretch
 from flowbss.values.signals import Signal
@@ -120,7 +121,10 @@ def _credible(found: list[Fault], sample: Signal, own: list[Fault] | None = None
     lasting = len(mutes) == 1 and mutes[0].stop > sample.duration - 0.1
     ruined = [f for f in own if f.kind in RUINOUS and (lasting or f.kind != "silence")]
     ruined = [fault for fault in ruined if fault.seconds < sample.duration - FEWEST_SECONDS]
-    rest = _repaired(sample, _gains(own, sample.duration)).data[:, Gaps(sample, ruined).gate == 1]
+    # So are turns, which can pass for jumps: only a lone, moderate jump is undone beforehand.
+    jumps = [abs(20 * np.log10(fault.factor)) for fault in found if fault.kind == "jump"]
+    gains = _gains(own, sample.duration) if len(jumps) == 1 and jumps[0] < CLOSE_DB else []
+    rest = _repaired(sample, gains).data[:, Gaps(sample, ruined).gate == 1]
     if rest.shape[1] < FEWEST_SECONDS * sample.rate or (live := np.ptp(rest, axis=1) > 0).sum() < 2:
         return []
     rest = rest[live] - rest[live].mean(axis=1, keepdims=True)
