@@ -6,6 +6,7 @@ import mock_cupy
 import numpy as np
 import pytest
 import soundfile as sf
+from talkers import meeting
 
 import flowbss
 from flowbss import FlowError, Graph, Separator, Signal, SourceModel
@@ -46,6 +47,11 @@ def test_a_method_gives_the_quality_of_the_cpu(gpu, method, voices, microphones)
     found, expected = (sdr_gain(each, scene) for each in on_both(graph, scene["mixture"]))
     assert found == pytest.approx(expected, abs=0.2)
     assert found > 3
+
+
+def test_a_conversation_comes_out_as_on_the_cpu(gpu):
+    found, expected = on_both(Graph.load("auto"), meeting(3, 2, 8)["mixture"])
+    assert snr(found.data, expected.data).min() > 25
 
 
 def test_wpe_gives_the_samples_of_the_cpu(gpu):

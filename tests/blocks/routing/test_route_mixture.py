@@ -1,5 +1,7 @@
+import numpy as np
 import pytest
 
+from flowbss import Signal
 from flowbss.blocks import AddNoise, DemoSpeech, DiffuseRoom, MatrixMixer, Resample, RouteMixture
 
 VOICES = DemoSpeech(count=3, duration=4)()
@@ -19,3 +21,11 @@ VOICES = DemoSpeech(count=3, duration=4)()
 def test_a_mixture_goes_down_its_branch_alone(mixture, sources, branch):
     outputs = RouteMixture(sources=sources).all_outputs(mixture)
     assert [port for port, value in outputs.items() if value is not None] == [branch]
+
+
+@pytest.mark.parametrize(("direct_db", "branch"), [(6, "convolutive"), (100, "instantaneous")])
+def test_an_xy_pair_is_a_room_by_its_echoes_though_its_direct_sound_has_no_delay(direct_db, branch):
+    room = DiffuseRoom(angles=[0, 0, 0], microphones=2, direct_db=direct_db)
+    cardioids = (1 + np.cos(np.radians(np.subtract.outer([-50, 0, 50], [-45, 45])))) / 2
+    mixture = np.einsum("nm,nmt->mt", cardioids, room.all_outputs(VOICES)["images"].data)
+    assert RouteMixture().all_outputs(Signal(mixture, VOICES.rate))[branch] is not None

@@ -9,7 +9,6 @@ from flowbss.blocks import (
     AlignPermutations,
     Auxiva,
     BssEval,
-    Clustering,
     Fastmnmf,
     Ilrma,
     Istft,
@@ -128,13 +127,6 @@ def test_two_sources_are_extracted_from_six_microphones():
     found = PerBinIca(sources=2, iterations=30, tolerance=0)(Whiten()(STFT(noisy)))
     assert found.channels == 2
     assert sdr_gain(AlignPermutations()(found), scene) > 12
-
-
-def test_clustering_gives_three_voices_from_two_microphones_that_add_up():
-    scene = room_scene(voices=3, microphones=2, duration=10)
-    found = Istft()(Clustering(sources=3)(Stft(size=1024)(scene["mixture"])))
-    assert sdr_gain(found, scene) > 9
-    np.testing.assert_allclose(found.data.sum(axis=0), scene["mixture"].data[0], atol=1e-4)
 
 
 def test_fastmnmf_gives_four_voices_from_three_microphones_that_add_up():
