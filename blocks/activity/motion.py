@@ -31,8 +31,8 @@ class Change(NamedTuple):
 
     @property
     def sways(self) -> bool:
-        """Loudspeakers measure under 0.05, and seated people 0.1 or more."""
-        return self.echoes > 0.07
+        """Loudspeakers measure under 0.05, and seated people 0.07 or more."""
+        return self.echoes > 0.05
 
     @property
     def walks(self) -> bool:

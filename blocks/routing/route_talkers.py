@@ -12,6 +12,8 @@ from flowbss.errors import counted
 from flowbss.values.activity import Activity
 from flowbss.values.signals import Signal
 
+STILL_OVERLAP = 0.4  # masks blur what overlaps; a linear filter does not, if nobody sways
+
 
 class Talking(NamedTuple):
     in_turns: Signal | None
@@ -46,7 +48,8 @@ class RouteTalkers(Block):
         return Talking(*(mixture if branch == name else None for name in Talking._fields))
 
     def _branch(self, talkers: Activity, microphones: int) -> str:
-        overlapping = talkers.overlap > MOST_OVERLAP and not talkers.names
+        most = STILL_OVERLAP if talkers.motion == "still" else MOST_OVERLAP
+        overlapping = talkers.overlap > most and not talkers.names
         if not (self.kind == "simultaneous" if self.kind else overlapping):
             return "in_turns"
         if talkers.motion == "walking":
