@@ -1,5 +1,6 @@
 """Scenes and measures that many tests share."""
 
+import os
 from functools import cache
 from pathlib import Path
 
@@ -12,9 +13,12 @@ from flowbss.blocks import BssEval, DemoSpeech, DiffuseRoom, Istft, ProjectBack
 from flowbss.io import manifest
 
 ROOT = Path(__file__).resolve().parent.parent
-DATA = ROOT.parent / "shared" / "data"
+DATA = Path(os.environ.get("FLOWBSS_DATA", "")).resolve()  # now, as tests change the folder
 
-needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="needs the recordings in ../shared/data")
+needs_data = pytest.mark.skipif(
+    not os.environ.get("FLOWBSS_DATA"),
+    reason="needs recordings that do not ship: set FLOWBSS_DATA to their folder",
+)
 
 
 @cache
