@@ -105,12 +105,6 @@ def as_command(hardware, scene):
         return seconds, np.array([sf.read(path)[0] for path in Path(folder).glob("source_*")])
 
 
-def meeting(seconds):
-    talk = blocks.Conversation(duration=seconds)(scenes.talkers(4, 60, 16_000))
-    mixed = blocks.DiffuseRoom(microphones=8, spacing=0.04).all_outputs(talk)
-    return scenes.Scene("meeting", blocks.AddNoise(snr=20)(mixed["mixture"]), mixed["images"].at(0))
-
-
 def auxiva(scene, iterations=30):
     spectrogram = to_gpu(blocks.Stft(size=4096, precision="single")(scene.mixture))
     chain = blocks.Auxiva(iterations=iterations, tolerance=0), blocks.ProjectBack()
@@ -155,7 +149,7 @@ def main() -> None:
     if "command" in arguments.parts:
         race("command", as_command, scene)
     if "meeting" in arguments.parts:
-        race("meeting", from_python, meeting(60 * arguments.minutes))
+        race("meeting", from_python, scenes.conversation(4, 8, 60 * arguments.minutes))
     if "auxiva" in arguments.parts:
         auxiva(scene)
 

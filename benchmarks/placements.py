@@ -15,12 +15,12 @@ from pathlib import Path
 
 import numpy as np
 import rooms
+from scenes import paired
 
 import flowbss
 from flowbss import Signal
 from flowbss.blocks import AddNoise, Conversation, DemoSpeech, DiffuseRoom
 from flowbss.blocks.metrics.bss_eval import all_ratios
-from flowbss.numerics.assignment import best_pairs
 
 Scenes = Iterator[tuple[str, np.ndarray]]  # a label, and images (talkers, microphones, samples)
 
@@ -65,9 +65,7 @@ def sdr(tracks: np.ndarray, images: np.ndarray) -> float:
     """The talkers' mean. One without a track has the first microphone."""
     estimates = np.vstack([tracks, images[:, 0].sum(axis=0)]) + 1e-12
     ratios = np.max([all_ratios(at, estimates, 512)["sdr"] for at in images.swapaxes(0, 1)], axis=0)
-    scores, (rows, columns) = ratios[:, -1].copy(), best_pairs(ratios[:, :-1])
-    scores[rows] = ratios[rows, columns]
-    return float(scores.mean())
+    return float(paired(ratios).mean())
 
 
 def main() -> None:

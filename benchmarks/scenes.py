@@ -1,5 +1,6 @@
 """Scenes for the benchmarks: made from the shipped voices, or read from folders."""
 
+import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -7,19 +8,41 @@ from typing import NamedTuple
 import numpy as np
 
 from flowbss import Signal
-from flowbss.blocks import AddNoise, BssEval, DemoSpeech, DiffuseRoom, ReadAudio, Resample
+from flowbss.blocks import (
+    AddNoise,
+    BssEval,
+    Conversation,
+    DemoSpeech,
+    DiffuseRoom,
+    ReadActivity,
+    ReadAudio,
+    Resample,
+)
+from flowbss.numerics.assignment import best_pairs
+from flowbss.values.activity import Activity
 
 
 class Scene(NamedTuple):
     group: str
     mixture: Signal
     references: Signal  # each source as microphone 0 hears it
+    turns: Activity | None = None
 
     def gains(self, estimate: np.ndarray) -> dict[str, float]:
         """`sdr_gain` and `si_sdr_gain` in dB; 0 for an estimate that is not finite."""
         if not np.isfinite(estimate).all():
             return {"sdr_gain": 0, "si_sdr_gain": 0}
         return BssEval()(Signal(estimate, self.mixture.rate), self.references, self.mixture).means
+
+
+def paired(ratios: np.ndarray) -> np.ndarray:
+    """Each talker's figure in a track of their own, from (talkers, tracks and then a microphone).
+
+    A talker who is left without a track has the microphone's.
+    """
+    figures, (rows, columns) = ratios[:, -1].copy(), best_pairs(ratios[:, :-1])
+    figures[rows] = ratios[rows, columns]
+    return figures
 
 
 def talkers(count: int, seconds: float, rate: int, seed: int = 0) -> Signal:
@@ -48,14 +71,38 @@ def made(
     return Scene(f"{sources}x{microphones}", mixture, mixed["images"].at(0))
 
 
+def conversation(count: int, microphones: int, seconds: float, seed: int = 0) -> Scene:
+    """Talkers who take turns at an array of up to 28 cm, with noise 20 dB under them."""
+    voices, spacing = talkers(count, 60, 16_000, seed), 0.15 if microphones == 2 else 0.04
+    talk = Conversation(duration=seconds).all_outputs(voices, seed=seed)
+    room = DiffuseRoom(microphones=microphones, spacing=spacing)
+    mixed = room.all_outputs(talk["sources"], seed=seed)
+    mixture = AddNoise(snr=20)(mixed["mixture"], seed=seed)
+    group = "stereo" if microphones == 2 else "meeting"
+    return Scene(group, mixture, mixed["images"].at(0), talk["activity"])
+
+
 def own() -> Iterator[Scene]:
     for seed, rt60 in enumerate((0.2, 0.35, 0.5)):
         for sources, microphones in ((2, 2), (3, 3), (4, 4), (2, 4)):
             yield made(sources, microphones, 12, rt60=rt60, seed=seed)
 
 
+def own_conversations() -> Iterator[Scene]:
+    for seed, (count, microphones) in enumerate(((2, 2), (3, 2), (2, 4), (4, 4), (4, 8))):
+        yield conversation(count, microphones, 45, seed)
+
+
 def in_folder(folder: Path, names: Sequence[str] = ()) -> Iterator[Scene]:
-    """Each subfolder has `mix.wav`, a channel a microphone, and `refs.wav`, a channel a source."""
+    """Each subfolder has `mix.wav`, a channel a microphone, and `refs.wav`, a channel a source.
+
+    It may also have the true turns in `turns.rttm`, and a `group` in `scene.json`.
+    """
     for path in [folder / name / "mix.wav" for name in names] or sorted(folder.glob("*/mix.wav")):
         mixture, references = ReadAudio(path=path)(), ReadAudio(path=path.with_name("refs.wav"))()
-        yield Scene(f"{references.channels}x{mixture.channels}", mixture, references)
+        facts, rttm = path.with_name("scene.json"), path.with_name("turns.rttm")
+        group = json.loads(facts.read_bytes()).get("group") if facts.exists() else None
+        turns = ReadActivity(path=rttm)(mixture) if rttm.exists() else None
+        yield Scene(
+            group or f"{references.channels}x{mixture.channels}", mixture, references, turns
+        )
