@@ -28,7 +28,7 @@ def examples(page):
 def test_a_page_runs_from_top_to_bottom(cli, page, graph_file):
     Path("demo").mkdir()
     sf.write("party.wav", room_scene()["mixture"].data.T, 8000)
-    if graph_file is None:  # the other pages run the demo themselves
+    if graph_file is None:  # the other pages make their own recording
         Path("party.wav").rename("demo/mixture.wav")
     names = {}
     for language, text in examples(page):
