@@ -56,6 +56,17 @@ def chunks(path: Path) -> Iterator[Chunk]:
         position = start + size + excess + (size + excess) % 2 * (kind != b"caff")
 
 
+def mp4_boxes(path: Path) -> Iterator[bytes]:
+    """The names of the outermost chunks of an MP4, M4A or MOV file."""
+    position, end = 0, path.stat().st_size
+    while position + 16 <= end:
+        size, name, long_size = struct.unpack(">I4sQ", read_at(path, position, 16))
+        yield name
+        if (size := long_size if size == 1 else size) < 8:  # 0 stands for all the rest
+            return
+        position += size
+
+
 def _samples_end(path: Path, position: int, form: str) -> bool:
     """Whether what follows is a chunk, a tag, padding or nothing, and so not more sound."""
     after, rest = read_at(path, position, GLANCE), path.stat().st_size - position
