@@ -1,11 +1,12 @@
 """What the method `online` and the block `synchronise` achieve, and what they cost.
 
-    python benchmarks/live.py [speed] [memory] [move] [sync] [--scenes FOLDER]
+    python benchmarks/live.py [speed] [memory] [move] [sync] [--scenes FOLDER] [--field FOLDER]
     python benchmarks/live.py --sync-minutes 10
     python benchmarks/live.py --speech FOLDER --rooms FILE.npz...
 
 With no name, all four run, on the shipped voices in a simulated room. `--scenes` scores `online`
 from 5 s on, in each folder with a mix.wav, a refs.wav and a scene.json of the group "2x2".
+`--field` does so, told the count, for the groups in FIELD with no more talkers than microphones.
 `--speech` runs `move` on a folder of FLAC files, in rooms whose `ir` is (places, microphones,
 taps). All are at 16 kHz.
 """
@@ -14,7 +15,7 @@ import argparse
 import json
 import time
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,7 @@ from flowbss.numerics import Array
 
 RATE = 16_000
 CHUNK = 256
+FIELD = "meeting", "stereo", "swaying", "walking"
 MOVE_AT, MOVE_END = 12, 20  # seconds
 
 
@@ -56,17 +58,17 @@ def online(mixture: Array, **params: float) -> Array:
 
 
 def speed() -> None:
-    print(f"channels  processor time, % of real time  longest push of {CHUNK} samples, ms")
-    for channels in (2, 4):
-        mixture = images(voices(channels, 60).data).sum(axis=0)
-        stream = Graph.load("online").stream(RATE)
+    print(f"channels  talkers  processor time, % of real time  longest push of {CHUNK} samples, ms")
+    for channels, talkers in ((2, 2), (4, 4), (8, 4)):
+        mixture = images(voices(talkers, 60).data, microphones=channels).sum(axis=0)
+        stream = Graph.load("online").set("sources", talkers).stream(RATE)
         stream.push(mixture[:, :0])
         marks = [time.process_time()]
         for start in range(0, mixture.shape[1], CHUNK):
             stream.push(mixture[:, start : start + CHUNK])
             marks.append(time.process_time())
         share, longest = (marks[-1] - marks[0]) / 60, np.diff(marks).max()
-        print(f"{channels:8}  {100 * share:30.1f}  {1000 * longest:31.0f}")
+        print(f"{channels:8}  {talkers:7}  {100 * share:30.1f}  {1000 * longest:31.0f}")
 
 
 def memory() -> None:
@@ -178,12 +180,28 @@ def sync(seconds: int = 60) -> None:
         print(*(f"  {warning.message}" for warning in said), sep="\n")
 
 
+def recordings(folder: Path, group: str) -> Iterator[list[Array]]:
+    """The references and the mixture of each scene of a `group`."""
+    for path in sorted(folder.glob("*/scene.json")):
+        if json.loads(path.read_text())["group"] == group:
+            yield [ReadAudio(path=path.with_name(name))().data for name in ("refs.wav", "mix.wav")]
+
+
+def field(folder: Path) -> None:
+    every = []
+    for group in FIELD:
+        gains = [
+            sdr_gain(online(mix, sources=len(refs)), refs, mix, 5)
+            for refs, mix in recordings(folder, group)
+            if len(refs) <= len(mix)
+        ]
+        every += gains
+        print(f"{group}: mean {np.mean(gains):.1f} dB SDR gain of", np.round(gains, 1), flush=True)
+    print(f"all: mean {np.mean(every):.1f} dB SDR gain, worst {min(every):.1f}")
+
+
 def scenes(folder: Path) -> None:
-    chosen = [
-        [ReadAudio(path=str(path.with_name(name)))().data for name in ("refs.wav", "mix.wav")]
-        for path in sorted(folder.glob("*/scene.json"))
-        if json.loads(path.read_text())["group"] == "2x2"
-    ]
+    chosen = list(recordings(folder, "2x2"))
     for latency in (256, 128, 64, 32, 16):
         gains = [sdr_gain(online(mix, latency_ms=latency), refs, mix, 5) for refs, mix in chosen]
         print(f"{latency:3} ms: mean {np.mean(gains):.1f} dB SDR gain, worst {min(gains):.1f}")
@@ -194,6 +212,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(known))
     parser.add_argument("--scenes", type=Path)
+    parser.add_argument("--field", type=Path)
     parser.add_argument("--speech", type=Path)
     parser.add_argument("--rooms", type=Path, nargs="+")
     parser.add_argument("--sync-minutes", type=int, help="run `sync` alone, on files this long")
@@ -209,7 +228,10 @@ def main() -> None:
         real_moves(arguments.speech, arguments.rooms)
     if arguments.scenes:
         scenes(arguments.scenes)
-    for name in arguments.parts or ([] if arguments.scenes or arguments.speech else known):
+    if arguments.field:
+        field(arguments.field)
+    has_folder = arguments.scenes or arguments.field or arguments.speech
+    for name in arguments.parts or ([] if has_folder else known):
         known[name]()
 
 

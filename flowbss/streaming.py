@@ -11,6 +11,7 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from flowbss.numerics import Array
+from flowbss.numerics.live_turns import LiveTurns
 from flowbss.values.signals import Signal
 
 
@@ -18,6 +19,7 @@ class StreamState(ABC):
     """What one block remembers of one stream. Arrays are (channels, samples), and may be empty."""
 
     latency = 0  # the most samples that it holds back
+    turns: LiveTurns | None = None  # a separator's, from its first push on
 
     @abstractmethod
     def push(self, samples: Array) -> Array:

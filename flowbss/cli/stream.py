@@ -4,9 +4,11 @@ import logging
 import os
 import sys
 import warnings
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from flowbss.cli import options
@@ -39,6 +41,9 @@ def stream(
     form: Annotated[
         str, option("F", "s16le, s24le, s32le or f32le, in and out.", "--format")
     ] = "s16le",
+    turns: Annotated[
+        Path | None, option("FILE.rttm", "A new file, to which each turn is added as it ends.")
+    ] = None,
     method: LiveMethod,
     changes: options.Changes,
 ) -> None:
@@ -58,8 +63,9 @@ def stream(
         f"Giving {counted(outputs, 'channel')} of {form} at {rate} Hz, with a latency of "
         f"{1000 * live.latency / rate:.0f} ms ({counted(live.latency, 'sample')})."
     )
-    with suppress(BrokenPipeError):  # the reader has had enough, as `head` does
-        _pump(live, pcm, channels)
+    # A broken pipe is a reader that has had enough, as `head` does.
+    with _turn_log(live, turns) as log_turns, suppress(BrokenPipeError):
+        _pump(live, pcm, channels, log_turns)
     if pcm.clipped:
         _warn(f"clipped {counted(pcm.clipped, 'sample')} in all")
     if pcm.left_over:
@@ -69,7 +75,31 @@ def stream(
         )
 
 
-def _pump(live: "Stream", pcm: "Pcm", channels: int) -> None:
+@contextmanager
+def _turn_log(live: "Stream", path: Path | None) -> Iterator[Callable[[], None]]:
+    """Gives what writes the turns that have ended. Those still open are written on the way out."""
+    if path is None:
+        yield lambda: None
+        return
+    from flowbss.io.activity_files import Turn, rttm_line
+
+    def log(all_of_them: bool = False) -> None:
+        for source, start, stop in live.ended_turns(close=all_of_them):
+            file.write(rttm_line(Turn("stream", f"source_{source + 1}", start, stop)))
+
+    live.ended_turns()  # a graph that knows none is refused before the file is made
+    try:
+        file = path.open("x", encoding="utf-8", buffering=1)
+    except OSError as error:
+        raise FlowError(f"cannot start {path} for the turns: {error.strerror}") from None
+    with file:
+        try:
+            yield log
+        finally:  # Ctrl-C is how a live stream usually ends
+            log(all_of_them=True)
+
+
+def _pump(live: "Stream", pcm: "Pcm", channels: int, after_chunk: Callable[[], None]) -> None:
     """Unbuffered on both sides: a buffer would add to the latency."""
 
     def write(samples: "Array") -> None:
@@ -86,6 +116,7 @@ def _pump(live: "Stream", pcm: "Pcm", channels: int) -> None:
 
     for chunk in pcm.chunks(partial(os.read, sys.stdin.fileno()), channels):
         write(live.push(chunk))
+        after_chunk()
     write(live.flush())
 
 

@@ -67,12 +67,17 @@ def write(path: Path, activity: Activity, recording: str) -> None:
     each = zip(names, activity.turns, strict=True)
     turns = sorted((start, stop, name) for name, own in each for start, stop in own.round(3))
     lines = (
-        f"SPEAKER {recording} 1 {start:.3f} {stop - start:.3f} <NA> <NA> {name} <NA> <NA>\n"
+        rttm_line(Turn(recording, name, start, stop))
         if is_rttm
         else f"{start:.3f}\t{stop:.3f}\t{name}\n"
         for start, stop, name in turns
     )
     path.write_text("".join(lines), encoding="utf-8", errors="replace")
+
+
+def rttm_line(turn: Turn) -> str:
+    recording, talker, start, stop = turn
+    return f"SPEAKER {recording} 1 {start:.3f} {stop - start:.3f} <NA> <NA> {talker} <NA> <NA>\n"
 
 
 def _text(path: Path) -> str:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from flowbss.errors import FlowError, counted, listing
 from flowbss.numerics import Array
+from flowbss.numerics.live_turns import LiveTurns, Turn
 from flowbss.streaming import CanStream, StreamState
 from flowbss.values.signals import HIGHEST_RATE, check_finite
 from flowbss.wiring.plan import Outlet, Plan, Task
@@ -59,6 +60,30 @@ class Stream:
             with _blaming(name):
                 rest = np.hstack([state.push(rest), state.flush()])
         return self._release(rest, self._taken)
+
+    @property
+    def speaking(self) -> list[int]:
+        """The sources whose turn it is at the end of the output so far, counted from 0."""
+        return [] if self._ready is None else np.flatnonzero(self._turns.speaking).tolist()
+
+    def ended_turns(self, *, close: bool = False) -> list[Turn]:
+        """The turns that have ended since the last call, as (source, start, stop) in seconds.
+
+        With `close`, those that are still going on end now, as they do at a `flush`.
+        """
+        if self._ready is None:
+            return []
+        if close:
+            self._turns.close()
+        ended = self._turns.ended
+        return [ended.popleft() for _ in range(len(ended))]
+
+    @property
+    def _turns(self) -> LiveTurns:
+        for state in reversed(self._states.values()):
+            if state.turns:
+                return state.turns
+        raise FlowError("no block of this graph tells who speaks: use the method `online`")
 
     def _release(self, samples: Array, until: int) -> Array:
         ready = np.hstack([samples[:, :0] if self._ready is None else self._ready, samples])

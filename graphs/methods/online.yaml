@@ -1,5 +1,5 @@
 version: 1
-description: Separates as the sound arrives and follows talkers who move, for `flowbss stream`
+description: Separates as the sound arrives and follows talkers who take turns or move, for `flowbss stream`
 params:
   sources: null
   latency_ms: 256

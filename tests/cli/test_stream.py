@@ -42,6 +42,21 @@ def test_it_writes_what_separate_gives_and_states_the_latency(stream):
     np.testing.assert_array_equal(found, np.rint(expected * 2**15))
 
 
+def test_it_logs_the_turns_and_replaces_no_file(stream, tmp_path):
+    assert stream(RAW, "--turns", "turns.rttm")[0].status == 0
+    live = flowbss.Graph.load("online").stream(8000)
+    live.push(MIX)
+    live.flush()
+    assert (turns := live.ended_turns())
+    written = (tmp_path / "turns.rttm").read_text()
+    assert [line.split()[3:8] for line in written.splitlines()] == [
+        [f"{start:.3f}", f"{stop - start:.3f}", "<NA>", "<NA>", f"source_{source + 1}"]
+        for source, start, stop in turns
+    ]
+    assert "File exists" in stream(RAW, "--turns", "turns.rttm")[0].err
+    assert (tmp_path / "turns.rttm").read_text() == written
+
+
 def test_a_reader_that_leaves_ends_it_quietly(stream):
     reading, writing = os.pipe()
     os.close(reading)

@@ -2,6 +2,9 @@
 
 A room needs long frames, but nobody has to wait for one: the demixer is learned from the past in
 long frames, and applied as an FIR filter. Only that filter's look-ahead and block are latency.
+
+No demixer can be learned from a lone talker, or keeps up with one who walks. So the same
+look-ahead also serves masks in short frames, which take over wherever the demixer fails.
 """
 
 import numpy as np
@@ -11,29 +14,36 @@ from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
 from flowbss.authoring.separator import check_source_count
 from flowbss.blocks.frequency.finishing.project_back import Reference, at_reference, image_matrix
-from flowbss.blocks.frequency.separators.live_filter import LiveFilter
-from flowbss.blocks.frequency.separators.tracking import FRAMES_A_SOURCE, Tracker
+from flowbss.blocks.frequency.separators.live.crossfade import Crossfade
+from flowbss.blocks.frequency.separators.live.live_filter import LiveFilter
+from flowbss.blocks.frequency.separators.live.masking import HOPS_LATE, STEPS_A_ROUND, Masking
+from flowbss.blocks.frequency.separators.live.tracking import FRAMES_A_SOURCE, Tracker
 from flowbss.blocks.preprocessing.prepare import Prepare
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
+from flowbss.numerics.live_turns import LiveTurns
 from flowbss.numerics.memory import require_memory
 from flowbss.numerics.stft import Framing, fast_size
 from flowbss.numerics.threads import using_threads
 from flowbss.streaming import StreamState
-from flowbss.values.signals import Signal
+from flowbss.values.signals import LOWEST_AUDIO_RATE, Signal
 
 FRAME_SECONDS = 0.384
 HOPS_A_FRAME = 3
 HOPS_A_ROUND = 5
+MASKS_CHANNELS = 8  # with more, the masks would not keep up
+IDLING = 4  # times less often, the demixer or the masks learn while they go unheard
 HEADROOM = 2  # an output's peak over the input's, at most
 MAX_CHANNELS = 32
+MASKS_HOP_SECONDS = 0.03, 0.064  # the least and the most; the look-ahead decides
 
 
 class OnlineAuxiva(Block):
     """Separate live audio: AuxIVA in narrow bands, relearned all along from the last few seconds.
 
-    It gives the sources as a microphone hears them, in no set order. It can stream, and a whole
-    signal comes out exactly as its stream would.
+    Where people take turns or move, a mixture model of their places and a Wiener filter take
+    over. It gives the sources as a microphone hears them, in no set order. It can stream, and a
+    whole signal comes out exactly as its stream would.
     """
 
     sources: int | None = Field(
@@ -44,13 +54,13 @@ class OnlineAuxiva(Block):
         ge=8,
         le=10_000,
         description="The longest that a sample is held back. Five sixths of a frame is the most "
-        "that is used.",
+        "that is used. Following turns takes 120 or more.",
     )
     memory_seconds: float = Field(
         5,
         ge=1,
         le=120,
-        description="How much sound it learns from. More separates still talkers better, and "
+        description="How much sound AuxIVA learns from. More separates still talkers better, and "
         "follows moving ones more slowly.",
     )
     fft_size: int | None = Field(
@@ -93,9 +103,10 @@ class OnlineState(StreamState):
         self._ahead = min(max(allowed - self._block, 0), size // 2)
         self.latency = self._block + self._ahead
         self.has_learned = False
-        self._settings = settings
+        self._settings, self._rate = settings, rate
         self._capacity = round(settings.memory_seconds * rate / self.framing.hop)
         self._early = self._ahead  # outputs still to come that lie before the input's start
+        self._hops_a_round = HOPS_A_ROUND
         self._started = False
 
     def _start(self, channels: int) -> None:
@@ -115,33 +126,80 @@ class OnlineState(StreamState):
         self._waiting = np.empty((channels, 0))
         self._unframed = np.empty((channels, 0))
         self._nothing = np.empty((shared_out.shape[1], 0))
+        self._reference = 0 if (asked := self._settings.reference) in (None, "all") else int(asked)
+        self._masks = self._start_masks(channels, sources, len(reference_mixing))
+        self.turns: LiveTurns = LiveTurns(self._rate, sources)
+        self._unit = 0.0  # the first level heard, which keeps squares of any signal in range
         self._started = True
         load_kernels()
+
+    def _start_masks(self, channels: int, sources: int, width: int) -> Masking | None:
+        shortest, longest = (round(seconds * self._rate) for seconds in MASKS_HOP_SECONDS)
+        hop = min(self._ahead // HOPS_LATE, longest)
+        is_audio = self._rate >= LOWEST_AUDIO_RATE
+        if not (is_audio and hop >= shortest and sources > 1 and channels <= MASKS_CHANNELS):
+            return None
+        self._crossfade = Crossfade(self._rate, sources)
+        return Masking(self._rate, hop, self._ahead, channels, sources, width)
 
     def push(self, samples: Array) -> Array:
         if not self._started:
             self._start(len(samples))
-        waiting = np.hstack([self._waiting, samples])
-        whole = waiting.shape[1] // self._block * self._block
-        blocks = (waiting[:, start : start + self._block] for start in range(0, whole, self._block))
-        out = np.hstack([self._nothing, *map(self._separate, blocks)])
-        self._waiting = waiting[:, whole:].copy()
-        early = min(self._early, whole)
-        self._early -= early
-        return out[:, early:]
+        return self._advance(samples)
 
     def flush(self) -> Array:
         owed = self._waiting.shape[1] + self._ahead - self._early
         latest = np.hstack([self._unframed, self._waiting])
         # Zeros after a signal with an offset would be a thump.
         offsets = latest.sum(axis=1, keepdims=True) / max(latest.shape[1], 1)
-        return self.push(offsets.repeat(self.latency, axis=1))[:, :owed]
+        rest = self._advance(offsets.repeat(self.latency, axis=1), owed)
+        self.turns.close()
+        return rest
+
+    def _advance(self, samples: Array, most: int | None = None) -> Array:
+        """The output, up to `most` samples, of the blocks that `samples` complete."""
+        waiting, pieces = np.hstack([self._waiting, samples]), [self._nothing]
+        while waiting.shape[1] >= self._block:
+            block, waiting = np.split(waiting, [self._block], axis=1)
+            out = self._separate(block)[:, self._early :][:, :most]
+            self._early = max(self._early - self._block, 0)
+            most = most and most - out.shape[1]
+            width = len(out) // self._tracker.sources
+            self.turns.hear(out[self._judged_at :: width] / (self._unit or 1))
+            pieces.append(out)
+        self._waiting = waiting.copy()
+        return np.hstack(pieces)
+
+    @property
+    def _judged_at(self) -> int:
+        """Which of a source's channels is at the reference microphone."""
+        return self._reference if self._settings.reference == "all" else 0
 
     def _separate(self, block: Array) -> Array:
-        out = self._filter(block, self._learn(block))
-        # Filters that were learned while a microphone was muted would blast when it comes back.
+        with using_threads(1):
+            out = self._limited(self._filter(block, self._learn(block)))
+            self._unit = self._unit or float(np.abs(block).max())
+            if self._masks:
+                unit = self._unit or 1
+                out = self._limited(self._with_masks(self._masks, block / unit, out / unit) * unit)
+        return out
+
+    def _limited(self, out: Array) -> Array:
+        """Filters learned while a microphone was muted would blast when it comes back."""
         peak, ceiling = np.abs(out).max(), HEADROOM * self._filter.input_peak
         return out * (ceiling / peak) if peak > ceiling else out
+
+    def _with_masks(self, masks: Masking, block: Array, linear: Array) -> Array:
+        sources, learned = self._tracker.sources, self._tracker.demixing.shape[1]
+        everywhere = self._settings.reference == "all"
+        heard_at = np.arange(len(block)) if everywhere else np.array([self._reference])
+        judged_at = self._judged_at
+        settled = self._crossfade.settled_on
+        self._hops_a_round = HOPS_A_ROUND * (IDLING if settled == "masks" else 1)
+        masks.steps_a_round = STEPS_A_ROUND * (IDLING if settled == "linear" else 1)
+        masked = masks(block, heard_at, judged_at, learned or sources)
+        both = linear.reshape(masked.shape), masked
+        return self._crossfade(*both, judged_at, learned * self.has_learned).reshape(linear.shape)
 
     def _learn(self, block: Array) -> Array | None:
         """Hear a block, and return new taps if a round of learning was due."""
@@ -151,16 +209,15 @@ class OnlineState(StreamState):
             return None
         tracker.add_frame(self._unframed[:, :size])
         self._unframed = self._unframed[:, self.framing.hop :]
-        if tracker.fresh < HOPS_A_ROUND:
+        if tracker.fresh < self._hops_a_round:
             return None
-        with using_threads(1):
-            if not tracker.learn(self._settings.iterations):
-                return None
+        if not tracker.learn(self._settings.iterations):
+            return None
         self.has_learned = True
         reference = self._settings.reference
-        if reference is None:
-            reference = int(tracker.memory.live.argmax())
-        reference_mixing = at_reference(tracker.mixing, reference)
+        if not isinstance(reference, int):
+            self._reference = int(tracker.memory.live.argmax())
+        reference_mixing = at_reference(tracker.mixing, reference or self._reference)
         taps = self._taps(image_matrix(reference_mixing) @ tracker.demixing)
         return np.pad(taps, ((0, len(self._nothing) - len(taps)), (0, 0), (0, 0)))
 

@@ -4,10 +4,10 @@ from functools import cache
 import numpy as np
 import pytest
 
-from flowbss import FlowError, FlowWarning, Signal
+from flowbss import FlowError, FlowWarning, Graph, Signal
 from flowbss.blocks import DemoSpeech, DiffuseRoom, OnlineAuxiva
-from flowbss.blocks.frequency.separators.live_filter import LiveFilter
-from flowbss.blocks.frequency.separators.tracking import MOVE_EVIDENCE, change_point
+from flowbss.blocks.frequency.separators.live.live_filter import LiveFilter
+from flowbss.blocks.frequency.separators.live.tracking import MOVE_EVIDENCE, change_point
 
 RATE = 4000
 VOICES = DemoSpeech(rate=RATE)().data[:, : 9 * RATE]
@@ -123,6 +123,44 @@ def test_a_change_is_found_at_its_frame_and_not_in_noise(since):
     evidence, age = change_point(noise + np.where(ages < since, leak, -leak), ages)
     assert age == since
     assert evidence == pytest.approx(2 * 0.1**2 * since * (40 - since) / 40, rel=0.2)
+
+
+@cache
+def meeting():
+    """Three talkers at four microphones. The third speaks late, and the first comes back."""
+    rate, spans = 8000, [(0, 0.5, 4), (1, 4.2, 7), (2, 8.5, 11), (0, 11.2, 14)]
+    voices, dry = DemoSpeech(rate=rate, count=3)().data, np.zeros((3, 14 * rate))
+    for n, start, stop in spans:
+        turn = dry[n, round(start * rate) : round(stop * rate)]
+        turn[:] = voices[n, round(start / 3 * rate) :][: len(turn)]
+    room = DiffuseRoom(rt60=0.3, angles=[-55, 0, 50], microphones=4, spacing=0.08)
+    images = room.all_outputs(Signal(dry, rate))["images"].data
+    mixture = images.sum(axis=0)
+    mixture += 0.02 * mixture.std() * np.random.default_rng(0).standard_normal(mixture.shape)
+    stream, pieces, speaking = Graph.load("online").set("sources", 3).stream(rate), [], []
+    for second in np.split(mixture, 14, axis=1):
+        pieces.append(stream.push(second))
+        speaking.append(stream.speaking)
+    found = np.hstack([*pieces, stream.flush()])
+    return found[:, 2 * rate :], images[:, 0, 2 * rate :], spans, speaking, stream.ended_turns()
+
+
+def test_talkers_who_take_turns_each_get_an_output_and_keep_it():
+    found, truth, *_ = meeting()
+    order = np.argmax(truth @ found.T, axis=1)
+    assert sorted(order) == [0, 1, 2]
+    assert np.min(10 * np.log10(truth.var(axis=1) / (found[order] - truth).var(axis=1))) > 6
+
+
+def test_the_turns_are_known_as_the_stream_goes():
+    found, truth, spans, speaking, turns = meeting()
+    order = np.argmax(truth @ found.T, axis=1)
+    assert [speaking[second] for second in (3, 6, 10, 13)] == [[order[n]] for n, _, _ in spans]
+    for n, start, stop in spans[1:]:
+        assert any(
+            source == order[n] and abs(began - start) < 0.7 and abs(ended - stop) < 0.7
+            for source, began, ended in turns
+        )
 
 
 def test_a_muted_microphone_comes_back_without_a_blast_and_is_used():

@@ -1,0 +1,105 @@
+"""Separating a stream frame by frame, with the Wiener filter of `wiener_filter.py`."""
+
+import numpy as np
+
+from flowbss.blocks.frequency.masks.wiener_filter import NEXT_BIN, SPARSITY
+from flowbss.blocks.frequency.separators.live.talkers import Talkers
+from flowbss.blocks.frequency.separators.live.voice_memory import BAND, Frames, in_bins
+from flowbss.numerics import Array
+from flowbss.numerics.angular_mixture import form_for
+from flowbss.numerics.convolution import blurred
+from flowbss.numerics.hermitian import unpacked
+from flowbss.numerics.linalg import power_of
+from flowbss.numerics.mixture_arrays import as_planes, as_spectra
+from flowbss.numerics.stft import Framing
+
+HIGHEST_HZ = 4000  # above it, each talker has the share that it has in the octave below
+FRAMES_A_STEP = 2
+STEPS_A_ROUND = 2
+HOPS_LATE = FRAMES_A_STEP + 1
+REFINEMENTS = 2
+
+
+class Masking:
+    """Gives `sources` talkers at `width` microphones each, exactly `delay` samples late.
+
+    Its frames last two `hop`s, and the delay must be at least HOPS_LATE of them.
+    """
+
+    def __init__(
+        self, rate: float, hop: int, delay: int, channels: int, sources: int, width: int
+    ) -> None:
+        self._framing = Framing(2 * hop, hop, "sqrt_hann")
+        hz = np.fft.rfftfreq(2 * hop, 1 / rate)
+        self._bins = int(np.sum(hz < HIGHEST_HZ)) // BAND * BAND
+        self._talkers = Talkers(hz[: self._bins], channels, sources)
+        self._waiting = np.zeros((channels, hop))
+        self._ready = np.zeros((sources, width, delay))  # its last hop lacks a frame
+        self._steps = 0
+        self.steps_a_round = STEPS_A_ROUND
+
+    def __call__(self, samples: Array, heard_at: Array, judged_at: int, most: int) -> Array:
+        """(channels, count) to (sources, microphones, count).
+
+        It gives up to `most` talkers at the microphones `heard_at`, of which the one at index
+        `judged_at` decides their shares above HIGHEST_HZ.
+        """
+        hop, count = self._framing.hop, samples.shape[1]
+        self._waiting = np.hstack([self._waiting, samples])
+        while self._waiting.shape[1] >= HOPS_LATE * hop:
+            pieces = self._step(self._waiting[:, : HOPS_LATE * hop], heard_at, judged_at, most)
+            self._ready[..., -hop:] += pieces[..., :hop]
+            self._ready = np.concatenate([self._ready, pieces[..., hop:]], axis=2)
+            self._waiting = self._waiting[:, FRAMES_A_STEP * hop :]
+        out, self._ready = np.split(self._ready, [count], axis=2)
+        return out
+
+    def _step(self, samples: Array, heard_at: Array, judged_at: int, most: int) -> Array:
+        """The frames in `samples`, separated and overlapped again."""
+        hop, window, talkers = self._framing.hop, self._framing.analysis_window, self._talkers
+        cut = np.stack([samples[:, n * hop : (n + 2) * hop] for n in range(FRAMES_A_STEP)], axis=1)
+        out = np.zeros((talkers.count, len(heard_at), samples.shape[1]))
+        if (level := np.ptp(samples, axis=1).max()) < np.finfo(float).tiny:
+            return out
+        cut = (cut - cut.mean(axis=2, keepdims=True)) / level
+        spectra = np.fft.rfft((cut * window).astype("f"), norm="ortho").transpose(2, 0, 1)
+        talkers.hear(frames := talkers.memory.weighed(spectra[: self._bins], level))
+        self._steps += 1
+        if self._steps % self.steps_a_round == 0:
+            talkers.learn(most)
+        heard = spectra[:, None, heard_at]
+        images = np.zeros_like(heard).repeat(talkers.count, axis=1)
+        if talkers.outputs:
+            images[: self._bins] = self._filtered(frames, heard_at, level)
+            octave = power_of(images[self._bins // 2 : self._bins, :, judged_at]).sum(axis=0)
+            gains = octave / (octave.sum(axis=0) + np.float32(1e-30))
+            images[self._bins :] = gains[:, None] * heard[self._bins :]
+        # The background is shared out evenly, so that the outputs add up to the microphone.
+        images[:, :most] += (heard - images.sum(axis=1, keepdims=True)) / most
+        pieces = np.fft.irfft(np.moveaxis(images, 0, -1), norm="ortho") * window * level
+        for n in range(FRAMES_A_STEP):
+            out[..., n * hop : (n + 2) * hop] += pieces[:, :, n]
+        return out
+
+    def _filtered(self, frames: Frames, heard_at: Array, level: float) -> Array:
+        """v R S^-1 x of each talker, (bins, sources, microphones, frames)."""
+        talkers, memory = self._talkers, self._talkers.memory
+        white = in_bins(frames.whitened(memory.whitening))
+        power = power_of(white).mean(axis=1) + np.float32(1e-20)
+        scale = power.mean(axis=1)[:, None, None]
+        planes, covariances = as_planes(white / np.sqrt(scale)), talkers.covariances
+        v = np.ascontiguousarray((in_bins(talkers.masks(frames)) + 1e-3) * power[:, None] / scale)
+        heard = power_of(in_bins(frames.spectra.reshape(*frames.spectra.shape[:2], -1)))
+        noise = memory.floor / (heard.mean(axis=(1, 2))[:, None] * level**2 + 1e-200)
+        v[:, -1] = np.minimum(noise, 1) + 1e-3
+        for _ in range(REFINEMENTS):
+            pulls = form_for(v).pulls(planes, covariances, v)
+            energy = v * v * np.maximum(pulls[:, 0], 0) / (v * pulls[:, 1] + SPARSITY)
+            v[:, :-1] = blurred(energy[:, :-1] * scale, NEXT_BIN) / scale + 1e-7
+        solved = as_spectra(form_for(v).solved(planes, covariances, v)) * np.sqrt(scale)
+        images = self._rows(heard_at) @ solved[:, None] * v[:, :-1, None]
+        return np.asarray(np.einsum("nk,fkmt->fnmt", talkers.routes, images))
+
+    def _rows(self, heard_at: Array) -> Array:
+        colouring = np.linalg.inv(self._talkers.memory.whitening)[:, heard_at].repeat(BAND, axis=0)
+        return np.asarray(colouring[:, None] @ unpacked(self._talkers.covariances[:, :-1]))
