@@ -157,7 +157,7 @@ class Talkers:
         members = np.maximum(members * np.sign(np.sum(members**3)), 0) ** 2
         seed = np.zeros_like(self._priors[0])
         seed[slots] = 0.8 * members / (members.max() + 1e-20)
-        return seed
+        return np.asarray(seed)
 
     def _signatures(self, sums: Array, counts: Array) -> Array:
         """A row for each of the `sums` of z z^H (bands, rows, channels^2): where it sounds from."""
