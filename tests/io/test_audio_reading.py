@@ -134,8 +134,8 @@ def test_files_that_were_joined_give_both_or_the_cause(suffix, length):
         ReadAudio(path=path)()
 
 
-@pytest.mark.parametrize("suffix", ["wav", "aiff", "flac"])
-def test_lossless_files_that_were_joined_are_refused(suffix):
+@pytest.mark.parametrize("suffix", ["wav", "aiff", "flac", "m4a"])
+def test_files_whose_header_covers_only_the_first_of_those_joined_are_refused(suffix):
     path = encode(f"a.{suffix}", noise())
     path.write_bytes(2 * path.read_bytes())
     with pytest.raises(FlowError, match="several files joined"):

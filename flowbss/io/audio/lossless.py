@@ -14,6 +14,7 @@ from flowbss.io.audio.chunks import chunks, occurrences, read_at
 from flowbss.numerics import Array
 from flowbss.values.piecewise import PIECE, Span
 
+JOINED = "it is several files joined end to end: join them in an audio editor"
 UNKNOWN_LENGTH = 2**62  # libsndfile reports more samples than this when a header gives no count
 # Of the encodings that lose nothing but by rounding.
 SAMPLE_BYTES = {"PCM_S8": 1, "PCM_U8": 1, "PCM_16": 2, "PCM_24": 3, "PCM_32": 4}
@@ -48,7 +49,7 @@ class Lossless:
     def __init__(self, path: Path) -> None:
         found = {chunk.name: chunk for chunk in chunks(path)}
         if found.keys() & {b"RIFF", b"RF64", b"FORM"} or _is_joined_flac(path):
-            raise FlowError("it is several files joined end to end: join them in an audio editor")
+            raise FlowError(JOINED)
         with SoundFile(path) as file:
             self.rate, self.channels, self.length = file.samplerate, file.channels, file.frames
             self.format = Format(file.format, file.subtype)

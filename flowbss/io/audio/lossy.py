@@ -15,7 +15,8 @@ import av
 import numpy as np
 
 from flowbss.errors import FlowError, counted
-from flowbss.io.audio.lossless import Format, cut_off
+from flowbss.io.audio.chunks import mp4_boxes
+from flowbss.io.audio.lossless import JOINED, Format, cut_off
 from flowbss.io.audio.ogg import IN_VORBIS_ORDER, VORBIS_ORDER, WHOLE_FILE, Link, links
 from flowbss.io.audio.timing import JITTER, UNSTAMPED, find_bursts, stated_seconds
 from flowbss.numerics import Array
@@ -60,6 +61,9 @@ class Lossy:
     def __init__(self, path: Path, seconds: float) -> None:
         self._path, self._links, self.faults = path, links(path), dict[Span, str]()
         with opened(path, self._links[0]) as (container, stream):
+            boxes = list(mp4_boxes(path) if container.format.name.startswith("mov") else ())
+            if boxes.count(b"moov") > 1 and b"moof" not in boxes:  # FFmpeg reads only the first
+                raise FlowError(JOINED)
             codec, tags = stream.codec_context, stream.metadata
             self.rate = self._decoded_rate = int(codec.sample_rate)
             self.channels, lossless = codec.channels, codec.codec.lossless
