@@ -6,7 +6,7 @@ import mock_cupy
 import numpy as np
 import pytest
 import soundfile as sf
-from talkers import meeting
+from talkers import meeting, swaying
 
 import flowbss
 from flowbss import FlowError, Graph, Separator, Signal, SourceModel
@@ -49,8 +49,9 @@ def test_a_method_gives_the_quality_of_the_cpu(gpu, method, voices, microphones)
     assert found > 3
 
 
-def test_a_conversation_comes_out_as_on_the_cpu(gpu):
-    found, expected = on_both(Graph.load("auto"), meeting(3, 2, 8)["mixture"])
+@pytest.mark.parametrize("scene", [lambda: meeting(3, 2, 8), swaying], ids=["turns", "swaying"])
+def test_a_conversation_comes_out_as_on_the_cpu(gpu, scene):
+    found, expected = on_both(Graph.load("auto"), scene()["mixture"])
     assert snr(found.data, expected.data).min() > 25
 
 

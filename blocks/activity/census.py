@@ -5,6 +5,8 @@ are shared by all bins, so a class is one place at every frequency. Classes that
 talker are merged and the model is fitted again, until none are left.
 """
 
+from typing import Any
+
 import numpy as np
 
 from flowbss.blocks.activity.candidates import Candidate, pairs_to_merge
@@ -77,20 +79,20 @@ class Census:
         signatures = (sums - onsets * plain) / (onsets + 2)
         usual = np.average(energies, axis=1, weights=shares * priors + 1e-12)
         by_bin = (masks @ band.audible[..., None] ** 2)[..., 0] + 1e-12
-        return list(
-            map(
-                Candidate,
-                signatures.swapaxes(0, 1),
-                pitch_histograms(band, masks, priors),
-                best_frames(priors),
-                np.log10(usual / band.floor.sum() + 1e-12),
-                by_bin[band.hz < DEEP_HZ].sum(axis=0) / by_bin.sum(axis=0),
-                best_frames(shares),
-                shares.sum(axis=1) + 1e-9,
-                energies.sum(axis=1),
-                turns_of(shares, priors, band.times, channels),
-            )
-        )
+        traits: dict[str, Any] = {
+            "signature": signatures.swapaxes(0, 1),
+            "pitches": pitch_histograms(band, masks, priors),
+            "dominance": best_frames(priors),
+            "prominence": np.log10(usual / band.floor.sum() + 1e-12),
+            "depth": by_bin[band.hz < DEEP_HZ].sum(axis=0) / by_bin.sum(axis=0),
+            "coverage": best_frames(shares),
+            "mass": shares.sum(axis=1) + 1e-9,
+            "energy": energies.sum(axis=1, dtype=float) * band.peak**2,
+            "turns": turns_of(shares, priors, band.times, channels),
+        }
+        return [
+            Candidate(**{name: own[k] for name, own in traits.items()}) for k in range(len(priors))
+        ]
 
 
 def shared_step(mixture: AngularMixture, priors: Array, weights: Array) -> Array:

@@ -8,6 +8,7 @@ from flowbss.numerics import Array
 from flowbss.numerics.convolution import moving_average
 from flowbss.numerics.devices import on_host
 from flowbss.values.activity import Activity
+from flowbss.values.ownership import sealed
 from flowbss.values.signals import Signal
 
 FRAME_SECONDS = 0.01
@@ -37,7 +38,7 @@ class DetectActivity(Block):
             return known.permute(range(min(sources.sources, known.sources)))
         power, times = frame_powers(sources)
         usual = np.average(power, axis=1, weights=np.sqrt(power) + 1e-300, keepdims=True)
-        noise = np.median(frame_powers(background)[0]) if background else 0
+        noise = _usual_power(background) if background else 0
         over_noise = np.minimum(NOISE_SHARE * noise, usual / 4)
         loud = power > np.maximum(usual * 10 ** (-self.range_db / 10), over_noise)
         distinct = power > power.sum(axis=0) * 10 ** (-DROWNED_DB / 10)
@@ -54,3 +55,9 @@ def frame_powers(sources: Signal) -> tuple[Array, Array]:
     frames = sources.data[:, : count * size].reshape(sources.sources, -1, count, size)
     power = on_host(np.einsum("scft,scft->fs", frames, frames))
     return moving_average(power, 1).T, (np.arange(count) + 0.5) * size / sources.rate
+
+
+def _usual_power(background: Signal) -> float:
+    """Of its median frame. A recorder's offset is no sound."""
+    centred = background.data - background.data.mean(axis=1, keepdims=True)
+    return float(np.median(frame_powers(background.with_data(sealed(centred)))[0]))

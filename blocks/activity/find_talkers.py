@@ -22,19 +22,20 @@ from flowbss.blocks.activity.motion import Change
 from flowbss.blocks.activity.paths import count_at_once
 from flowbss.blocks.activity.voice_band import VoiceBand
 from flowbss.blocks.frequency.masks.white_band import MOST_CHANNELS
-from flowbss.errors import counted
+from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
 from flowbss.values.activity import Activity
 from flowbss.values.segments import Segment
-from flowbss.values.signals import Signal
+from flowbss.values.signals import LOWEST_AUDIO_RATE, Signal
 
 AT_ONCE_SECONDS = 90  # the most that one census takes, as its cost grows with the square
 MARGIN_SECONDS = 0.1  # around each turn, for its faint ends
-NO_TURNS = 0.6  # talkers take none if they overlap, or each talk, for this share of the time
+NO_TURNS = 0.6  # talkers take none if they overlap, or a lone one talks, for this share of the time
 WALKERS_OVERLAP = 0.45  # less than elsewhere, as two who walk may share a place
+SHORTEST_WALK = 4.5  # seconds; in less, chance passes for movement, and little is lost to it
 FAINT, CLEAR = 0.5, 2.0  # prominences: hardly more than the noise's own, and well clear of it
 NOISINESS = 7.0  # log odds against a second source, for each bel that the first is under CLEAR
-SWAY = 4.0  # log odds against one more where people sway, as a spare output takes up their shifts
+SWAY = 4.0  # log odds against one more source where people sway
 SURE = 1.0  # log odds; nearer to even, the count is doubtful
 
 
@@ -66,15 +67,19 @@ class FindTalkers(Block):
     def run(self, mixture: Signal, context: Context, known: Activity | None = None) -> Activity:
         """Turns that are `known` are passed on in place of its own."""
         if known is not None:
+            if (self.sources or 0) > known.sources:
+                named = counted(known.sources, "talker")
+                raise FlowError(f"{self.sources} sources are wanted, but the turns name {named}")
             return known
         if isinstance(whole := context.recall(), Activity):
             return whole.during(context.stretches, mixture.duration)
+        if self.sources and mixture.rate < LOWEST_AUDIO_RATE:  # sensors take no turns
+            return _all_along(self.sources, mixture.duration)
         if mixture.duration > AT_ONCE_SECONDS:
             return self._across(_minutes(mixture), mixture, context)
         band = VoiceBand(mixture)
-        return self._talkers(
-            [self._tally(band, band.whitening(), self.sources)], mixture.duration, mixture, context
-        )
+        tally = self._tally(band, band.whitening(), self.sources)
+        return self._talkers([tally], mixture.duration, mixture, context)
 
     def survey(
         self,
@@ -84,7 +89,8 @@ class FindTalkers(Block):
         mixture: Signal,
         known: Activity | None = None,
     ) -> Activity | None:
-        return None if known else self._across(segments, mixture, context)
+        needless = known or mixture.rate < LOWEST_AUDIO_RATE
+        return None if needless else self._across(segments, mixture, context)
 
     def _across(self, segments: Iterable[Segment], sample: Signal, context: Context) -> Activity:
         """Take a census of each segment, under the one whitening of a `sample` of them all."""
@@ -103,40 +109,50 @@ class FindTalkers(Block):
     def _talkers(
         self, tallies: list[Tally], duration: float, sample: Signal, context: Context
     ) -> Activity:
-        """Those of the candidates that are no noise, and any that only a separator can tell."""
+        """The talkers of the whole recording. They move as they do in most of its segments."""
         if walkers := sorted(tally.walkers for tally in tallies)[len(tallies) // 2]:
-            return Activity(
-                [np.array([0, duration])] * (self.sources or walkers), duration, motion="walking"
-            )
+            return replace(_all_along(self.sources or walkers, duration), motion="walking")
         candidates = [candidate for tally in tallies for candidate in tally.candidates]
         candidates = linked(candidates, self.sources) if len(tallies) > 1 else candidates
         talkers = sources_among(candidates, self.sources or 1)
         sways = np.mean([tally.change.sways for tally in tallies]) > 0.5
         found = replace(_turns(talkers, duration), motion="swaying" if sways else "still")
         if self.sources:
-            if (missing := self.sources - found.sources) > 0:
-                context.warn(f"found only {counted(found.sources, 'talker')}")
-            return replace(found, turns=[*found.turns, *[np.empty(0)] * missing])
+            return _as_told(found, talkers, self.sources, context)
         prominence = max(talker.prominence for talker in talkers)
         found, odds = _second_opinion(found, sample, prominence)
-        pairs = same_talker_odds(talkers)[np.triu_indices(len(talkers), 1)]
         if prominence < FAINT:
             context.warn("nothing stands out from the noise, so the result is doubtful")
-        elif np.abs([*source_odds(candidates), *pairs, *odds]).min() < SURE:
+        elif np.abs([*source_odds(candidates), *_pair_odds(talkers), *odds]).min() < SURE:
             context.warn(f"the count of {found.sources} is doubtful: give --sources if you know it")
         return found
+
+
+def _as_told(found: Activity, talkers: list[Candidate], wanted: int, context: Context) -> Activity:
+    """At least as many as are `wanted`, with a warning if fewer seem to be there."""
+    if (missing := wanted - found.sources) > 0:
+        context.warn(f"found only {counted(found.sources, 'talker')}")
+    elif not _take_no_turns(found) and max(_pair_odds(talkers), default=0) > 2 * SURE:
+        context.warn(f"there seem to be fewer than {wanted} talkers, so one may be on two tracks")
+    return replace(found, turns=[*found.turns, *[np.empty(0)] * missing])
 
 
 def _second_opinion(
     found: Activity, sample: Signal, prominence: float
 ) -> tuple[Activity, list[float]]:
-    """Where all talk at once, the count as a separator sees it, and each further one's odds."""
-    odds, blur = list[float](), SWAY * (found.motion != "still")
-    if _take_no_turns(found) and found.sources > sample.channels and are_enough(sample):
+    """Where all talk at once, the count as a separator sees it, and each further one's odds.
+
+    A spare output takes up the shifts of a talker who sways, so then it is little trusted.
+    """
+    odds: list[float] = []
+    if not _take_no_turns(found):
+        return found, odds
+    if found.sources > sample.channels and are_enough(sample):
         return found.permute(range(sample.channels)), odds
-    while _take_no_turns(found) and found.sources < min(sample.channels, MOST_CHANNELS):
+    still = found.motion == "still"
+    while found.sources < min(sample.channels, MOST_CHANNELS) and (still or found.sources == 1):
         noisiness = NOISINESS * max(CLEAR - prominence, 0) if found.sources == 1 else 0
-        odds.append(odds_of_sources(sample, found.sources + 1, noisiness) - blur)
+        odds.append(odds_of_sources(sample, found.sources + 1, noisiness) - SWAY * (not still))
         if odds[-1] < 0:
             break
         found = replace(found, turns=[*found.turns, np.array([0, found.duration])])
@@ -148,10 +164,19 @@ def _walkers(band: VoiceBand, whitening: Array, places: list[Candidate], change:
     turns = _turns(places, band.times[-1])
     # Seated talkers stay on their classes, while a walker passes from one to the next.
     passing = turns.overlap > NO_TURNS > turns.talk_times.min() / turns.duration
-    if turns.overlap < WALKERS_OVERLAP or not (change.walks or (change.sways and passing)):
+    moves = change.walks or (change.sways and passing)
+    if not moves or turns.overlap < WALKERS_OVERLAP or turns.duration < SHORTEST_WALK:
         return 0
     count = max(count_at_once(band, whitening), 2 * (turns.overlap > NO_TURNS))
     return count if count > 1 and (change.walks or count < len(places)) else 0
+
+
+def _pair_odds(talkers: list[Candidate]) -> Array:
+    return np.asarray(same_talker_odds(talkers)[np.triu_indices(len(talkers), 1)])
+
+
+def _all_along(count: int, duration: float) -> Activity:
+    return Activity([np.array([0, duration])] * count, duration)
 
 
 def _turns(talkers: list[Candidate], duration: float) -> Activity:
@@ -160,7 +185,8 @@ def _turns(talkers: list[Candidate], duration: float) -> Activity:
 
 
 def _take_no_turns(talkers: Activity) -> bool:
-    return bool(max(talkers.overlap, talkers.talk_times.min() / talkers.duration) > NO_TURNS)
+    alone = talkers.sources == 1
+    return bool((talkers.talk_times[0] / talkers.duration if alone else talkers.overlap) > NO_TURNS)
 
 
 def _minutes(signal: Signal) -> Iterator[Segment]:

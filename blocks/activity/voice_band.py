@@ -23,7 +23,7 @@ SMOOTHING = 0.12  # of a frequency: wide enough to average out any one talker's 
 
 
 class VoiceBand:
-    """A recording's `spectra` (bins, channels, frames) at the frequencies `hz` and the `times`.
+    """A recording's `spectra` (bins, channels, frames), over its `peak`, at `hz` and `times`.
 
     The rest is (bins, frames). `audible` runs from 0 at the noise floor to 1 far above it. `onsets`
     is also 0 wherever the sound is not rising, as the direct sound comes before the echoes.
@@ -32,7 +32,7 @@ class VoiceBand:
     def __init__(self, signal: Signal) -> None:
         if signal.rate < LOWEST_AUDIO_RATE or signal.channels < 2:
             raise FlowError(f"takes two microphones or more, at {LOWEST_AUDIO_RATE} Hz or more")
-        self.spectra, self.hz, self.times = voice_spectra(signal)
+        self.spectra, self.hz, self.times, self.peak = voice_spectra(signal)
         self.power = power = power_of(self.spectra).mean(axis=1) + np.float32(1e-20)
         self.floor = noise_floor(power)
         self.audible = np.maximum(1 - FLOOR_MARGIN * self.floor / power, 0) ** 2
@@ -73,15 +73,15 @@ class VoiceBand:
         return whitening
 
 
-def voice_spectra(signal: Signal) -> tuple[Array, Array, Array]:
-    """The band's spectra (bins, channels, frames) at any level, their frequencies and times."""
+def voice_spectra(signal: Signal) -> tuple[Array, Array, Array, float]:
+    """The band's spectra (bins, channels, frames), frequencies and times, and its divisor."""
     size = fast_size(FRAME_SECONDS * signal.rate)
     framing, hz = Framing(size, size // 2), np.fft.rfftfreq(size, 1 / signal.rate)
     band = slice(*np.searchsorted(hz[:-1], BAND))
     samples = few_channels(signal)
-    samples /= np.abs(samples).max() or 1
+    samples /= (peak := float(np.abs(samples).max()) or 1)
     spectra = framing.analyse(samples, np.float32)[band].copy()
-    return spectra, hz[band], framing.centres(signal.length) / signal.rate
+    return spectra, hz[band], framing.centres(signal.length) / signal.rate, peak
 
 
 def few_channels(signal: Signal) -> Array:

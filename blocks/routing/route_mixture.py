@@ -8,8 +8,10 @@ from pydantic import Field
 from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
 from flowbss.blocks.frequency.finishing.project_back import Reference
+from flowbss.errors import FlowError
 from flowbss.numerics import Array
 from flowbss.numerics.closeness import FRAME_SECONDS, MUTED_DB, own_frames, talkers_of, voice_levels
+from flowbss.numerics.devices import on_host
 from flowbss.numerics.hermitian import trace
 from flowbss.numerics.linalg import adjoint, covariance, whitening_matrix
 from flowbss.numerics.stft import Framing, fast_size
@@ -50,7 +52,7 @@ class RouteMixture(Block):
     takes_gpu_arrays = True
     branching = "routes"
 
-    sources: int | None = Field(None, ge=1, description="How many; null is one a channel.")
+    sources: int | None = Field(None, ge=1, description="How many are wanted, if that is known.")
     reference: Reference = Field(
         None, description="Where the sources are wanted. Unless this is null, none is `close`."
     )
@@ -58,6 +60,10 @@ class RouteMixture(Block):
 
     def run(self, mixture: Signal, context: Context, known: Activity | None = None) -> Routed:
         """A recording whose turns are `known` is taken for a room."""
+        if known and self.kind in FORCED:
+            raise FlowError(
+                f"the turns guide only a room's separation, so `kind` cannot be {self.kind}"
+            )
         told = (self.kind or known) and FORCED.get(self.kind or "", "convolutive")
         context.remember(kind := context.recall() or told or self.blind_kind(mixture))
         if kind == "instantaneous":
@@ -128,7 +134,10 @@ def _unmuted(spectra: Array, rate: float) -> Array:
 
 
 def _excerpts(samples: Array, size: int) -> Array:
-    """Stretches from all through a long recording, end to end."""
+    """Stretches from all through a long recording, end to end, without its digital silence."""
+    blocks = samples[:, : samples.shape[1] // size * size].reshape(len(samples), -1, size)
+    if 0 < (sounding := on_host(np.ptp(blocks[0], axis=1) > 0)).sum() < len(sounding) / 2:
+        samples = np.tile(blocks[:, sounding].reshape(len(samples), -1), 1 + 8 // sounding.sum())
     stretch, count = STRETCH * size // 2, MOST_FRAMES // STRETCH
     if samples.shape[1] <= stretch * count:
         return samples

@@ -58,7 +58,7 @@ class RouteTalkers(Block):
 
 
 def _described(talkers: Activity, branch: str) -> str:
-    if branch != "in_turns":
+    if branch != "in_turns" and talkers.sources > 1:
         moving = ", and on the move" if branch == "walking" else ""
         return f"a room with {counted(talkers.sources, 'source')} sounding at once{moving}"
     if talkers.sources == 1:

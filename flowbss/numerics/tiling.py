@@ -68,11 +68,11 @@ class Tiles(Whole):
         padded = np.zeros_like(array, shape=(self.bins, *inner, self.count * TILE), order="C")
         padded[..., : self.frames] = rows_for(array, slice(0, self.bins), self.bins)
         tiles = np.moveaxis(padded.reshape(self.bins, *inner, self.count, TILE), -2, 1)
-        return np.ascontiguousarray(tiles).reshape(-1, *inner, TILE)
+        return tiles.copy(order="C").reshape(-1, *inner, TILE)
 
     def joined(self, array: Array) -> Array:
         tiles = np.moveaxis(array.reshape(self.bins, self.count, *array.shape[1:]), 1, -2)
-        return np.ascontiguousarray(tiles.reshape(*tiles.shape[:-2], -1)[..., : self.frames])
+        return tiles.reshape(*tiles.shape[:-2], -1)[..., : self.frames].copy(order="C")
 
     def repeated(self, array: Array) -> Array:
         return np.repeat(array, self.count, axis=0)

@@ -7,8 +7,9 @@ import pytest
 import soundfile as sf
 from talkers import RATE, meeting, swaying, walking
 
-from flowbss import Graph, Signal
-from flowbss.blocks import DiarisationError, ReadActivity
+import flowbss
+from flowbss import FlowError, FlowWarning, Graph, Signal
+from flowbss.blocks import DiarisationError, ReadActivity, RouteMixture
 from helpers import DATA, files_in, needs_data, read_files, room_scene, sdr_gain, snr
 
 
@@ -141,3 +142,35 @@ def test_talkers_who_move_each_keep_one_track_better_than_fixed_filters_do(scene
 def test_real_recordings_give_a_track_a_source(cli, name, count):
     assert cli("separate", DATA / "recordings" / name, "-o", "out").status == 0
     assert len(list(Path("out").glob("source_*.wav"))) == count
+
+
+def test_too_high_a_count_is_warned_of():
+    with pytest.warns(FlowWarning, match="fewer than 3 talkers|found only 2"):
+        flowbss.separate(meeting(2, 4)["mixture"].data, RATE, sources=3)
+
+
+def test_an_offset_leaves_the_turns_as_they_are():
+    mixture = meeting(2, 2)["mixture"].data
+    plain, shifted = (flowbss.separate_array(mixture + dc, RATE)["activity"] for dc in (0, 0.3))
+    np.testing.assert_allclose(shifted.talk_times, plain.talk_times, atol=0.05)
+
+
+def test_a_word_in_long_digital_silence_is_not_taken_for_a_panned_mix():
+    word = np.pad(room_scene()["mixture"].data[:, 8000:14_000], [(0, 0), (90_000, 90_000)])
+    assert RouteMixture().blind_kind(Signal(word, 8000)) == "convolutive"
+
+
+def test_sensors_may_hold_more_sources_than_channels():
+    scene = room_scene(voices=3, microphones=2, rate=2000)
+    found = flowbss.separate(scene["mixture"].data, 2000, sources=3)
+    assert sdr_gain(Signal(found, 2000), scene) > 3
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [({"sources": 5}, "the turns name 2 talkers"), ({"kind": "close"}, "`kind` cannot be close")],
+)
+def test_options_that_contradict_the_turns_are_refused(options, cause):
+    Path("turns.txt").write_text("0\t5\tann\n5\t12\tbob\n")
+    with pytest.raises(FlowError, match=cause):
+        flowbss.separate(meeting(2, 4)["mixture"].data, RATE, activity="turns.txt", **options)

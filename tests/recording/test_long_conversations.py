@@ -7,6 +7,7 @@ import pytest
 import soundfile as sf
 from talkers import RATE, meeting, walking
 
+import flowbss
 from flowbss.blocks import DiarisationError, ReadActivity
 from helpers import read_files, snr
 
@@ -42,3 +43,13 @@ def test_walkers_stay_on_their_tracks_from_one_segment_to_the_next(cli):
     assert "and on the move" in summary
     found, truth = (each.reshape(2, 5, -1) for each in (tracks, scene["images"].data[:, 0]))
     assert snr(found, truth).min() > 8
+
+
+def test_a_segment_of_digital_silence_stays_silent():
+    talk = meeting(2, 2)["mixture"].data
+    recording = np.hstack([talk, np.zeros((2, 30 * RATE)), talk])
+    result = flowbss.separate_array(recording, RATE)
+    sources = result["sources"].data
+    assert len(sources) == 2
+    assert np.abs(sources[:, 14 * RATE : 40 * RATE]).max() < 1e-3 * talk.std()
+    assert snr(sources.sum(axis=0) + result["background"].data[0], recording[0]) > 40

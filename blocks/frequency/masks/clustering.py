@@ -44,7 +44,8 @@ class Clustering(Block):
     It fits a mixture of complex angular central Gaussians (Ito, Araki and Nakatani 2016), and ends
     in a multichannel Wiener filter. With a `guide` it is guided source separation (Boeddeker and
     others 2018): each source sounds only in its own turns, and the background has a class too.
-    Without one, it starts blindly and aligns the bins.
+    Without one, or with one whose turns overlap for over 70% of the talking, it starts blindly and
+    aligns the bins.
     """
 
     takes_gpu_arrays = True

@@ -51,7 +51,7 @@ class WhiteBand:
         low = low[:, picks] if len(picks) < spectrogram.channels else low
         powers = trace(covariances := covariance(low)) + 1e-300
         shapes = moving_average(covariances / powers, reach) + 1e-6 * np.eye(len(picks))
-        scales = np.sqrt(np.maximum(powers, 1e-20 * powers.max()))
+        scales = np.sqrt(np.maximum(powers, 1e-20 * powers.max() + 1e-60))
         self.whitening = nearest_whitening(shapes) / scales
         self.data = multiply(self.whitening, low)
         self.mixing = self._rows[: len(low), :, picks] @ np.linalg.inv(self.whitening)
