@@ -24,6 +24,7 @@ from flowbss.blocks.activity.voice_band import VoiceBand
 from flowbss.blocks.frequency.masks.white_band import MOST_CHANNELS
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
+from flowbss.numerics.threads import map_ahead
 from flowbss.values.activity import Activity
 from flowbss.values.segments import Segment
 from flowbss.values.signals import LOWEST_AUDIO_RATE, Signal
@@ -94,12 +95,16 @@ class FindTalkers(Block):
 
     def _across(self, segments: Iterable[Segment], sample: Signal, context: Context) -> Activity:
         """Take a census of each segment, under the one whitening of a `sample` of them all."""
-        whitening, tallies, end = VoiceBand(sample).whitening(), list[Tally](), 0.0
-        for signal, offset, start, end in segments:
+        whitening = VoiceBand(sample).whitening()
+
+        def tally(segment: Segment) -> tuple[Tally, float]:
+            signal, offset, start, stop = segment
             found, change, walkers = self._tally(VoiceBand(signal), whitening, None)
-            found = [replace(each, turns=(each.turns + offset).clip(start, end)) for each in found]
-            tallies.append(Tally(found, change, walkers))
-        return self._talkers(tallies, end, sample, context)
+            found = [replace(each, turns=(each.turns + offset).clip(start, stop)) for each in found]
+            return Tally(found, change, walkers), stop
+
+        tallies, stops = zip(*map_ahead(tally, segments), strict=True)
+        return self._talkers(list(tallies), stops[-1], sample, context)
 
     def _tally(self, band: VoiceBand, whitening: Array, wanted: int | None) -> Tally:
         census = Census(band, whitening, (self.sources or 0) + 2)

@@ -17,6 +17,7 @@ from flowbss.blocks.faults.levels import Levels
 from flowbss.blocks.preprocessing.prepare import AUDIO_RATE, channel_label
 from flowbss.blocks.routing.route_mixture import RouteMixture
 from flowbss.numerics.closeness import CLOSE_DB
+from flowbss.numerics.threads import map_ahead
 from flowbss.values.ownership import sealed
 from flowbss.values.segments import Segment, Stretch
 from flowbss.values.signals import Signal
@@ -86,11 +87,15 @@ class MendFaults(Block):
     def survey(self, segments: Iterator[Segment], context: Context, /, signal: Signal) -> Findings:
         if not self._applies(signal):
             return Findings()
-        found, end = list[Fault](), 0.0
-        for part, offset, start, end in segments:
-            found += during(_examined(part), [Stretch(start - offset, end - offset, start)])
+
+        def examine(segment: Segment) -> tuple[list[Fault], float]:
+            part, offset, start, stop = segment
+            return during(_examined(part), [Stretch(start - offset, stop - offset, start)]), stop
+
+        parts, stops = zip(*map_ahead(examine, segments), strict=True)
+        found = [fault for part in parts for fault in part]
         found = found and _credible(joined(found), signal, _examined(signal))
-        return _concluded(found, signal, end, context)
+        return _concluded(found, signal, stops[-1], context)
 
     def _applies(self, signal: Signal) -> bool:
         audio = signal.rate >= AUDIO_RATE and signal.duration > FEWEST_SECONDS

@@ -8,8 +8,8 @@ import math
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -20,6 +20,7 @@ from threadpoolctl import ThreadpoolController
 from flowbss.numerics.cgroups import core_limit
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 CHUNK_ELEMENTS = 1 << 17  # enough work to hide a call's overhead, and still within the cache
 GPU_CHUNK_ELEMENTS = 1 << 26  # enough work to fill a GPU
@@ -139,3 +140,22 @@ def _taken(take: Callable[[], int]) -> int | None:
 def map_each(work: Callable[[int], T], count: int) -> list[T]:
     """`work(0)`, `work(1)` and so on, in parallel: for a few large tasks."""
     return map_chunks(lambda part: work(part.start), count, _chunk_elements.get())
+
+
+def map_ahead(work: Callable[[U], T], items: Iterable[U]) -> Iterator[T]:
+    """`work` on each of some large `items`, two at a time, while this thread fetches the next."""
+    if (threads := _threads.get() or available_cores()) == 1:
+        yield from map(work, items)
+        return
+
+    def within_share(item: U) -> T:
+        _threads.set(threads // 2)
+        return work(item)
+
+    with ThreadPoolExecutor(2, thread_name_prefix="flowbss") as pool:
+        running = deque[Future[T]]()
+        for item in items:
+            if len(running) == 2:
+                yield running.popleft().result()
+            running.append(pool.submit(within_share, item))
+        yield from (future.result() for future in running)

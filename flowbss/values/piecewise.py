@@ -105,7 +105,9 @@ class Piecewise(ABC):
                 if end + piece.shape[1] > start:
                     parts.append(piece[:, max(start - end, 0) :])
                 end += piece.shape[1]
-            held = np.hstack(parts)
+            # Files give their samples interleaved, and all that follows is quicker by channel.
+            size = len(held), sum(part.shape[1] for part in parts)
+            held = np.concatenate(parts, axis=1, out=np.empty(size))
             yield held[:, : stop - start]
 
     def __repr__(self) -> str:

@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 
-from flowbss.numerics.threads import CHUNK_ELEMENTS, map_chunks, using_threads
+from flowbss.numerics.threads import CHUNK_ELEMENTS, map_ahead, map_chunks, using_threads
 
 
 def slices(count=10):
@@ -36,3 +36,13 @@ def test_a_forked_process_gets_a_working_pool():
     child.start()
     child.join(60)
     assert child.exitcode == 0
+
+
+@pytest.mark.parametrize("threads", [1, 2, 8])
+def test_map_ahead_keeps_the_order_and_fetches_few_items_early(threads):
+    fetched = []
+    items = (fetched.append(n) or n for n in range(9))
+    with using_threads(threads):
+        results = [(square, len(fetched)) for square in map_ahead(lambda n: n * n, items)]
+    assert [square for square, _ in results] == [n * n for n in range(9)]
+    assert all(count <= n + 3 for n, (_, count) in enumerate(results))
