@@ -170,8 +170,15 @@ def dump(document: dict[str, Any]) -> str:
     yaml.representer.add_representer(
         type(None), lambda representer, _: representer.represent_scalar(f"{_TAG}null", "null")
     )
+    yaml.representer.add_representer(str, _represent_text)
     yaml.dump(document, text)
     return text.getvalue()
+
+
+def _represent_text(representer: Any, text: str) -> Any:
+    """Unicode's own line breaks survive only as escapes, which need double quotes."""
+    style = '"' if re.search("[\x85\u2028\u2029]", text) else None
+    return representer.represent_scalar(f"{_TAG}str", text, style)
 
 
 def one_line(value: Any) -> str:

@@ -103,6 +103,14 @@ blocks = st.one_of(
 )
 
 
+@pytest.mark.parametrize("odd", ["\x85", "a\x85b", "\u2028x", "x\u2029", "a\nb", "a\rb"])
+def test_text_with_any_kind_of_line_break_loads_again(odd):
+    graph = Graph(odd, {"knob": odd, "knobs": {odd: [odd]}})
+    assert Graph.from_yaml(graph.to_yaml()) == graph
+    edited = Graph.from_yaml("params: {knob: 1}  # kept\nblocks: {}").set("knob", odd)
+    assert Graph.from_yaml(edited.to_yaml()) == edited
+
+
 @given(text, values, st.dictionaries(names, blocks, max_size=4), st.randoms())
 def test_any_built_graph_loads_again_as_an_equal_graph(description, value, chosen, random):
     graph = Graph(description, {"knob": value})
