@@ -64,6 +64,9 @@ def followed_clock(first: Array, other: Array, rate: int, steady: Clock) -> Cloc
         times, heard = times[linked], heard[linked]
         smooth, jumps = _without_ramps(times, *_slip(links, times), steady.drift)
         least = _least_jump(links, smooth + jumps)
+        line = np.polyval(np.polyfit(times, smooth + jumps, 1), times)
+        if np.ptp(smooth + jumps - line) < least:  # bends and jumps that only follow the errors
+            smooth, jumps = line, np.zeros_like(line)
         if np.ptp(smooth) < 2 * least and np.ptp(jumps) < least:
             return steady
         # Links tell only of changes. The peaks tell where the curve lies, but for the travel.

@@ -10,7 +10,9 @@ import soxr
 import flowbss
 from flowbss import FlowError, FlowWarning, Signal
 from flowbss.blocks import BssEval, DemoSpeech, DiffuseRoom, Synchronise
+from flowbss.numerics.clocks import Clock
 from flowbss.numerics.interpolation_kernels import interpolated
+from flowbss.numerics.slips import followed_clock
 from helpers import snr
 
 RATE = 8000
@@ -176,6 +178,17 @@ def test_a_loss_in_a_silence_is_a_loss_and_no_drift():
     joined, breaks = followed(recorded(noise), without(recorded(noise, 1), (17, 16)))
     assert breaks[:, :2].tolist() == [[1, 16]]
     assert snr(joined[1, :-100], joined[0, :-100]) > 20
+
+
+@pytest.mark.parametrize(("period", "phase"), [(8, 0), (12, 2), (18, 5)])
+def test_a_delay_that_sways_is_no_break_while_a_wrong_drift_is_mended(period, phase):
+    """At a compact array, a change of talker passes for some drift, and heads move the delay."""
+    first = np.random.default_rng(0).standard_normal(16 * RATE).astype(np.float32)
+    time = np.arange(len(first)) / RATE
+    sway = 15e-6 * np.sin(2 * np.pi * time / period + phase)
+    other = interpolated(first, (time * (1 + 12e-6) + sway) * RATE).astype(np.float32)
+    clock = followed_clock(first, other, RATE, Clock())
+    assert (clock.breaks, clock.drift) == ((), pytest.approx(-12e-6, abs=1.5e-6))
 
 
 def test_interpolation_gives_a_tone_between_its_samples():
