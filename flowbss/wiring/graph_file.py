@@ -2,9 +2,9 @@
 
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,8 @@ VERSION = 1
 SECTIONS = ("version", "description", "params", "inputs", "blocks", "outputs", "sweep")
 
 
-def shipped_graphs() -> dict[str, Path]:
+@cache
+def shipped_graphs() -> Mapping[str, Path]:
     """The file of each graph that ships with flowbss, by name. Its folder is its kind."""
     root = Path(str(files("flowbss.graphs")))
     return {path.stem: path for path in sorted(root.glob("*/*.yaml"))}

@@ -12,6 +12,7 @@ from flowbss.views.plots.signals import RANGE_DB
 
 PLAYABLE_RATES = (8000, 11025, 16000, 22050, 24000, 32000, 44100, 48000)
 HIGHEST_HZ = 8000  # above this, speech and music leave a linear spectrogram nearly blank
+WEBP = {"method": 2}  # twice as quick as the default, and hardly larger
 
 
 class Trace(NamedTuple):
@@ -50,7 +51,7 @@ def spectrograms(signals: Array, rate: float) -> list[str]:
     pictures = []
     for levels in below_peak(np.array([short_time_power(row, size)[:bins] for row in signals])):
         file = io.BytesIO()
-        imsave(file, levels[::-1], -RANGE_DB, 0, "magma", format="webp")
+        imsave(file, levels[::-1], -RANGE_DB, 0, "magma", format="webp", pil_kwargs=WEBP)
         pictures.append(data_uri(file.getvalue(), "image/webp"))
     return pictures
 
