@@ -21,9 +21,7 @@ def edit(
     *,
     output: Annotated[
         Path | None,
-        option(
-            "DIR", "Where the graph's sinks write; by default nothing is kept.", "-o", "--output"
-        ),
+        option("DIR", "Where the graph's sinks write; by default they do not.", "-o", "--output"),
     ] = None,
     reading: options.Files,
     sync: options.Sync = False,
@@ -34,6 +32,7 @@ def edit(
     no_browser: Annotated[bool, flag("--no-browser", "Only print the address.")] = False,
 ) -> None:
     """Edit a graph on a local page, and hear any of its wires."""
+    import signal
     import threading
     import webbrowser
 
@@ -54,6 +53,8 @@ def edit(
         plugins=plugins or (),
         **asdict(reading),
     )
+    if hasattr(signal, "SIGHUP"):  # closing the terminal must not lose what was typed
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGINT))
     try:
         with suppress(KeyboardInterrupt):
             serve(session, port, ready)

@@ -1,5 +1,6 @@
 """The pane with the graph's text, and its faults beneath it."""
 
+import json
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nicegui import ui
@@ -30,7 +31,7 @@ class Editor:
         self._code = ui.codemirror(
             self._text, language="YAML", theme="githubLight", indent="  ", line_wrapping=True
         )
-        whole = f"() => emit(getElement({self._code.id}).editor.state.doc.toString())"
+        whole = "async () => emit(await editorText())"
         self._code.on("update:value", self._typed, js_handler=whole)
         self._faults = markup("faults").on("click", self._go_to_fault, js_handler=data_of("line"))
 
@@ -44,7 +45,7 @@ class Editor:
 
     def reveal(self, line: int | None) -> None:
         if line:
-            self._code.reveal_line(self._within(line))
+            self._code.reveal_line(min(line, self._text.count("\n") + 1))
 
     def show_text(self) -> None:
         if self._text != self._document.text:
@@ -61,9 +62,9 @@ class Editor:
             lines += [("chosen", draft.place_of(chosen).line), *(each[:2] for each in doubts)]
             listed += doubts
         self._faults.content = filled("faults.html", faults=listed)
-        marks = [{"kind": "line", "line": self._within(n), "class": kind} for kind, n in lines if n]
+        marks = [(kind, line) for kind, line in lines if line]
         # Setting `decorations` would send the text too, and undo a keystroke that is on its way.
-        self._code.run_method("setDecorations", marks)
+        self._code.client.run_javascript(f"markLines({json.dumps(marks)})")
 
     def _listed(self, kind: str, fault: Fault) -> Listed:
         draft = self._page.session.draft
@@ -71,6 +72,3 @@ class Editor:
         if fault.place.source == str(self._document.path):
             return Listed(kind, fault.place.line, block, fault.message)
         return Listed(kind, draft.place_of(block).line, block, str(fault))
-
-    def _within(self, line: int) -> int:
-        return min(line, self._text.count("\n") + 1)

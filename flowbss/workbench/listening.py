@@ -51,9 +51,7 @@ def outcome_html(trial: Trial, kept: Trial | None) -> str:
         row = [figure(side[key]) if key in side else "" for side in (before, now)]
         change = f"{now[key] - before[key]:+z.2f}" if all(row) else ""
         rows.append([".".join(key) if several else key[1], *([*row, change] if kept else row[1:])])
-    said = {str(warning) for warning in trial.plan.warnings}  # they show at their lines
-    warnings = [warning for warning in trial.run.warnings if warning not in said]
-    return render("flowbss.workbench", "outcome.html", rows=rows, warnings=warnings, trial=trial)
+    return render("flowbss.workbench", "outcome.html", rows=rows, trial=trial)
 
 
 def _means(trial: Trial) -> dict[tuple[str, str], float]:

@@ -26,8 +26,9 @@ class Monitor:
     def __init__(self, page: "Page") -> None:
         self._page, self._session = page, page.session
         self._wanted: dict[ui.html, tuple[Trial | None, str]] = {}
+        self._painted: dict[ui.html, tuple[Trial | None, str]] = {}
         self._compared: tuple[Trial | None, Trial | None] = (None, None)
-        with box("title"):
+        with box("title") as self._title:
             self._name = ui.label().classes("wire-name")
             self._kind = ui.label().classes("time")
         with box("compare"):
@@ -37,7 +38,9 @@ class Monitor:
             self._keep = button("Keep as A", self._keep_trial, hint="To compare later runs with")
             self._drop = button("Drop A", self._drop_trial)
             self._insert = picker("Insert a block", [], None, self._insert_block, with_input=True)
-            self._insert.classes("insert").props("placeholder=Insert")
+            self._insert.classes("insert").props(
+                'placeholder=Insert menu-anchor="bottom right" menu-self="top right"'
+            )
         with box("heard"):
             self._views = markup("side side-a"), markup("side side-b")
             self._outcome = markup("outcome-of-run")
@@ -58,6 +61,7 @@ class Monitor:
             if self._wanted.get(view) != (side, wire):
                 self._wanted[view] = side, wire
                 background_tasks.create(self._paint(view, side, wire))
+        self._title.classes(replace="title" + " behind" * (self._painted != self._wanted))
         if self._compared != (trial, kept):
             self._compared = trial, kept
             self._outcome.content = outcome_html(trial, kept) if trial else ""
@@ -72,7 +76,8 @@ class Monitor:
         plan = self._session.draft.plan
         content = await asyncio.get_running_loop().run_in_executor(_painter, painted)
         if self._wanted[view] == (trial, wire):
-            view.content = content
+            view.content, self._painted[view] = content, (trial, wire)
+            self.show_runs()
 
     def _insert_block(self, kind: str | None) -> None:
         if kind is None:

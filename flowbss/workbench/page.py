@@ -93,8 +93,8 @@ class Page:
     def choose(self, block: str) -> None:
         self.block = block
         self.level = block.rpartition(".")[0] if block else self.level
-        self._editor.reveal(self.session.draft.place_of(block).line)
         self.refresh()
+        self._editor.reveal(self.session.draft.place_of(block).line)
 
     def listen(self, wire: str) -> None:
         self.wire, self.wire_level = wire, self.level
@@ -112,6 +112,7 @@ class Page:
         try:
             if news := self.session.document.follow():
                 self.tell(news)
+                self._run_if_sound()
         except FlowError as error:
             self.tell(str(error), alert=True)
         self.refresh()

@@ -1,7 +1,9 @@
 """All that the workbench does, without its page."""
 
 import os
+import secrets
 import shlex
+import shutil
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,7 +12,6 @@ from dataclasses import asdict, replace
 from functools import lru_cache
 from importlib import resources
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from flowbss.authoring.context import Run
@@ -35,7 +36,7 @@ class Session:
     """A graph file that is being edited, the recording in `files`, and the runs to compare.
 
     `graph` is a path, or a shipped graph's name for a copy in the working directory. The graph's
-    sinks write in `output`, by default a temporary folder. The rest is as for `separate_files`;
+    sinks write in `output`, and without one they are left out. The rest is as for `separate_files`;
     `plugins` are files that were loaded, for the `command` to name.
     """
 
@@ -58,9 +59,10 @@ class Session:
         self.files = [os.fspath(f) for f in ([files] if isinstance(files, str | Path) else files)]
         Run(seed=seed)  # its checks
         self.output, self.sync, self.seed, self.plugins = output, sync, seed, plugins
-        self._force = force
-        self._reading, self._scratch = FileOptions(**reading), TemporaryDirectory()
-        self._folder = Path(output or self._scratch.name)
+        self._force, self._reading = force, FileOptions(**reading)
+        # It exists only during a run in which some other block writes, as a plot with a path does.
+        self._scratch = self.document.path.with_name(f".flowbss-{secrets.token_hex(6)}")
+        self._folder = Path(output or self._scratch)
         self._draft = Draft()
         self._draft = self._retyped()
         self._excerpt = lru_cache(maxsize=1)(self._read)
@@ -140,11 +142,13 @@ class Session:
         trial = Trial(graph, span, run)
         try:
             with run:
-                trial.carry_out(*self._fed(graph, span, run), progress)
+                trial.carry_out(*self._fed(graph, span, run), progress, writes=bool(self.output))
         except CancelledError:
             raise
         except Exception as error:
             trial.fail(error, progress)
+        finally:
+            shutil.rmtree(self._scratch, ignore_errors=True)
         return trial
 
     def _fed(self, graph: Graph, span: Span | None, run: Run) -> tuple[Graph, dict[str, Signal]]:
@@ -164,7 +168,7 @@ class Session:
 
     def _read(self, span: Span, tracks: bool) -> tuple[Signal, float, list[str]]:
         """A stretch of the recording, its start in the first file's time, and any warnings."""
-        with Run(output=self._scratch.name, observer=Progress()) as run:
+        with Run(observer=Progress()) as run:
             opened = self._open(run, tracks, **span._asdict())
             start = span.start + synchronised_start(opened.clocks)
             return opened.recording.whole(), start, run.warnings
@@ -176,7 +180,7 @@ class Session:
         graph = self.draft.graph
         if self.draft.readable and not graph.inputs:
             raise FlowError(f"`{graph.name}` has no `inputs`, so it takes no recording")
-        with Run(output=self._scratch.name, observer=Progress()) as run:
+        with Run(observer=Progress()) as run:
             whole = self._open(run, "tracks" in graph.outputs, start=0, duration=None)
         self.duration = whole.recording.shape.duration
         rest = self.duration - self._reading.start
@@ -200,7 +204,6 @@ class Session:
         self.cancel()
         rescued = self.document.rescue()
         self._worker.shutdown()
-        self._scratch.cleanup()
         return rescued
 
 

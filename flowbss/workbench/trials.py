@@ -1,11 +1,14 @@
 """One run of the graph on the workbench, whose every wire can be heard afterwards."""
 
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from flowbss.authoring.block import Block
 from flowbss.authoring.context import Observer, Run
+from flowbss.blocks.sinks.plot import Plot
 from flowbss.errors import FlowError
 from flowbss.values.scores import Scores
 from flowbss.views.plots.pictures import write_pictures
@@ -69,18 +72,19 @@ class Trial:
     failed: str = ""
     error: str = ""
 
-    def carry_out(self, graph: Graph, inputs: Mapping[str, Any], progress: Progress) -> None:
-        """Run `graph`, which is this trial's as it suits the recording."""
+    def carry_out(
+        self, graph: Graph, inputs: Mapping[str, Any], progress: Progress, writes: bool
+    ) -> None:
+        """Run `graph`, this trial's as it suits the recording, with its sinks if it `writes`."""
         start = time.perf_counter()
         self.plan, self.inputs, self.scores = graph.plan(), inputs, progress.scores
-        graph.run_within(self.run, inputs, reuse=True)
+        tasks = [task for task in self.plan.tasks if writes or not _only_writes(task.block)]
+        self.run.staging.protect(Path(graph.definition.source))
+        execute(replace(self.plan, tasks=tasks), self.run, inputs, cache=cache)
         self.seconds = time.perf_counter() - start
-        write_pictures(self.run)
-        self.plots = {
-            path.name: media.data_uri(file.read_bytes(), PICTURES[path.suffix.lower()])
-            for path, file in self.run.staging.staged.items()
-            if path.suffix.lower() in PICTURES
-        }
+        self.plots = dict(_plots(self.run))
+        if writes:
+            write_pictures(self.run)
 
     def fail(self, error: Exception, progress: Progress) -> None:
         """Any error of a block is shown on that block, as a plug-in may raise what it likes."""
@@ -108,3 +112,17 @@ class Trial:
             raise FlowError(f"The run stopped before this wire. {self.error}")
         with Run(seed=self.run.seed, output=self.run.staging.folder, observer=Progress()) as run:
             return execute(part, run, self.inputs, cache=cache)[wire]
+
+
+def _only_writes(block: Block) -> bool:
+    """Whether it gives the page nothing to show."""
+    return bool(block.output_paths()) and not (block.ports().outputs or isinstance(block, Plot))
+
+
+def _plots(run: Run) -> Iterator[tuple[str, str]]:
+    """The name and the data URI of each picture that was drawn, into a file or not."""
+    for block, picture in run.pictures.items():
+        yield f"{block}.png", media.data_uri(picture.png(), "image/png")
+    for path, file in run.staging.staged.items():
+        if kind := PICTURES.get(path.suffix.lower()):
+            yield path.name, media.data_uri(file.read_bytes(), kind)

@@ -67,7 +67,7 @@ def server(tmp_path_factory):
             address = re.search(r"http\S+", process.stdout.readline())[0]
             yield Server(address, folder / "g.yaml", psutil.Process(process.pid))
         finally:
-            process.send_signal(signal.SIGINT)
+            process.send_signal(signal.SIGHUP)  # as when its terminal is closed
         assert "Traceback" not in process.stderr.read()
     assert process.returncode == 0
 
@@ -143,6 +143,18 @@ def test_a_parameter_in_the_form_is_one_line_of_the_file(page, server):
     expect(page.locator(".cm-content")).not_to_contain_text("iterations")
 
 
+def test_the_keys_undo_what_was_entered_while_the_cursor_is_still_in_its_field(page):
+    fill(page, "score", "taps", "lots")
+    expect(page.locator(".cm-line.fault")).to_contain_text("taps: lots")
+    page.keyboard.press("Control+z")
+    expect(page.locator(".cm-line.chosen:not(.fault)")).to_contain_text("taps: 1}")
+    expect(page.get_by_label("taps")).to_have_value("1")
+    page.keyboard.press("Control+Shift+z")
+    expect(page.get_by_label("taps")).to_have_value("lots")
+    page.reload()
+    expect(page.locator(".cm-line.fault")).to_contain_text("taps: lots")
+
+
 def test_a_fault_shows_as_it_is_typed_and_goes_when_it_is_mended(page):
     page.locator(".cm-line", has_text="scale: {").click()
     for key in ("End", "ArrowLeft"):
@@ -164,6 +176,10 @@ def test_a_fault_shows_as_it_is_typed_and_goes_when_it_is_mended(page):
 
 
 def test_blocks_are_inserted_swapped_rewired_and_removed(page, server):
+    page.get_by_label("Insert a block").click()
+    expect(page.locator(".q-menu")).to_be_in_viewport(ratio=1)
+    page.keyboard.press("Escape")
+    expect(page.locator(".q-menu")).to_be_hidden()
     pick(page, "Insert a block", "center")
     expect(page.locator(".inspector h2")).to_have_text("center")
     pick(page, "Type", "gain")
@@ -186,6 +202,7 @@ def test_another_editors_change_appears_beside_what_was_typed(page, server):
     expect(page.locator(".state")).to_have_text("not saved")
     server.file.write_text(GRAPH.replace("fastica", "sobi"))
     expect(block(page, "unmix")).to_contain_text("sobi")
+    expect(block(page, "unmix").locator(".time")).to_be_visible()  # it ran unasked
     saved_changes(page, server)
     assert server.file.read_text() == GRAPH.replace("fastica", "sobi").replace("s: 1", "s: 2")
 

@@ -97,6 +97,22 @@ def test_files_are_written_only_in_an_output_folder_that_was_asked_for():
         assert sorted(os.listdir()) == names
 
 
+def test_without_an_output_folder_plots_are_shown_and_no_file_is_left(monkeypatch):
+    text = """\
+blocks:
+  a: {type: noise, duration: 0.1}
+  b: {type: write_audio, in: a, path: a.wav}
+  c: {type: plot_waveforms, in: a, path: c.svg}
+"""
+    monkeypatch.setattr("tempfile.tempdir", "nowhere")
+    with session_of(text) as session:
+        trial = ran(session)
+        assert (trial.error, list(trial.run.seconds)) == ("", ["a", "c"])
+        assert trial.plots["c.svg"].startswith("data:image/svg")
+        assert trial.run.files[0].is_relative_to("work")
+        assert sorted(map(str, Path().rglob("*"))) == ["work", os.path.join("work", "g.yaml")]
+
+
 def test_a_shipped_graph_is_copied_when_it_is_saved():
     with closing(Session("demo")) as session:
         session.edit(lambda graph: graph.set("rt60", 0.2))

@@ -4,8 +4,6 @@ let marks = { shares: {}, fresh: [] };
 function markGraph(given = marks) {
   marks = given;
   document.querySelector(".picture")?.classList.toggle("stale", marks.stale);
-  const picture = document.querySelector(".picture svg");
-  if (picture) picture.style.minWidth = `${0.7 * picture.getAttribute("width")}px`; // or it is unreadable
   for (const wire of document.querySelectorAll(".picture [data-wire]")) {
     wire.classList.toggle("chosen", wire.dataset.wire === marks.wire);
   }
@@ -20,10 +18,26 @@ function markGraph(given = marks) {
   }
 }
 
+// A wide picture gets a wider pane, and then scrolls. Another level is shown from its first box.
+function fitPicture(pane) {
+  const picture = pane.querySelector("svg");
+  if (!picture) return;
+  document.body.style.setProperty("--least-legible", `${0.7 * picture.getAttribute("width")}px`);
+  const level = picture.querySelector("[data-block]")?.dataset.block.replace(/[^.]*$/, "");
+  if (pane.dataset.level === level) return;
+  pane.dataset.level = level;
+  picture.querySelector(".input, [data-block]")?.scrollIntoView({ block: "nearest", inline: "center" });
+  pane.scrollTop = 0;
+}
+
 function fillField(id, text) {
   const input = getHtmlElement(id);
-  if (input) input.value = text;
+  if (input) input.value = input.dataset.entered = text;
 }
+
+// Until a field's text is entered, undo is the browser's own.
+const isHalfTyped = (field) => field.value !== (field.dataset.entered ?? "");
+addEventListener("change", ({ target }) => (target.dataset.entered = target.value), true);
 
 // The track that is playing goes on in `side`, from the same moment.
 function carryOn(side) {
@@ -46,7 +60,11 @@ function showSide(name) {
 
 new MutationObserver((changes) => {
   for (const target of new Set(changes.map((change) => change.target))) {
-    if (target.matches?.(".picture")) markGraph();
+    if (target.matches?.(".picture")) {
+      fitPicture(target);
+      markGraph();
+    }
+    if (target.matches?.(".nicegui-codemirror")) markLines();
     if (!target.matches?.(".side")) continue;
     addPlayers(target);
     target.querySelectorAll(".track").forEach((track, row) => {
@@ -64,14 +82,15 @@ addEventListener("click", ({ target }) => {
 addEventListener("keydown", (event) => {
   const key = event.key.toLowerCase();
   const inField = event.target.matches("input");
+  const isTyping = event.target.matches(".field input") && isHalfTyped(event.target);
   if (event.ctrlKey || event.metaKey) {
-    const history = inField ? {} : { z: event.shiftKey ? "redo" : "undo", y: "redo" };
+    const history = isTyping ? {} : { z: event.shiftKey ? "redo" : "undo", y: "redo" };
     const action = { s: "save", enter: "run", ...history }[key];
     if (!action) return;
     event.preventDefault();
     event.stopPropagation();
     // What is typed in a field counts first.
-    if (inField) event.target.dispatchEvent(new Event("change"));
+    if (isTyping) event.target.dispatchEvent(new Event("change"));
     emitEvent("shortcut", action);
   } else if (["a", "b"].includes(key) && !inField && !event.target.isContentEditable) {
     showSide(key);
