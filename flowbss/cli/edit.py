@@ -53,7 +53,8 @@ def edit(
         plugins=plugins or (),
         **asdict(reading),
     )
-    if hasattr(signal, "SIGHUP"):  # closing the terminal must not lose what was typed
+    # Closing the terminal must not lose what was typed. Under nohup the server lives on.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
         signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGINT))
     try:
         with suppress(KeyboardInterrupt):

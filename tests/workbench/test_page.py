@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from difflib import ndiff
+from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import NamedTuple
@@ -62,7 +63,8 @@ def server(tmp_path_factory):
     arguments = ["edit", "g.yaml", "a.wav", "--plugin", "dawdle.py", "--no-browser"]
     command = [sys.executable, "-m", "flowbss", *arguments]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, cwd=folder, **pipes) as process:
+    heeds_hangups = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)  # also under nohup
+    with subprocess.Popen(command, cwd=folder, preexec_fn=heeds_hangups, **pipes) as process:
         try:
             address = re.search(r"http\S+", process.stdout.readline())[0]
             yield Server(address, folder / "g.yaml", psutil.Process(process.pid))
