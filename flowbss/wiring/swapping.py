@@ -3,12 +3,12 @@
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import Any, TypeGuard
 
 from flowbss.authoring import catalogue
 from flowbss.authoring.block import Block
-from flowbss.errors import FlowError, ParameterError, Place, listing
+from flowbss.errors import FlowError, ParameterError, Place, listing, suggest
 from flowbss.wiring import graph_file
 from flowbss.wiring.definition import Definition, escaped, substituted
 
@@ -41,12 +41,15 @@ def dropped_notice(name: str, new: Replacement, dropped: list[str]) -> str:
 
 
 def located(graph: Definition, name: str) -> str:
-    """A block's full name. One that `graph` lacks is that of the first subgraph to have it."""
+    """A block's full name. One that `graph` lacks is in the largest subgraph to have it."""
     outer = name.partition(".")[0]
     if outer in graph.nodes:
         return name
-    owners = [owner for owner, names in inner_names(graph).items() if outer in names]
-    return f"{owners[0]}.{name}" if owners else name
+    inside = inner_names(graph)
+    if owners := [owner for owner, names in inside.items() if outer in names]:
+        return f"{max(owners, key=lambda owner: len(inside[owner]))}.{name}"
+    known = dict.fromkeys(chain(graph.nodes, *inside.values()))
+    raise FlowError(f"there is no block `{outer}`: {suggest(outer, known)}")
 
 
 def inner_names(graph: Definition) -> dict[str, Collection[str]]:

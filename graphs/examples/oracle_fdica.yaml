@@ -4,11 +4,13 @@ description: The method fdica with its bins aligned by the true sources, as a ma
 params: {sources: null, fft_size: null, iterations: 100}
 inputs: {mixture: Signal, references: Signal}
 blocks:
-  ready:  {type: prepare, in: mixture}
+  mend:   {type: mend_faults, in: mixture}
+  ready:  {type: prepare, in: mend}
   stft:   {type: stft, in: ready, size: $fft_size, sources: $sources, precision: single}
   white:  {type: whiten, in: stft, components: $sources}
   ica:    {type: per_bin_ica, in: white, iterations: $iterations}
   align:  {type: align_by_oracle, in: {spectrogram: ica, reference: references}}
   scale:  {type: project_back, in: align}
   istft:  {type: istft, in: scale}
-outputs: {sources: istft, history: ica.history}
+  whole:  {type: bridge_gaps, in: [istft, mend.gaps]}
+outputs: {sources: whole, history: ica.history}

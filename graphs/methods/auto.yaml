@@ -29,12 +29,14 @@ blocks:
   voices: {type: merge, in: [chorus, crowd, turns, walk]}
   order:  {type: loudest_first, in: voices, count: $sources}
   rest:   {type: residual, in: [order, sound], reference: $reference}
-  behind: {type: bridge_gaps, in: [rest, mend.gaps]}
 
   # A close microphone each, as in an interview. The voices keep their microphones' order.
   close:  {graph: own_voices, in: [kind.close, input], fft_size: $fft_size, iterations: $iterations}
+
+  # The stretches in which a microphone failed, and who spoke when.
   tracks: {type: merge, in: [order, close]}
   whole:  {type: bridge_gaps, in: [tracks, mend.gaps]}
+  behind: {type: bridge_gaps, in: [rest, mend.gaps]}
   spoke:  {type: detect_activity, in: [whole, known, behind]}
 
   # Gains and no delays: a panned mix, or sensors.

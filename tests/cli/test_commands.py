@@ -86,7 +86,7 @@ def test_auto_finds_the_foetal_heartbeat(cli):
             ["party.wav", "--set", "fft_size=big"],
             "--set: `chorus.stft`: `size` must be a valid integer",
         ),
-        (["party.wav", "--set", "unmx.iterations=3"], "did you mean `unmix`"),
+        (["party.wav", "--set", "icaa.iterations=3"], "did you mean `ica`"),
         (["party.wav", "--swap", "ica=auxvia"], "did you mean `auxiva`"),
         (["party.wav", "--format", "m4a"], "there is no format `m4a`"),
         (["party.wav", "party.wav", "--images", "--format", "mp3"], "MP3 cannot hold 4 channels"),

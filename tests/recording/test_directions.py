@@ -3,7 +3,7 @@ import numpy as np
 import flowbss
 from flowbss import Graph, Signal
 from flowbss.blocks import DemoSpeech, DiffuseRoom
-from flowbss.recording import driver
+from flowbss.recording import surveys
 from flowbss.values.segments import Stretch
 
 METHOD = """
@@ -24,6 +24,6 @@ def test_directions_follow_the_sources_into_the_order_of_the_whole_recording(
     dry[1, 64_000:] *= 2
     mixture = DiffuseRoom(rt60=0.15, angles=[-40, 20])(Signal(dry, 8000))
     excerpts = mixture.with_data(mixture.data[:, :48_000]), [Stretch(0, 6, 0)]
-    monkeypatch.setattr(driver, "excerpts_of", lambda *_: excerpts)
+    monkeypatch.setattr(surveys, "excerpts_of", lambda *_: excerpts)
     result = flowbss.separate_array(mixture.data, 8000, method=Graph.from_yaml(METHOD))
     np.testing.assert_allclose(result["directions"]["azimuth"], [110, 50], atol=1)

@@ -191,3 +191,9 @@ def test_swap_takes_a_class_or_a_block_that_brings_its_parameters(name):
     assert swapped(Ilrma(iterations=3)) == Ilrma(iterations=3).model_dump()
     with pytest.raises(FlowError, match="give a block, its class, or a name"):
         graph.swap(name, 3)
+
+
+def test_a_name_that_several_subgraphs_have_is_that_of_the_largest():
+    tasks = Graph.load("auto").set("stft.window", "hamming").plan().tasks
+    changed = [task.name for task in tasks if getattr(task.block, "window", "") == "hamming"]
+    assert changed == ["chorus.stft"]

@@ -14,7 +14,7 @@ from flowbss.views.templating import render
 
 LETTER = 0.61  # of the font size: the type is monospaced, so text can be measured without a font
 BLOCK_HEIGHT, LINE_HEIGHT, PORT_HEIGHT, LABEL_HEIGHT = 24, 12, 20, 13
-LINE_LETTERS = 28  # of a block's parameters
+LINE_LETTERS = 24  # of a block's parameters
 PADDING = 16  # inside a panel, and between two
 HEADING = 24  # the height of a panel's
 LEAST_COLUMN = 640  # panels stack this high before they stand side by side
