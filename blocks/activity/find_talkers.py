@@ -36,7 +36,7 @@ WALKERS_OVERLAP = 0.45  # less than elsewhere, as two who walk may share a place
 SHORTEST_WALK = 4.5  # seconds; in less, chance passes for movement, and little is lost to it
 FAINT, CLEAR = 0.5, 2.0  # prominences: hardly more than the noise's own, and well clear of it
 NOISINESS = 7.0  # log odds against a second source, for each bel that the first is under CLEAR
-SWAY = 4.0  # log odds against one more source where people sway
+SWAY = 1.5  # log odds against one more source where people sway
 SURE = 1.0  # log odds; nearer to even, the count is doubtful
 
 

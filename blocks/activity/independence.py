@@ -22,6 +22,8 @@ from flowbss.values.signals import Signal
 # What each of `features` adds to the log odds that every output is a source, and the odds with
 # none. They are fitted as those of `candidates.py` are.
 ALL_SOURCES = np.array([-25.0, 7.9, 8.7]), -7.7
+IN_STEP = 0.18  # a synchrony; two talkers stay under 0.22, and one who sways is over 0.27
+ONE_VOICE = 100.0  # log odds against two sources, for each unit of it beyond that
 HELD_NOTES = 0.2  # a tonality between that of noise or babble, 0.11, and that of music, 0.26
 MUSIC = 2.0  # log odds, as music swings less than speech does
 UNRELATED = 0.04  # a likeness of two outputs; with a source too many it is 0.07 or more
@@ -34,8 +36,11 @@ def odds_of_sources(mixture: Signal, count: int, noisiness: float = 0) -> float:
     """
     power = separated(mixture, count)
     odds = float(features(power) @ ALL_SOURCES[0] + ALL_SOURCES[1])
+    if count > 2:
+        return odds
+    odds -= ONE_VOICE * max(synchrony(power) - IN_STEP, 0)
     flattest = power[:, _depths(np.sqrt(power)).argmin()]
-    return odds + (MUSIC if count == 2 and tonality(flattest) > HELD_NOTES else -noisiness)
+    return odds + (MUSIC if tonality(flattest) > HELD_NOTES else -noisiness)
 
 
 def are_enough(mixture: Signal) -> bool:
@@ -62,6 +67,16 @@ def features(power: Array) -> Array:
         axis=0
     )
     return np.array([likeness, _depths(amplitudes).min(), best_frames(shares).min() * count**0.5])
+
+
+def synchrony(power: Array) -> float:
+    """How far two outputs rise and fall together within a second, whichever is the louder then."""
+    levels = np.log(power + 1e-3 * power.mean(axis=2, keepdims=True))
+    total = power.sum(axis=1, keepdims=True)
+    swings = (levels - moving_average(levels.T, 12).T) * (
+        total / total.mean(2, keepdims=True)
+    ) ** 0.25
+    return float(np.corrcoef(swings[:, 0].ravel(), swings[:, 1].ravel())[0, 1])
 
 
 def tonality(power: Array) -> float:

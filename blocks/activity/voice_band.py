@@ -8,16 +8,15 @@ from flowbss.blocks.frequency.masks.white_band import MOST_CHANNELS
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
 from flowbss.numerics.angular_mixture import summed_directions
-from flowbss.numerics.convolution import moving_average
 from flowbss.numerics.hermitian import trace, unpacked
 from flowbss.numerics.linalg import multiply, nearest_whitening, power_of
 from flowbss.numerics.mixture_arrays import as_planes
+from flowbss.numerics.noise_floor import noise_floor
 from flowbss.numerics.stft import Framing, fast_size
 from flowbss.values.signals import LOWEST_AUDIO_RATE, Signal
 
 FRAME_SECONDS = 0.064
 BAND = (150, 4000)  # Hz
-QUIET_SHARE = 0.1  # of the frames: the quietest, which show the noise floor
 FLOOR_MARGIN = 3  # noise itself often rises this far over that floor
 SMOOTHING = 0.12  # of a frequency: wide enough to average out any one talker's echoes
 
@@ -93,14 +92,3 @@ def few_channels(signal: Signal) -> Array:
 def best_frames(series: Array) -> Array:
     """The mean of each row's highest half second."""
     return np.asarray(np.sort(series)[:, -round(1 / FRAME_SECONDS) :].mean(axis=1))
-
-
-def noise_floor(power: Array) -> Array:
-    """Each bin's power in its quietest frames, (bins, 1). Digital silence does not count."""
-    total = power.sum(axis=0)
-    sounding = total > 1e-9 * total.mean()
-    smooth = moving_average(moving_average(power[:, sounding], 1).T, 1).T
-    floor = np.quantile(smooth, QUIET_SHARE, axis=1, keepdims=True)
-    # Without noise, the end of an echo or an empty band would count as much as speech does.
-    means = smooth.mean(axis=1, keepdims=True)
-    return np.asarray(floor + 1e-4 * means + 1e-5 * means.mean(), np.float32)

@@ -9,7 +9,7 @@ from talkers import RATE, meeting, swaying, walking
 
 import flowbss
 from flowbss import FlowError, FlowWarning, Graph, Signal
-from flowbss.blocks import DiarisationError, ReadActivity, RouteMixture
+from flowbss.blocks import AddNoise, DiarisationError, ReadActivity, RouteMixture
 from helpers import DATA, files_in, needs_data, read_files, room_scene, sdr_gain, snr
 
 
@@ -174,3 +174,11 @@ def test_options_that_contradict_the_turns_are_refused(options, cause):
     Path("turns.txt").write_text("0\t5\tann\n5\t12\tbob\n")
     with pytest.raises(FlowError, match=cause):
         flowbss.separate(meeting(2, 4)["mixture"].data, RATE, activity="turns.txt", **options)
+
+
+@pytest.mark.parametrize("microphones", [2, 4])
+def test_one_talker_who_sways_and_never_pauses_comes_out_whole(microphones):
+    image = swaying(microphones)["images"].data[0]
+    mixture = AddNoise(snr=30)(Signal(image, RATE)).data
+    (found,) = flowbss.separate(mixture, RATE)
+    assert snr(found, image[0]) > snr(mixture[0], image[0]) - 1

@@ -19,6 +19,8 @@ from flowbss.numerics.angular_mixture import AngularMixture, shapes_of
 from flowbss.numerics.assignment import best_orders
 from flowbss.numerics.devices import on_device_of, on_host
 from flowbss.numerics.linalg import adjoint, power_of
+from flowbss.numerics.noise_floor import noise_floor
+from flowbss.numerics.threads import map_chunks
 from flowbss.values.activity import Activity
 from flowbss.values.masks import Masks
 from flowbss.values.ownership import sealed
@@ -27,6 +29,8 @@ from flowbss.values.signals import Spectrogram
 CONSISTENT_ROUNDS = 2
 ECHO_SECONDS = 0.2  # after a turn, in which the room still holds it
 BACKGROUND = 0.05  # its first prior, beside 1 for each source whose turn it is
+HEADROOM = 2  # over the noise floor: the power at which the background loses half its share
+QUIET_ROOM = 35  # the mean power over that floor (15 dB), from which that holds
 MEMORY = 0.5  # the share of what earlier segments taught that outlasts one more
 MOST_OVERLAP = 0.7  # beyond this, the turns tell too little of which source is which
 
@@ -114,7 +118,7 @@ class Clustering(Block):
             learned = on_host(mixture.masks.sum(axis=2)[..., None, None] * mixture.shapes)
             colouring = np.linalg.inv(whitening)
             context.remember(colouring @ (MEMORY * known + learned) @ adjoint(colouring))
-        return mixture.masks
+        return _background_capped(mixture.masks, band)
 
     def _blind(self, band: WhiteBand, guide: Activity | None, context: Context) -> Array:
         """A guide gives only the count, and any names to the sources that best fit their turns."""
@@ -140,6 +144,30 @@ class Clustering(Block):
         allowed = allowed_frames(guide, band.spectrogram)
         order = best_orders(allowed @ on_host(mixture.masks.mean(axis=0)).T)
         return _with_background(mixture.masks[:, order] * on_device_of(masks, allowed, "f"))
+
+
+def _background_capped(masks: Array, band: WhiteBand) -> Array:
+    """In a quiet room, the points far over the noise floor go to those whose turn it is.
+
+    With no pause to learn from, the background's class settles on a talker's echoes or shifts. In
+    a noisy room it keeps such points, which are likely clatter or babble.
+    """
+    spectra = band.spectrogram.data[: len(masks), :2]
+    power = power_of(spectra).mean(axis=1)
+    power = power / (float(power.mean()) or 1) + np.float32(1e-12)
+    floor, voiced = noise_floor(power), int(np.searchsorted(band.frequencies, 150))
+    snr = float(power[voiced:].mean(axis=1).sum()) / (float(floor[voiced:].sum()) or 1)
+    ceilings = floor * (HEADROOM * (1 + (QUIET_ROOM / max(snr, 1)) ** 5))
+
+    def cap(f: slice) -> None:
+        talkers, background = masks[f, :-1], masks[f, -1]
+        total = talkers.sum(axis=1)
+        excess = background * (total > 0) * power[f] / (power[f] + ceilings[f])
+        talkers *= (1 + excess / (total + np.float32(1e-20)))[:, None]
+        background -= excess
+
+    map_chunks(cap, len(masks), masks[0].size)
+    return masks
 
 
 def _with_background(masks: Array) -> Array:
