@@ -6,4 +6,9 @@ blocks:
   frames: {type: stft, in: ready, size: $fft_size, ms: 256, precision: single}
   masks:  {type: clustering, in: [frames, talkers], refinements: 2, highest_hz: 8000, reference: $reference}
   istft:  {type: istft, in: masks}
-outputs: {sources: istft}
+  # Long frames hold the echoes, and shorter ones then tell the syllables apart.
+  short:  {type: stft, in: ready, ms: 128, precision: single}
+  shares: {type: masks_from_sources, in: [short, istft], form: magnitude}
+  again:  {type: wiener_filter, in: [short, shares], iterations: 2, reference: $reference}
+  sound:  {type: istft, in: again}
+outputs: {sources: sound}
