@@ -5,6 +5,7 @@ nearby (Sawada, Araki and Makino 2007). Bins are first aligned within narrow ban
 then joined, the surest pair first, so a doubtful band is decided last and against all the others
 and cannot turn the rest of the spectrum over. Last, each bin is checked against its surroundings,
 in time and in level: a held bass note keeps time with nothing, but only music has such peaks.
+A low bin is also checked against its harmonics, as a voice's pitch may be alone in its band.
 """
 
 from collections.abc import Callable
@@ -30,15 +31,24 @@ LEAST_ROUGHNESS = 0.01  # a variance of log levels, so that no smooth spectrum d
 LEVEL_EXPONENT = 0.25  # of a bin's power, as its weight in that variance: empty bins are rough
 SILENT = 1e-9  # of the mean frame's power: digital silence
 FEWEST_FRAMES = 8  # with fewer clear ones, all frames are used
+PITCH_HZ = 1000  # the fundamentals lie under this, and hold most of a voice's energy
+HARMONICS = 2, 3
+GLIDE_HZ = 16  # how far a pitch moves within a frame
+PITCH_WEIGHT = 1.5  # of each correlation with a harmonic, beside 1 for that with the other bands
 
 
 def align(
-    power: Array, by_level: bool = True, inertia: float = 0, frame_rate: float | None = None
+    power: Array,
+    by_level: bool = True,
+    inertia: float = 0,
+    frame_rate: float | None = None,
+    bin_hz: float | None = None,
 ) -> Array:
     """For power or masks (bins, sources, frames): `order[f, n]` is source n's output in bin f.
 
     Masks have no level to go by. `inertia` is added to the correlation of two bands that are on
-    one output already. With a `frame_rate`, long stretches of noise alone are left out.
+    one output already. With a `frame_rate`, long stretches of noise alone are left out. With
+    `bin_hz`, the distance between bins, the harmonics have a say.
     """
     clear = _clear_frames(power, frame_rate)
     bins, sources, frames = *power.shape[:2], int(clear.sum())
@@ -73,6 +83,10 @@ def align(
     size = np.sqrt(np.mean(on_host(np.sum(surroundings**2, axis=2)), axis=1)) + 1e-6
     correlations = (scores / size[:, None, None, None]).reshape(-1, sources, sources)[:bins]
     order = order.reshape(-1, sources)[:bins]
+    if bin_hz and (low := min(int(PITCH_HZ / bin_hz), bins // max(HARMONICS) - 1)) > 1:
+        sound = np.compress(on_device_of(power, clear), power[: max(HARMONICS) * low], axis=2)
+        correlations[:low] += PITCH_WEIGHT * _pitch_scores(sound, order, bin_hz)
+        order = best_orders(correlations)
     for _ in range(LEVEL_PASSES if by_level else 0):
         before = order
         order = best_orders(correlations + _level_scores(levels, order))
@@ -153,6 +167,26 @@ def _scores(bands: Array, own: Array, order: Array, targets: Array) -> Array:
     scores = on_host(bands.reshape(count, -1, frames) @ targets.swapaxes(1, 2))
     scores = scores.reshape(count, width, sources, sources).swapaxes(2, 3)
     return np.asarray(scores - np.take_along_axis(own, order[..., None], axis=2))
+
+
+def _pitch_scores(power: Array, order: Array, bin_hz: float) -> Array:
+    """[bin, n, j]: how well output j's amplitude follows source n's in the harmonics and next door.
+
+    The scores are for the bins whose harmonics all lie in `power`.
+    """
+    bins, low = len(power), len(power) // max(HARMONICS)
+    ordered = power[np.arange(bins)[:, None], order[:bins]]
+    own, reach = _envelopes(power[:low]), max(round(GLIDE_HZ / bin_hz), 1)
+    in_order = own[np.arange(low)[:, None], order[:low]]
+    targets = _standardised(moving_average(in_order, reach) * (2 * reach + 1) - in_order)
+    for harmonic in HARMONICS:
+        targets += _envelopes(moving_average(ordered, harmonic - 1)[::harmonic][:low])
+    return on_host(targets @ own.swapaxes(1, 2))
+
+
+def _envelopes(power: Array) -> Array:
+    mean = power.mean(axis=(1, 2), keepdims=True)
+    return _standardised(np.sqrt(power / np.where(mean > 0, mean, 1)))
 
 
 def _level_scores(levels: Array, order: Array) -> Array:

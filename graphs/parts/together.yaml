@@ -14,7 +14,7 @@ blocks:
   again:  {type: align_permutations, in: ilrma, inertia: 0.2}
   scale:  {type: project_back, in: again, reference: $reference}
   istft:  {type: istft, in: scale}
-  refine: {type: refine, in: istft, iterations: 6}
+  refine: {type: refine, in: istft, iterations: 8}
   room:   {type: hide_noise, in: refine}
   timed:  {type: restore_silence, in: [room, sound.cuts]}
   moves:  {type: follow, in: [timed, enough, talkers], reference: $reference}

@@ -43,6 +43,23 @@ def test_a_held_note_goes_to_the_source_with_a_spiky_spectrum():
     assert np.all(found[notes] == found[1000])
 
 
+def test_a_fundamental_goes_to_the_source_that_has_its_harmonics():
+    """Each pitch comes and goes by itself, so the rest of the spectrum says nothing of it."""
+    rng = np.random.default_rng(2)
+    power = rng.lognormal(0, 2, (2, 100)) * rng.exponential(size=(1025, 2, 100))
+    pitches = np.array([23, 31, 37, 41, 53, 59, 67, 73])
+    melodies = rng.lognormal(0, 3, (len(pitches), 2, 100))
+    power[pitches] = melodies
+    for harmonic in (2, 3):
+        power[harmonic * pitches] += melodies
+    power, shuffle = shuffled(power, rng)
+    alone, helped = (
+        np.take_along_axis(shuffle, align(power, bin_hz=hz), axis=1) for hz in (None, 4)
+    )
+    assert np.all(helped[pitches] == helped[2 * pitches])
+    assert np.any(alone[pitches] != alone[2 * pitches])
+
+
 @pytest.mark.parametrize("size", [2, 3])
 def test_scores_that_are_no_numbers_still_give_an_order(size):
     assert sorted(best_orders(np.full((size, size), np.nan))) == list(range(size))

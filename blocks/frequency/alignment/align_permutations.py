@@ -43,7 +43,8 @@ class AlignPermutations(Block):
         power = power_at_microphones(spectrogram)
         if self.criterion == "likelihood_ratio":
             return spectrogram.permute(align_by_likelihood(power))
-        order = align(power, inertia=self.inertia, frame_rate=spectrogram.frame_rate)
+        bin_hz = spectrogram.rate / spectrogram.framing.size
+        order = align(power, inertia=self.inertia, frame_rate=spectrogram.frame_rate, bin_hz=bin_hz)
         return spectrogram.permute(order)
 
 

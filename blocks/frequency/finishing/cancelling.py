@@ -9,6 +9,9 @@ minimises
 
 by conjugate gradients. The variances are the sources' own smoothed power, renewed each round.
 What n loses goes to m, so the sources keep their sum.
+
+The filters have nearly as many taps as the pauses can settle. So the search takes few steps, and
+its preconditioner favours the lags at which a room's echoes lie: the rest stay near zero.
 """
 
 from collections.abc import Callable
@@ -28,7 +31,8 @@ from flowbss.numerics.threads import map_each
 VARIANCE_FLOOR = 1e-3  # of a source's mean power in a bin
 ABSENCE_FLOOR = 0.2  # the same, where it is absent or alone: see `presence.py`
 EMPTY = 3e-6  # of the strongest bin: what lies under it is the window's leakage
-GRADIENT_STEPS = 5
+GRADIENT_STEPS = 3
+LAG_SECONDS, LEAD_SECONDS = 0.5, 0.08  # over which a leak's taps are expected to fall by 1 / e
 
 
 class Canceller:
@@ -39,16 +43,20 @@ class Canceller:
     array as (frames, bins).
     """
 
-    def __init__(self, samples: Array, long: Framing, short: Framing, rate: float) -> None:
+    def __init__(self, samples: Array, long: Framing, rate: float) -> None:
         self.count, self.length = samples.shape
-        self.long, self.short, self._frame_rate = long, short, rate / short.hop
+        self.long, self._rate = long, rate
         level = samples.std() or 1
         self.spectra = map_each(lambda n: long.rows(samples[n] / level, np.float32), self.count)
         self.matrices = np.tile(np.eye(self.count, dtype=np.complex128), (long.bins, 1, 1))
-        self._short_bin = np.rint(np.linspace(0, short.bins - 1, long.bins)).astype(int)
+        lags = np.fft.fftfreq(long.size, rate / long.size)
+        decay = np.exp(-np.maximum(lags / LAG_SECONDS, -lags / LEAD_SECONDS))
+        self._likely_lags = on_device_of(samples, decay + 0.01, np.float32)
 
-    def step(self) -> None:
-        """Renew the variances, solve for the leaks H, and hand each leak to its source."""
+    def step(self, short: Framing) -> None:
+        """Renew the variances in `short` frames, find the leaks H, and hand each to its source."""
+        self.short = short
+        short_bin = np.rint(np.linspace(0, short.bins - 1, self.long.bins)).astype(int)
         waves = map_each(
             lambda n: self.long.waveform(self.spectra[n].__getitem__, self.length), self.count
         )
@@ -59,7 +67,7 @@ class Canceller:
         # Every bin that is not all but empty counts alike.
         bin_weights = 1 / (means + 1e-3 * means.mean(axis=1, keepdims=True) + 1e-20)
         levels = np.stack([rows @ own for rows, own in zip(power, bin_weights, strict=True)])
-        raised = ABSENCE_FLOOR * absent_or_alone(on_host(levels), self._frame_rate)
+        raised = ABSENCE_FLOOR * absent_or_alone(on_host(levels), self._rate / short.hop)
         floors, loudest = on_device_of(energy, VARIANCE_FLOOR + raised), float(means.max())
 
         def leaks_into(n: int) -> Array:
@@ -77,9 +85,14 @@ class Canceller:
                     for m in others
                 ]
             )
-            diagonal = mean_weights[:, self._short_bin] * energy[others] + ridge[n]
+            scales = (mean_weights[:, short_bin] * energy[others] + ridge[n]) ** -0.5
+
+            def preconditioned(gradient: Array) -> Array:
+                taps = np.fft.irfft(scales * gradient, self.long.size)
+                return cast(Array, scales * np.fft.rfft(taps * self._likely_lags))
+
             target = self._gradient(waves[n], weights, spectra)
-            leaks = conjugate_gradients(curvature, target, diagonal, GRADIENT_STEPS)
+            leaks = conjugate_gradients(curvature, target, preconditioned, GRADIENT_STEPS)
             return np.insert(on_host(leaks), n, 0, axis=0)
 
         leaks = np.array(map_each(leaks_into, self.count), np.complex128)  # [n, m, bin]
@@ -131,17 +144,20 @@ def _ridge(energy: Array) -> Array:
 
 
 def conjugate_gradients(
-    apply: Callable[[Array], Array], target: Array, diagonal: Array, steps: int
+    apply: Callable[[Array], Array],
+    target: Array,
+    preconditioned: Callable[[Array], Array],
+    steps: int,
 ) -> Array:
-    """Approach the x with `apply(x) = target`. `diagonal` approximates that of `apply`."""
+    """Approach the x with `apply(x) = target`. `preconditioned` is roughly its inverse."""
     solution, residual = np.zeros_like(target), target
-    direction = residual / diagonal
+    direction = preconditioned(residual)
     size = np.vdot(residual, direction).real
     for _ in range(steps):
         image = apply(direction)
         stride = size / (np.vdot(direction, image).real + 1e-20)
         solution, residual = solution + stride * direction, residual - stride * image
-        scaled = residual / diagonal
+        scaled = preconditioned(residual)
         size, previous = np.vdot(residual, scaled).real, size
         direction = scaled + size / (previous + 1e-20) * direction
     return solution

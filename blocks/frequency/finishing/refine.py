@@ -23,14 +23,19 @@ class Refine(Block):
     takes_gpu_arrays = True
     needs = FINISHED
 
-    iterations: int = Field(4, ge=0, le=1000, description="How often the variances are renewed.")
+    iterations: int = Field(6, ge=0, le=1000, description="How often the variances are renewed.")
     filter_ms: float = Field(
         1024,
         gt=0,
         le=10_000,
         description="The span of the filters. A quarter of the signal's length is the most used.",
     )
-    frame_ms: float = Field(64, gt=0, le=1000, description="The frames that show the pauses.")
+    frame_ms: float = Field(
+        64,
+        gt=0,
+        le=1000,
+        description="The frames that show the pauses. Every other round takes half that length.",
+    )
 
     def run(self, sources: Signal, context: Context) -> Signal:
         if not sources.projected:
@@ -39,15 +44,14 @@ class Refine(Block):
             return sources
         long_size = fast_size(min(self.filter_ms * sources.rate / 1000, sources.length / 4))
         short_size = fast_size(min(self.frame_ms * sources.rate / 1000, long_size / 2))
-        long, short = (Framing(size, size // 2, "sqrt_hann") for size in (long_size, short_size))
+        sizes = long_size, short_size, fast_size(short_size / 2)
+        long, *shorts = (Framing(size, size // 2, "sqrt_hann") for size in sizes)
         width = sources.channels_per_source
-        cancellers = [
-            Canceller(sources.data[m::width], long, short, sources.rate) for m in range(width)
-        ]
+        cancellers = [Canceller(sources.data[m::width], long, sources.rate) for m in range(width)]
         weights = np.zeros((long.bins, sources.channels, sources.channels), np.complex128)
-        for _ in context.progress(self.iterations):
+        for done in context.progress(self.iterations):
             for canceller in cancellers:
-                canceller.step()
+                canceller.step(shorts[done % 2])
         for m, canceller in enumerate(cancellers):
             weights[:, m::width, m::width] = canceller.matrices
         return sources.through(Matrix(weights, long), **sources.labels)

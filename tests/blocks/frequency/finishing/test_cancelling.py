@@ -36,7 +36,7 @@ def least_squares_leaks(target, others):
 
 @pytest.mark.parametrize("count", [2, 3])
 def test_a_step_minimises_the_weighted_error_and_hands_each_leak_to_its_source(count, monkeypatch):
-    monkeypatch.setattr(cancelling, "GRADIENT_STEPS", 30)
+    monkeypatch.setattr(cancelling, "GRADIENT_STEPS", 40)
     monkeypatch.setattr(cancelling, "_weights", lambda power, *_: 1 / (power + 0.1))
     monkeypatch.setattr(cancelling, "_ridge", lambda energy: np.full_like(energy, RIDGE))
     clean = np.random.default_rng(0).laplace(size=(count, LENGTH))
@@ -50,8 +50,8 @@ def test_a_step_minimises_the_weighted_error_and_hands_each_leak_to_its_source(c
         expected[:, n, others] -= leaks
         expected[:, others, others] += leaks
 
-    canceller = cancelling.Canceller(sources, LONG, SHORT, 100)
-    canceller.step()
+    canceller = cancelling.Canceller(sources, LONG, 100)
+    canceller.step(SHORT)
     assert np.abs(expected - np.eye(count)).max() > 0.1
     assert_allclose(canceller.matrices, expected, atol=1e-4)
 
