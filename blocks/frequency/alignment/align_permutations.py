@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+import numpy as np
 from pydantic import Field
 
 from flowbss.authoring.block import Block
@@ -10,7 +11,7 @@ from flowbss.blocks.frequency.alignment.likelihood_ratio import align_by_likelih
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
 from flowbss.numerics.alignment import align
-from flowbss.numerics.devices import on_device_of
+from flowbss.numerics.devices import on_device_of, on_host
 from flowbss.numerics.linalg import power_of
 from flowbss.values.signals import Spectrogram
 
@@ -52,7 +53,9 @@ def power_at_microphones(spectrogram: Spectrogram) -> Array:
     """Each output's power at the microphones, (bins, channels, frames), whatever its own scale."""
     power = power_of(spectrogram.data)
     if not spectrogram.projected:
-        power *= on_device_of(
-            power, power_of(spectrogram.mixing).sum(axis=1)[..., None], power.dtype
-        )
+        # Every microphone counts alike, whatever its gain.
+        gains = power_of(spectrogram.mixing)
+        levels = np.einsum("fmn,fn->m", gains, on_host(power.mean(axis=2)))
+        gains = gains / np.where(levels > 0, levels, 1)[:, None]
+        power *= on_device_of(power, gains.sum(axis=1)[..., None] * len(gains), power.dtype)
     return power
