@@ -26,7 +26,7 @@ IN_STEP = 0.18  # a synchrony; two talkers stay under 0.22, and one who sways is
 ONE_VOICE = 100.0  # log odds against two sources, for each unit of it beyond that
 HELD_NOTES = 0.2  # a tonality between that of noise or babble, 0.11, and that of music, 0.26
 MUSIC = 2.0  # log odds, as music swings less than speech does
-UNRELATED = 0.04  # a likeness of two outputs; with a source too many it is 0.07 or more
+UNRELATED = 0.125  # a synchrony; with a source too many for the microphones, it is 0.13 to 0.25
 
 
 def odds_of_sources(mixture: Signal, count: int, noisiness: float = 0) -> float:
@@ -45,7 +45,7 @@ def odds_of_sources(mixture: Signal, count: int, noisiness: float = 0) -> float:
 
 def are_enough(mixture: Signal) -> bool:
     """Whether one source a channel explains `mixture`. A further one would sound in them all."""
-    return bool(features(separated(mixture, min(mixture.channels, MOST_CHANNELS)))[0] < UNRELATED)
+    return synchrony(separated(mixture, min(mixture.channels, MOST_CHANNELS))) < UNRELATED
 
 
 def separated(mixture: Signal, count: int) -> Array:
@@ -59,8 +59,7 @@ def separated(mixture: Signal, count: int) -> Array:
 def features(power: Array) -> Array:
     """Of the worst output in each: its likeness to another, its swing, and its dominance."""
     amplitudes, count = np.sqrt(power), power.shape[1]
-    swings = (amplitudes - amplitudes.mean(axis=2, keepdims=True)).swapaxes(0, 1).reshape(count, -1)
-    likeness = np.max(np.corrcoef(swings) - np.eye(count))
+    likeness = _most_alike(amplitudes - amplitudes.mean(axis=2, keepdims=True))
     weights = amplitudes.sum(axis=1, keepdims=True)
     weights /= weights.mean(axis=2, keepdims=True)
     shares = np.sum(power / power.sum(axis=1, keepdims=True) * weights, axis=0) / weights.sum(
@@ -70,13 +69,13 @@ def features(power: Array) -> Array:
 
 
 def synchrony(power: Array) -> float:
-    """How far two outputs rise and fall together within a second, whichever is the louder then."""
+    """How far any two outputs rise and fall together within a second, whichever is the louder then."""
     levels = np.log(power + 1e-3 * power.mean(axis=2, keepdims=True))
     total = power.sum(axis=1, keepdims=True)
     swings = (levels - moving_average(levels.T, 12).T) * (
         total / total.mean(2, keepdims=True)
     ) ** 0.25
-    return float(np.corrcoef(swings[:, 0].ravel(), swings[:, 1].ravel())[0, 1])
+    return _most_alike(swings)
 
 
 def tonality(power: Array) -> float:
@@ -90,3 +89,9 @@ def tonality(power: Array) -> float:
 def _depths(amplitudes: Array) -> Array:
     envelopes = amplitudes.mean(axis=0)
     return np.asarray(envelopes.std(axis=1) / envelopes.mean(axis=1))
+
+
+def _most_alike(swings: Array) -> float:
+    """The greatest correlation between two outputs of (bins, outputs, frames)."""
+    rows = swings.swapaxes(0, 1).reshape(swings.shape[1], -1)
+    return float(np.max(np.corrcoef(rows) - np.eye(len(rows))))

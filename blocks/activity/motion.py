@@ -20,7 +20,7 @@ LOWEST_HZ = 900  # longer waves hardly notice a step
 BAND_BINS = 8  # of every other bin, averaged for the direction
 FAR_TILES = 4  # two seconds
 OWN_SHARE = 0.3  # of a tile's onsets, from which a class is surely sounding
-CHANCE = 3.5  # in a clip of n tiles, chance alone may lose (CHANCE / n)^2 of the likeness
+CHANCE = 4.5  # in a clip of n tiles, chance alone may lose (CHANCE / n)^2 of the likeness
 
 
 class Change(NamedTuple):
