@@ -69,7 +69,7 @@ def features(power: Array) -> Array:
 
 
 def synchrony(power: Array) -> float:
-    """How far any two outputs rise and fall together within a second, whichever is the louder then."""
+    """How far any two outputs rise and fall together within a second, whichever is louder."""
     levels = np.log(power + 1e-3 * power.mean(axis=2, keepdims=True))
     total = power.sum(axis=1, keepdims=True)
     swings = (levels - moving_average(levels.T, 12).T) * (
