@@ -86,7 +86,6 @@ STAGES = [
     Stage("hide_noise", "chorus.room"),
     Stage("follow", "chorus.moves"),
     Stage("keep_to_turns", "chorus.gate"),
-    Stage("Wiener refinements", "crowd.masks", {"refinements": 0}),
     Stage("consistency", "crowd.masks", patches={MASKS + "clustering.CONSISTENT_ROUNDS": 0}),
     Stage("neighbours' priors", "crowd.masks", patches=NO_NEIGHBOURS),
     Stage("Wiener refinements", "turns.masks", {"refinements": 0}),

@@ -68,9 +68,9 @@ class FindTalkers(Block):
     def run(self, mixture: Signal, context: Context, known: Activity | None = None) -> Activity:
         """Turns that are `known` are passed on in place of its own."""
         if known is not None:
-            if (self.sources or 0) > known.sources:
+            if self.sources not in (None, known.sources):
                 named = counted(known.sources, "talker")
-                raise FlowError(f"{self.sources} sources are wanted, but the turns name {named}")
+                raise FlowError(f"the turns name {named}, not {self.sources}: leave out --sources")
             return known
         if isinstance(whole := context.recall(), Activity):
             return whole.during(context.stretches, mixture.duration)

@@ -4,7 +4,7 @@ params: {fft_size: null, reference: null}
 inputs: {ready: Signal, talkers: Activity}
 blocks:
   frames: {type: stft, in: ready, size: $fft_size, ms: 256, precision: single}
-  masks:  {type: clustering, in: [frames, talkers], refinements: 2, highest_hz: 8000, reference: $reference}
+  masks:  {type: clustering, in: [frames, talkers], highest_hz: 8000, reference: $reference}
   istft:  {type: istft, in: masks}
   # Long frames hold the echoes, and shorter ones then tell the syllables apart.
   short:  {type: stft, in: ready, ms: 128, precision: single}
