@@ -27,7 +27,7 @@ from flowbss.numerics.hermitian import packed, trace
 from flowbss.numerics.linalg import adjoint
 
 KEPT = 20  # frames of memory for each talker, beside the recent ones
-BRIEF, LASTING, LASTING_SHARE = 8, 48, 0.08  # a frame's say fades over these many of its talker's
+BRIEF, LASTING, LASTING_SHARE = 4, 48, 0.08  # a frame's say fades over these many of its talker's
 PLACE_FRAMES = 24  # the same as BRIEF, for the covariances of single bins
 BAND_POINTS = 3  # how many of a bin's own points its band's shape counts as
 ONSET_SHARE = 0.7  # of a point's weight: the direct sound comes before the echoes
@@ -61,7 +61,7 @@ class Talkers:
         self._precisions = inverses(self._shapes)
         self._rounds = 0
         self._mixture: AngularMixture
-        self._places: Array  # the talkers' signatures
+        self._places: Array  # the talkers' signatures, over the whole memory
 
     def hear(self, frames: Frames) -> None:
         worth = np.sum(self._recency(BRIEF) * self._priors[:-1] ** 2, axis=0) * self._loudness
@@ -106,7 +106,9 @@ class Talkers:
             mixture.shapes = self._loaded()
             mixture.step(_per_point(self._plain_priors()), weights)
             self._priors, self._shapes = shares(mixture.masks, frames), mixture.shapes
-        onsets = self._weights(frames.onsets, least=0)
+        # Old frames count in full. A class soon slides toward a newcomer, and if its signature
+        # went along, a trial would split off the old talker, and the two would change outputs.
+        onsets = frames.onsets.reshape(weights.shape)
         sums = summed_directions(mixture.planes, mixture.masks, onsets)
         self._places = self._signatures(sums, np.matvec(mixture.masks, onsets))[:-1]
 

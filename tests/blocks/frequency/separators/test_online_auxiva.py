@@ -163,6 +163,21 @@ def test_the_turns_are_known_as_the_stream_goes():
         )
 
 
+@pytest.mark.parametrize(("first", "gain"), [(0, 0.5), (1, 1)])
+def test_a_newcomer_does_not_take_the_output_of_the_talker_whom_they_interrupt(first, gain):
+    rate = 8000
+    time, voices = np.arange(9 * rate) / rate, DemoSpeech(rate=rate)().data[[first, 1 - first]]
+    dry = np.array([np.resize(voice, len(time)) for voice in voices])
+    dry *= [time < 5.3, gain * (time > 5)]
+    room = DiffuseRoom(rt60=0.5, angles=[-40, 30], microphones=2, spacing=0.15)
+    mixture = room.all_outputs(Signal(dry, rate))["images"].data.sum(axis=0)
+    mixture += 0.03 * mixture.std() * np.random.default_rng(0).standard_normal(mixture.shape)
+    found = OnlineAuxiva()(Signal(mixture, rate)).data
+    before, after = found[:, 2 * rate : 5 * rate].var(axis=1), found[:, 7 * rate :].var(axis=1)
+    assert before.min() < 0.1 * before.max()
+    assert after[before.argmax()] < 0.1 * after[before.argmin()]
+
+
 def test_a_muted_microphone_comes_back_without_a_blast_and_is_used():
     mixture, truth = scene(14)
     mixture[1, : 4 * RATE] = 0
