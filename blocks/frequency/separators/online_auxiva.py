@@ -16,7 +16,7 @@ from flowbss.authoring.separator import check_source_count
 from flowbss.blocks.frequency.finishing.project_back import Reference, at_reference, image_matrix
 from flowbss.blocks.frequency.separators.live.crossfade import Crossfade
 from flowbss.blocks.frequency.separators.live.live_filter import LiveFilter
-from flowbss.blocks.frequency.separators.live.masking import HOPS_LATE, STEPS_A_ROUND, Masking
+from flowbss.blocks.frequency.separators.live.masking import HOPS_LATE, Masking
 from flowbss.blocks.frequency.separators.live.tracking import FRAMES_A_SOURCE, Tracker
 from flowbss.blocks.preprocessing.prepare import Prepare
 from flowbss.errors import FlowError
@@ -30,9 +30,8 @@ from flowbss.values.signals import LOWEST_AUDIO_RATE, Signal
 
 FRAME_SECONDS = 0.384
 HOPS_A_FRAME = 3
-HOPS_A_ROUND = 5
+HOPS_A_ROUND, IDLE_HOPS_A_ROUND = 5, 40  # the demixer is idle while only the masks are heard
 MASKS_CHANNELS = 8  # with more, the masks would not keep up
-IDLING = 4  # times less often, the demixer or the masks learn while they go unheard
 HEADROOM = 2  # an output's peak over the input's, at most
 MAX_CHANNELS = 32
 MASKS_HOP_SECONDS = 0.03, 0.064  # the least and the most; the look-ahead decides
@@ -195,8 +194,8 @@ class OnlineState(StreamState):
         heard_at = np.arange(len(block)) if everywhere else np.array([self._reference])
         judged_at = self._judged_at
         settled = self._crossfade.settled_on
-        self._hops_a_round = HOPS_A_ROUND * (IDLING if settled == "masks" else 1)
-        masks.steps_a_round = STEPS_A_ROUND * (IDLING if settled == "linear" else 1)
+        self._hops_a_round = IDLE_HOPS_A_ROUND if settled == "masks" else HOPS_A_ROUND
+        masks.is_idle = settled == "linear"
         masked = masks(block, heard_at, judged_at, learned or sources)
         both = linear.reshape(masked.shape), masked
         return self._crossfade(*both, judged_at, learned * self.has_learned).reshape(linear.shape)

@@ -33,5 +33,5 @@ class LiveFilter:
         return out
 
     def _filtered(self, spectra: Array) -> Array:
-        mixed = (self._response * spectra).sum(axis=1)
+        mixed = np.einsum("oif,if->of", self._response, spectra)
         return np.fft.irfft(mixed, self._size)[:, -self._block :].copy()

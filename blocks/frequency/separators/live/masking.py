@@ -15,7 +15,7 @@ from flowbss.numerics.stft import Framing
 
 HIGHEST_HZ = 4000  # above it, each talker has the share that it has in the octave below
 FRAMES_A_STEP = 2
-STEPS_A_ROUND = 2
+IDLING = 4  # times less often, it learns while it `is_idle`
 HOPS_LATE = FRAMES_A_STEP + 1
 REFINEMENTS = 2
 
@@ -36,7 +36,9 @@ class Masking:
         self._waiting = np.zeros((channels, hop))
         self._ready = np.zeros((sources, width, delay))  # its last hop lacks a frame
         self._steps = 0
-        self.steps_a_round = STEPS_A_ROUND
+        # A round's cost grows as the square of the channels.
+        self._steps_a_round = 2 if channels <= 4 else 3
+        self.is_idle = False
 
     def __call__(self, samples: Array, heard_at: Array, judged_at: int, most: int) -> Array:
         """(channels, count) to (sources, microphones, count).
@@ -65,7 +67,7 @@ class Masking:
         spectra = np.fft.rfft((cut * window).astype("f"), norm="ortho").transpose(2, 0, 1)
         talkers.hear(frames := talkers.memory.weighed(spectra[: self._bins], level))
         self._steps += 1
-        if self._steps % self.steps_a_round == 0:
+        if self._steps % (self._steps_a_round * (IDLING if self.is_idle else 1)) == 0:
             talkers.learn(most)
         heard = spectra[:, None, heard_at]
         images = np.zeros_like(heard).repeat(talkers.count, axis=1)
