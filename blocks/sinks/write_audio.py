@@ -18,6 +18,7 @@ from flowbss.errors import FlowError
 from flowbss.io.audio import writing
 from flowbss.io.audio.lossless import SAMPLE_BYTES, Format
 from flowbss.io.audio.reading import AudioFile
+from flowbss.numerics.threads import map_each
 from flowbss.values.piecewise import Held, Picked, Piecewise, Shape
 from flowbss.values.signals import Signal
 
@@ -110,15 +111,21 @@ def write_together(parts: Sequence[tuple[Piecewise, Sequence[Target]]], context:
     """The same for several signals that must still add up, each with its own targets."""
     files = [(signal, t) for signal, own in parts for t in writable(own, signal.shape, context)]
     targets = [target for _, target in files]
-    peak = max(float(signal.measures.peaks.max()) for signal, _ in parts)
     narrowest = min(
         (target.format for target in targets),
         key=lambda form: (form.subtype in FLOATS, SAMPLE_BYTES.get(form.subtype, 0)),
     )
-    gain = fitting_gain(peak, narrowest, "everything" if targets[1:] else targets[0].path, context)
-    for signal, (path, rows, form, like) in files:
-        file = context.output_file(path)
-        writing.write(file, Picked(signal, rows), gain, form, PurePath(path).name, like)
+    gain, staged = 1.0, [context.output_file(target.path) for target in targets]
+    if narrowest.subtype not in FLOATS:
+        peak = max(float(signal.measures.peaks.max()) for signal, _ in parts)
+        what = "everything" if targets[1:] else targets[0].path
+        gain = fitting_gain(peak, narrowest, what, context)
+
+    def write_file(n: int) -> None:
+        signal, (path, rows, form, like) = files[n]
+        writing.write(staged[n], Picked(signal, rows), gain, form, PurePath(path).name, like)
+
+    map_each(write_file, len(files))
 
 
 def writable(targets: Sequence[Target], shape: Shape, context: Context) -> list[Target]:

@@ -7,6 +7,7 @@ silence adds nothing. No channel's gain changes the choice.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -14,6 +15,7 @@ import numpy as np
 from flowbss.numerics import Array
 from flowbss.numerics.linalg import covariance
 from flowbss.numerics.stft import Framing
+from flowbss.numerics.threads import map_ahead
 from flowbss.recording.layout import Layout, ramp
 from flowbss.values.piecewise import Piecewise
 from flowbss.values.segments import Stretch
@@ -38,7 +40,9 @@ def excerpts_of(
     starts, stops = np.reshape(spoiled, (-1, 2)).T * rate
     harm = np.array([np.sum(stops.clip(a, b) - starts.clip(a, b)) for a, b in spans])
     spans = list(compress(spans, harm <= np.sort(harm)[: layout.excerpts].max(initial=0)))
-    covariances = np.array([_covariances(part, rate) for part in recording.stretches(spans)])
+    covariances = np.array(
+        [*map_ahead(partial(_covariances, rate=rate), recording.stretches(spans))]
+    )
     chosen = [spans[n] for n in most_telling(covariances, layout.excerpts)]
     samples = np.stack(list(recording.stretches(chosen)), axis=1)
     stretches = [Stretch(a / rate, b / rate, n * size / rate) for n, (a, b) in enumerate(chosen)]

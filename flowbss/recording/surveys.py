@@ -10,6 +10,7 @@ from flowbss.authoring.context import Context, Observer, Run
 from flowbss.recording.excerpts import excerpts_of
 from flowbss.recording.layout import Layout
 from flowbss.recording.passes import LaterPass
+from flowbss.values.ownership import sealed
 from flowbss.values.piecewise import Piecewise
 from flowbss.values.segments import Segment, Stretch
 from flowbss.values.signals import Signal
@@ -60,7 +61,7 @@ def _segments(
     shape = recording.shape
     for span, samples in layout.segments(recording, context):
         later = LaterPass(scout, [Stretch(span[0] / shape.rate, span[1] / shape.rate, 0)])
-        value = execute(feeding, later, {"mixture": shape.signal(samples)})[port]
+        value = execute(feeding, later, {"mixture": shape.signal(sealed(samples))})[port]
         yield layout.placed(value, span, shape)
 
 

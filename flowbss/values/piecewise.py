@@ -1,6 +1,7 @@
 """Signals that need not fit in memory: they are gone through in pieces, from the start."""
 
 import tempfile
+import threading
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
@@ -117,7 +118,7 @@ class Piecewise(ABC):
     @cached_property
     def measures(self) -> Measures:
         sums, squares, peaks = np.zeros((3, self.shape.channels))
-        for piece in self.pieces():
+        for piece in map(np.ascontiguousarray, self.pieces()):  # or each sum would stride
             sums += piece.sum(axis=1, dtype=np.float64)
             squares += np.einsum("ct,ct->c", piece, piece, dtype=np.float64)
             np.maximum(peaks, np.abs(piece).max(axis=1), out=peaks)
@@ -182,6 +183,7 @@ class Spool(Piecewise):
         self._folder = next(path for path in (folder, *folder.parents) if path.is_dir())
         with self._writing():
             self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
+        self._reading = threading.Lock()
         weakref.finalize(self, self._file.close)
         for piece in pieces:
             self.append(piece)
@@ -195,8 +197,10 @@ class Spool(Piecewise):
         channels = self.shape.channels
         width = self._dtype.itemsize * channels
         for start in range(0, self.shape.length, PIECE):
-            self._file.seek(start * width)
-            yield np.frombuffer(self._file.read(PIECE * width), self._dtype).reshape(-1, channels).T
+            with self._reading:  # several threads may each write a file from it
+                self._file.seek(start * width)
+                data = self._file.read(PIECE * width)
+            yield np.frombuffer(data, self._dtype).reshape(-1, channels).T
 
     @contextmanager
     def _writing(self) -> Iterator[None]:

@@ -11,6 +11,7 @@ from flowbss.numerics import Array
 from flowbss.numerics.convolution import moving_average
 from flowbss.numerics.hermitian import trace
 from flowbss.numerics.linalg import covariance, multiply, nearest_whitening, power_of
+from flowbss.numerics.threads import map_chunks
 from flowbss.values.ownership import sealed
 from flowbss.values.signals import Spectrogram
 
@@ -70,18 +71,28 @@ class WhiteBand:
         identified: bool = False,
     ) -> Spectrogram:
         """The whole spectra of the band's `images` (bins, sources, microphones, frames)."""
-        whole, bins = self.spectrogram, len(images)
-        if bins < len(whole.data):
-            octave = bins // 2
-            heard = multiply(self._rows[octave:], whole.data[octave:])
-            powers = power_of(images[octave:]).sum(axis=0)
-            total = np.maximum(power_of(heard[: bins - octave]).sum(axis=0), powers.sum(axis=0))
-            images, low = np.empty_like(images, shape=(len(whole.data), *images.shape[1:])), images
-            images[:bins] = low
-            np.multiply(heard[bins - octave :, None], powers / (total + 1e-35), out=images[bins:])
-        sources = whole.with_images(sealed(images))
+        whole = self.spectrogram
+        sources = whole.with_images(
+            sealed(self._extended(images) if len(images) < len(whole.data) else images)
+        )
         names = [name for name in names for _ in range(sources.channels_per_source)]
         return sources.relabelled(names=names, identified=identified)
+
+    def _extended(self, images: Array) -> Array:
+        """Above the band, each source has its share of the top octave's power in that frame."""
+        spectra, bins = self.spectrogram.data, len(images)
+        mixture = multiply(self._rows[bins // 2 :], spectra[bins // 2 :])
+        octave, above = np.split(mixture, [bins - bins // 2])
+        powers = power_of(images[bins // 2 :]).sum(axis=0)
+        shares = powers / (np.maximum(power_of(octave).sum(axis=0), powers.sum(axis=0)) + 1e-35)
+        whole = np.empty_like(images, shape=(len(spectra), *images.shape[1:]))
+        whole[:bins], shares = images, shares.astype(images.dtype)
+
+        def share_out(f: slice) -> None:
+            np.multiply(above[f, None], shares, out=whole[bins:][f])
+
+        map_chunks(share_out, len(above), shares.size)
+        return whole
 
     def in_all_bins(self, masks: Array) -> Array:
         """The band's `masks`, and above them those of its top octave."""
