@@ -14,7 +14,7 @@ from flowbss.numerics import Array
 from flowbss.numerics.convolution import moving_average
 from flowbss.numerics.flags import runs
 from flowbss.numerics.linalg import power_of
-from flowbss.numerics.stft import fast_size
+from flowbss.numerics.stft import Framing, fast_size
 
 FRAME_SECONDS = 0.032
 BAND_EDGES = (0, 300, 600, 1000, 1500, 2200, 3000, 4000)  # Hz
@@ -23,6 +23,7 @@ STILL_DB, FOLLOWING_DB = 2.5, 4.0  # the spread of a level about a constant, and
 LOUD_DB = 20  # a frame this near the top holds sound that no working microphone misses
 KNOCK_DB, RINGING_DB = 12, 4  # over the most that a microphone otherwise leads the others by
 JUMP_DB = 5
+SAME_PLACE = 0.5  # a cosine between the mean phases on either side of a jump
 JUMP_REACHES = (16, 48, 256)  # frames on either side: a jump is both sudden and lasting
 
 
@@ -84,9 +85,13 @@ class Levels:
     def _jump(self) -> Fault | None:
         """The plainest jump that is left. It is taken out of the levels."""
         sizes = np.stack([self._jump_sizes(channel) for channel in range(len(self.db))])
-        channel, frame = map(int, np.unravel_index(np.abs(sizes).argmax(), sizes.shape))
-        if abs(size := sizes[channel, frame]) < JUMP_DB:
-            return None
+        while True:
+            channel, frame = map(int, np.unravel_index(np.abs(sizes).argmax(), sizes.shape))
+            if abs(size := sizes[channel, frame]) < JUMP_DB:
+                return None
+            if self._place_holds(channel, frame):
+                break
+            sizes[:, max(frame - JUMP_REACHES[0], 0) : frame + JUMP_REACHES[0]] = 0
         near = slice(max(frame - JUMP_REACHES[1], 0), frame + JUMP_REACHES[1])
         lead = np.median((self.db[channel] - self._others(channel)[0])[:, near], axis=0)
         frame = near.start + int(np.argmin(np.sign(size) * np.cumsum(lead - lead.mean()))) + 1
@@ -104,6 +109,20 @@ class Levels:
         self.power[channel, :, frame:] /= factor**2
         self.working[:, max(frame - JUMP_REACHES[0], 0) : frame + JUMP_REACHES[0]] = False
         return self._ruined("jump", channel, frame - 1, frame + 1)._replace(factor=factor)
+
+    def _place_holds(self, channel: int, frame: int) -> bool:
+        """Whether the phases between the channels outlast `frame`, as they do a change of gain.
+
+        A change of talker moves the levels too, but the new one sounds from another place.
+        """
+        at, reach = frame * self.size, JUMP_REACHES[1] * self.size
+        framing, sides = Framing(self.size, self.size // 2), []
+        for side in self.samples[:, max(at - reach, 0) : at], self.samples[:, at : at + reach]:
+            spectra = framing.analyse(side)[1 : round(BAND_EDGES[-1] * self.size / self.rate)]
+            cross = np.delete(spectra, channel, axis=1) * spectra[:, [channel]].conj()
+            sides.append(np.mean(cross / (np.abs(cross) + 1e-300), axis=2))
+        lengths = np.linalg.norm(sides[0]) * np.linalg.norm(sides[1])
+        return bool(np.vdot(*sides).real > SAME_PLACE * lengths)
 
     def _jump_sizes(self, channel: int) -> Array:
         """At each frame, the dB by which the channel's lead over the others changes at least.
