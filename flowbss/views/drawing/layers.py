@@ -12,9 +12,9 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-MARGIN = 14  # between two boxes in a row
-LANE_MARGIN = 11  # beside a wire that passes through it
-GAP = 18  # between rows, or less beside a row of small labels
+MARGIN = 12  # between two boxes in a row
+LANE_MARGIN = 9  # beside a wire that passes through it
+GAP = 15  # between rows, or less beside a row of small labels
 SWEEPS = 4
 
 

@@ -15,9 +15,10 @@ from flowbss.views.templating import render
 LETTER = 0.61  # of the font size: the type is monospaced, so text can be measured without a font
 BLOCK_HEIGHT, LINE_HEIGHT, PORT_HEIGHT, LABEL_HEIGHT = 24, 12, 20, 13
 LINE_LETTERS = 24  # of a block's parameters
-PADDING = 16  # inside a panel, and between two
+PADDING = 12  # inside a panel, and between two
 HEADING = 24  # the height of a panel's
 LEAST_COLUMN = 640  # panels stack this high before they stand side by side
+SLACK = 1.1  # a column this much higher than the tallest panel often saves a whole one
 ARROWHEAD = 5
 
 
@@ -71,10 +72,10 @@ def to_svg(diagram: Diagram) -> str:
 
 
 def panels_of(diagram: Diagram) -> list[Panel]:
-    """In columns as high as the tallest panel. Each goes into the first that has room for it."""
+    """In columns about as high as the tallest panel. Each takes the first that has room for it."""
     opened = [(box, box.inner) for level in diagram.levels() for box in level.boxes if box.inner]
     panels = [_panel(box, lay_out(level)) for box, level in [(None, diagram), *opened]]
-    most = max(LEAST_COLUMN, *(panel.height for panel in panels))
+    most = max(LEAST_COLUMN, *(SLACK * panel.height for panel in panels))
     columns: list[list[Panel]] = []
     for panel in panels:
         for column in columns:
