@@ -1,5 +1,5 @@
 version: 1
-description: Most of the quality of auto in a room, in a quarter of its time
+description: Per-bin ICA, for a quick result where all talk at once in a room
 params: {sources: null, fft_size: null, iterations: 15, reference: null}
 inputs: {mixture: Signal}
 blocks:
