@@ -61,10 +61,8 @@ def _carried(shapes: Array, band: VoiceBand, whitening: Array, centre: int) -> t
     part = band.part(frames := slice(max(centre - STRIDE, 0), centre + STRIDE))
     taper = np.hanning(len(part.times) + 2)[1:-1].astype(np.float32)
     weights = (0.8 * part.onsets + 0.2 * part.audible + np.float32(0.02)) * np.sqrt(taper)
-    mixture, priors = (
-        AngularMixture(multiply(whitening, part.spectra)),
-        np.ones((shapes.shape[1], len(taper))),
-    )
+    mixture = AngularMixture(multiply(whitening, part.spectra))
+    priors = np.ones((shapes.shape[1], len(taper)))
     mixture.shapes, priors[-1] = shapes, 0.05
     for _ in range(STEPS):
         mixture.shapes = moving_average(mixture.shapes, 2)

@@ -142,8 +142,6 @@ def writable(targets: Sequence[Target], shape: Shape, context: Context) -> list[
 
 def fitting_gain(peak: float, form: Format, what: str, context: Context) -> float:
     """The one gain for all channels that lets the encoding hold `peak`, with a warning if not 1."""
-    if form.subtype in FLOATS:
-        return 1
     lossless = form.subtype in SAMPLE_BYTES
     if peak <= (1 if lossless else LOSSY_HEADROOM):
         if 0 < peak < FAINT:

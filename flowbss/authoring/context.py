@@ -37,6 +37,13 @@ class Observer:
         warnings.warn(message, FlowWarning, stacklevel=2)
 
 
+class Quiet(Observer):
+    """Shows no warning. The run still lists them, for a caller who reports them otherwise."""
+
+    def warning(self, message: str) -> None:
+        pass
+
+
 class Run:
     """Owns the seed, the hardware, the timing and the files of the blocks that run inside it.
 

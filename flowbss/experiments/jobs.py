@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from flowbss.authoring.context import Observer, Run
+from flowbss.authoring.context import Quiet, Run
 from flowbss.errors import FlowError
 from flowbss.experiments.digests import path_digest
 from flowbss.experiments.rows import Row
@@ -37,7 +37,7 @@ class Job:
 
     def do(self, threads: int | None, device: Device) -> Row:
         with nullcontext(self.output) if self.output else TemporaryDirectory() as folder:
-            run = Run(seed=self.seed, threads=threads, device=device, observer=_Quiet())
+            run = Run(seed=self.seed, threads=threads, device=device, observer=Quiet())
             run.staging = staging = _DigestingStaging(Path(folder), self.force)
             try:
                 with run:
@@ -61,11 +61,6 @@ def cause(error: BaseException) -> str:
     """An error in one line."""
     kind = "" if isinstance(error, FlowError) else f"{type(error).__name__}: "
     return kind + " ".join(str(error).split())
-
-
-class _Quiet(Observer):
-    def warning(self, message: str) -> None:
-        """Left for the row."""
 
 
 class _DigestingStaging(Staging):

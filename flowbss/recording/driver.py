@@ -144,10 +144,8 @@ def _separate_segment(
     if layout.excerpts:
         parts += [np.tile(rest[:, None], gap := layout.overlap // 3), excerpts.data]
         stretches += [s._replace(at=s.at + (length + gap) / rate) for s in first.stretches]
-    mixture, later = (
-        excerpts.with_data(sealed(np.hstack(parts) if layout.excerpts else segment)),
-        LaterPass(first, stretches),
-    )
+    mixture = excerpts.with_data(sealed(np.hstack(parts) if layout.excerpts else segment))
+    later = LaterPass(first, stretches)
     try:
         outputs = dict(run_method(first.graph, mixture, later))
         if (sources := outputs["sources"]).data.shape != (known.channels, mixture.length):

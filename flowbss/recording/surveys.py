@@ -6,7 +6,7 @@ That is how a method can know of a talker who first speaks in the last minute.
 from collections.abc import Iterator
 from typing import Any, Protocol, runtime_checkable
 
-from flowbss.authoring.context import Context, Observer, Run
+from flowbss.authoring.context import Context, Quiet, Run
 from flowbss.recording.excerpts import excerpts_of
 from flowbss.recording.layout import Layout
 from flowbss.recording.passes import LaterPass
@@ -41,7 +41,7 @@ def survey(
     for task in plan.tasks:
         if not isinstance(task.block, CanSurvey):
             continue
-        scout = Run(seed=run.seed, device=run.device, observer=_Quiet())
+        scout = Run(seed=run.seed, device=run.device, observer=Quiet())
         scout.staging, scout.remembered = run.staging, dict(states)
         feeding, ports = _feeding(plan, task), task.block.ports().inputs
         inputs = execute(feeding, LaterPass(scout, excerpts[1]), {"mixture": excerpts[0]})
@@ -69,8 +69,3 @@ def _feeding(plan: Plan, task: Task) -> Plan:
     """The part of `plan` that leads to `task`, with that task's inputs as its outputs."""
     feeds = task.feeds.items()
     return plan.leading_to({port: feed for port, feed in feeds if isinstance(feed, Outlet)})
-
-
-class _Quiet(Observer):
-    def warning(self, message: str) -> None:
-        """Left for the passes that follow, which run the same blocks."""

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from flowbss.authoring.block import Block
 from flowbss.authoring.traits import FINISHED
-from flowbss.errors import FlowError
+from flowbss.blocks.frequency.finishing.project_back import require_projected
 from flowbss.numerics import Array
 from flowbss.numerics.convolution import moving_average
 from flowbss.numerics.linalg import power_of
@@ -33,8 +33,7 @@ class HideNoise(Block):
     frame_ms: float = Field(64, gt=0, le=1000, description="The frame length.")
 
     def run(self, sources: Signal) -> Signal:
-        if not sources.projected:
-            raise FlowError("takes sources at a microphone: put `project_back` before it")
+        require_projected(sources)
         size = fast_size(self.frame_ms * sources.rate / 1000)
         framing, level = Framing(size, size // 4), sources.data.std() or 1
         spectra = framing.analyse(sources.data / level, np.float32)

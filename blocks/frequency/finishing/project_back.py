@@ -72,10 +72,15 @@ class ProjectBack(Block):
         )
 
 
+def require_projected(sources: Signal | Spectrogram) -> None:
+    if not sources.projected:
+        raise FlowError("takes sources at a microphone: put `project_back` before it")
+
+
 def check_projected(sources: Signal | Spectrogram) -> None:
     """Refuse outputs whose scale is still open. Those read from a file are taken as they are."""
-    if sources.record.steps and not sources.projected:
-        raise FlowError("takes sources at a microphone: put `project_back` before it")
+    if sources.record.steps:
+        require_projected(sources)
 
 
 def at_reference(mixing: Array, reference: int | str | None) -> Array:

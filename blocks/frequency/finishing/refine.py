@@ -7,7 +7,7 @@ from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
 from flowbss.authoring.traits import FINISHED
 from flowbss.blocks.frequency.finishing.cancelling import Canceller
-from flowbss.errors import FlowError
+from flowbss.blocks.frequency.finishing.project_back import require_projected
 from flowbss.numerics.stft import Framing, fast_size
 from flowbss.values.signals import Signal
 from flowbss.values.systems import Matrix
@@ -38,8 +38,7 @@ class Refine(Block):
     )
 
     def run(self, sources: Signal, context: Context) -> Signal:
-        if not sources.projected:
-            raise FlowError("takes sources at a microphone: put `project_back` before it")
+        require_projected(sources)
         if sources.sources == 1:
             return sources
         long_size = fast_size(min(self.filter_ms * sources.rate / 1000, sources.length / 4))

@@ -4,7 +4,11 @@ import numpy as np
 
 from flowbss.authoring.block import Block
 from flowbss.authoring.traits import FINISHED
-from flowbss.blocks.frequency.finishing.project_back import Reference, at_reference
+from flowbss.blocks.frequency.finishing.project_back import (
+    Reference,
+    at_reference,
+    require_projected,
+)
 from flowbss.errors import FlowError
 from flowbss.numerics.devices import on_device_of
 from flowbss.numerics.linalg import multiply
@@ -24,14 +28,11 @@ class Residual(Block):
     reference: Reference = None
 
     def run(self, sources: Signal, mixture: Signal) -> Signal:
-        if not sources.projected:
-            raise FlowError("takes sources at a microphone: put `project_back` before it")
+        require_projected(sources)
         if not mixture.record.instantaneous:
             raise FlowError("takes the recording itself as `mixture`, not filtered channels")
-        mixing, width = (
-            at_reference(mixture.record.inverse_response(2), self.reference),
-            sources.channels_per_source,
-        )
+        mixing = at_reference(mixture.record.inverse_response(2), self.reference)
+        width = sources.channels_per_source
         if (len(mixing), mixture.length) != (width, sources.length):
             raise FlowError(f"{sources!r} are not at the `reference` of {mixture!r}: give both one")
         offsets = mixing @ mixture.record.apply(np.zeros((mixture.record.inputs, 1)))

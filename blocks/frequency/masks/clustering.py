@@ -11,7 +11,7 @@ from flowbss.authoring.separator import check_frames
 from flowbss.authoring.traits import FINISHED
 from flowbss.blocks.frequency.finishing.project_back import Reference
 from flowbss.blocks.frequency.masks.white_band import HighestHz, WhiteBand
-from flowbss.blocks.frequency.masks.wiener_filter import wiener_images
+from flowbss.blocks.frequency.masks.wiener_filter import wiener_images, with_background
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
 from flowbss.numerics.alignment import align
@@ -134,16 +134,16 @@ class Clustering(Block):
         for _ in context.progress(self.iterations):
             mixture.step(band.near_bins(mixture.masks) + np.float32(1e-4), weights)
         for _ in context.progress(CONSISTENT_ROUNDS):
-            sources = band.sources(wiener_images(band, _with_background(mixture.masks)))
+            sources = band.sources(wiener_images(band, with_background(mixture.masks)))
             priors = _consistent_shares(sources)[: len(masks)]
             mixture.start(priors**2, weights)
             for _ in range(3):
                 mixture.step(priors + np.float32(1e-4), weights)
         if guide is None or not guide.names:
-            return _with_background(mixture.masks)
+            return with_background(mixture.masks)
         allowed = allowed_frames(guide, band.spectrogram)
         order = best_orders(allowed @ on_host(mixture.masks.mean(axis=0)).T)
-        return _with_background(mixture.masks[:, order] * on_device_of(masks, allowed, "f"))
+        return with_background(mixture.masks[:, order] * on_device_of(masks, allowed, "f"))
 
 
 def _background_capped(masks: Array, band: WhiteBand) -> Array:
@@ -168,10 +168,6 @@ def _background_capped(masks: Array, band: WhiteBand) -> Array:
 
     map_chunks(cap, len(masks), masks[0].size)
     return masks
-
-
-def _with_background(masks: Array) -> Array:
-    return np.concatenate([masks, np.maximum(1 - masks.sum(axis=1, keepdims=True), 0)], axis=1)
 
 
 def allowed_frames(guide: Activity, spectrogram: Spectrogram) -> Array:

@@ -60,9 +60,14 @@ class WienerFilter(Block):
     def run(self, spectrogram: Spectrogram, masks: Masks, context: Context) -> Spectrogram:
         masks.check_fits(spectrogram)
         band = WhiteBand(spectrogram, self.reference)
-        shares = np.concatenate([masks.data, masks.background[:, None]], axis=1)
+        shares = with_background(masks.data)
         images = wiener_images(band, shares, context.progress(self.iterations))
         return band.sources(images, masks.names, masks.identified)
+
+
+def with_background(masks: Array) -> Array:
+    """`masks` (bins, sources, frames), and as one more class what they leave of 1."""
+    return np.concatenate([masks, np.maximum(1 - masks.sum(axis=1, keepdims=True), 0)], axis=1)
 
 
 def wiener_images(
