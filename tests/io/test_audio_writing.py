@@ -1,6 +1,7 @@
 """A written file is whole, and a track keeps what its recorder noted in it."""
 
 import struct
+import time
 from pathlib import Path
 
 import av
@@ -95,6 +96,14 @@ def test_microphones_keep_their_labels_and_none_becomes_the_bass(container, mask
     struct.pack_into("<I", content, content.index(b"fmt ") + 28, mask)
     Path("in").write_bytes(content)
     assert contents(rewritten("in"))[b"fmt "][20:24] == struct.pack("<I", mask)
+
+
+def test_a_file_does_not_depend_on_when_it_was_written():
+    forms = [Format(container, "FLOAT") for container in ("WAV", "WAVEX", "RF64", "AIFF")]
+    first = [rewritten(recorded("WAV"), form=form).read_bytes() for form in forms]
+    time.sleep(1.1)
+    second = [rewritten("in", form=form).read_bytes() for form in forms]
+    assert [form for form, a, b in zip(forms, first, second, strict=True) if a != b] == []
 
 
 @needs_data

@@ -16,6 +16,7 @@ KEPT = re.compile(rb"bext|iXML|axml|cue |LIST|cart|_PMX|id3 |ID3 |NAME|AUTH|ANNO
 TAGS = ("title", "artist", "album", "date", "comment", "genre", "copyright", "license", "track")
 TIME_REFERENCE = 338  # where in `bext`: samples since midnight (EBU Tech 3285)
 IXML_STAMPS = rb"(<(\w*(?:SINCE_MIDNIGHT|TIME_REFERENCE))_LOW?>)\s*(\d+)"
+PEAK_DATE = 4  # where in `PEAK`
 FLAC_KEPT = (4, 6)  # tags and pictures
 
 
@@ -57,6 +58,14 @@ def label_channels(target: Path, source: Path | None) -> None:
         with target.open("r+b") as file:
             file.seek(place)
             file.write(read_at(source, given, 4) if source and given else bytes(4))
+
+
+def clear_time_of_writing(target: Path) -> None:
+    """libsndfile dates the peaks of a float file, so equal samples would give unequal files."""
+    for peaks in (chunk for chunk in chunks(target) if chunk.name == b"PEAK"):
+        with target.open("r+b") as file:
+            file.seek(peaks.start + PEAK_DATE)
+            file.write(bytes(4))
 
 
 def copy_flac_blocks(source: Path, target: Path) -> None:

@@ -58,6 +58,7 @@ def write(
         raise FlowError(f"could not write {name}; is the disk full? {error}") from None
     if not _is_whole(path, shape.length, shape.rate):
         raise FlowError(f"could not write the end of {name}; is the disk full?")
+    metadata.clear_time_of_writing(path)
     same_channels = like and like.shape.channels == shape.channels
     metadata.label_channels(path, like.path if like and same_channels else None)
     if like and same_kind and form.container == "FLAC":
