@@ -7,7 +7,6 @@ import numpy as np
 from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
 from flowbss.authoring.traits import AS_INPUT
-from flowbss.blocks.faults.fault import clock
 from flowbss.blocks.frequency.finishing.project_back import Reference, at_reference, image_matrix
 from flowbss.blocks.instantaneous.fastica import Fastica
 from flowbss.blocks.preprocessing.prepare import AUDIO_RATE
@@ -16,14 +15,19 @@ from flowbss.numerics.assignment import best_orders
 from flowbss.numerics.stft import Framing, fast_size
 from flowbss.values.ownership import sealed
 from flowbss.values.signals import Signal
+from flowbss.views.times import moment
 
-WINDOW_SECONDS = 0.25
-SHORTEST_SECONDS = 1.5
+WINDOW_SECONDS = 0.25  # dependence is measured over about a syllable
+SHORTEST_SECONDS = 1.5  # of a piece: a shorter one may not hold every source
 APART = 0.015  # of dependence: separated voices show a third of this, and mixed ones far more
-MOST_SOURCES = 8
-MOST_SPLITS = 3  # one within another
-MOST_SAMPLES = 30_000  # that one matrix is learned from
-FRAME_SECONDS = 0.064
+FAINT = 0.05  # of a source's power: fainter samples count less, as their directions are noise
+SMALLEST = 1e-4  # added to each magnitude in the likelihood, so that silence does not decide it
+MOST_SOURCES = 8  # the pairs to be checked grow with their square
+MOST_SPLITS = 3  # one within another, so a mix that never comes apart costs at most seven
+REFITS = 3  # of the two sides' matrices, each followed by a better time for the change
+MOST_SAMPLES = 30_000  # that one matrix is learned from: more would only take longer
+ITERATIONS = 20  # of FastICA, which needs few, as it converges at least quadratically
+FRAME_SECONDS = 0.064  # resolves the harmonics that tell two voices apart
 
 
 class Piece(NamedTuple):
@@ -51,15 +55,15 @@ class FollowPanning(Block):
         if rate < AUDIO_RATE or not 2 <= count <= MOST_SOURCES:
             return sources
         # Differences are nearly white, so that a short stretch tells much.
-        slopes = np.diff(components.data, prepend=components.data[:, :1])
+        differences = np.diff(components.data, prepend=components.data[:, :1])
         whole = Piece(0, components.length, np.eye(count))
-        search = _Search(slopes, rate, context, patient=bool(context.stretches))
+        search = _Search(differences, rate, context, patient=bool(context.stretches))
         if len(pieces := search.pieces(whole, MOST_SPLITS) or []) < 2:
             return sources
         if times := _times([piece.start / rate for piece in pieces[1:]], context):
             context.warn(f"the mix is panned anew at {times}: each part is separated by itself")
         mixing, parts = at_reference(components.record.inverse_response(2), self.reference), []
-        for start, stop, matrix in _matched(pieces, slopes, rate):
+        for start, stop, matrix in _matched(pieces, differences, rate):
             images = image_matrix(mixing @ np.linalg.inv(matrix)) @ matrix
             parts.append(images @ components.data[:, start:stop])
         return sources.with_data(sealed(np.hstack(parts)))
@@ -83,7 +87,7 @@ class _Search:
         if not splits or piece.stop - piece.start < 2 * self._shortest + self._window:
             return None
         at = self._likely_change(piece)
-        for _ in range(3):
+        for _ in range(REFITS):
             sides = self._fitted(piece.start, at), self._fitted(at, piece.stop)
             at = self._exact_change(*sides)
         sides = sides[0]._replace(stop=at), sides[1]._replace(start=at)
@@ -102,7 +106,7 @@ class _Search:
         """
         outputs = self._outputs(piece)
         outputs /= outputs.std(axis=1, keepdims=True) + 1e-30
-        outputs /= np.sqrt(np.einsum("ct,ct->t", outputs, outputs) + 0.05)
+        outputs /= np.sqrt(np.einsum("ct,ct->t", outputs, outputs) + FAINT)
         count = outputs.shape[1] // self._window
         windows = outputs[:, : count * self._window].reshape(len(outputs), count, -1).swapaxes(0, 1)
         products = windows @ windows.swapaxes(1, 2) / self._window
@@ -124,7 +128,7 @@ class _Search:
         """The sample up to which the first's matrix is the likelier, for sparse sources."""
         start, stop = first.start + self._shortest, second.stop - self._shortest + 1
         costs = [
-            np.log(np.abs(self._outputs(Piece(start, stop, side.matrix))) + 1e-4).sum(axis=0)
+            np.log(np.abs(self._outputs(Piece(start, stop, side.matrix))) + SMALLEST).sum(axis=0)
             - np.linalg.slogdet(side.matrix)[1]
             for side in (first, second)
         ]
@@ -135,7 +139,7 @@ class _Search:
         variances = np.linalg.eigvalsh(np.cov(some))
         if variances[0] <= 1e-8 * variances[-1]:  # a source is silent
             return Piece(start, stop, np.eye(len(some)))
-        found = Fastica(iterations=20, tolerance=0).run(Signal(some, 1), self._context)
+        found = Fastica(iterations=ITERATIONS, tolerance=0).run(Signal(some, 1), self._context)
         return Piece(start, stop, found.demixing.response(2))
 
 
@@ -167,4 +171,5 @@ def _times(changes: list[float], context: Context) -> str:
             for start, stop, at in context.stretches
             if 2 * WINDOW_SECONDS < time - at < stop - start - 2 * WINDOW_SECONDS
         ]
-    return ", ".join(dict.fromkeys(map(clock, sorted(changes))))
+    times = (moment(round(time, 1), max(changes)) for time in sorted(changes))
+    return ", ".join(dict.fromkeys(times))

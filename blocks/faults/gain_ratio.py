@@ -6,10 +6,11 @@ from flowbss.numerics import Array
 from flowbss.numerics.linalg import covariance
 from flowbss.numerics.stft import Framing, fast_size
 
-FRAME_SECONDS = 0.128
-BAND = (100, 3000)  # Hz
-MOST_CHANNELS = 4
-SEARCH_DB = 5
+FRAME_SECONDS = 0.128  # long enough to tell a place by, and short enough for many frames a side
+BAND = (100, 3000)  # Hz: where voices stand over the noise
+MOST_CHANNELS = 4  # the covariances of more would need more frames than a side has
+SEARCH_DB = 5  # around the guess, which is rough, as it comes from the levels
+CLOSE_ENOUGH = 0.03  # added to each bin's divergence, so that no one perfect match decides
 
 
 def gain_ratio(before: Array, after: Array, channel: int, guess: float, rate: float) -> float:
@@ -32,7 +33,7 @@ def gain_ratio(before: Array, after: Array, channel: int, guess: float, rate: fl
         gains = np.append(10 ** (-db / 20), np.ones(len(order) - 1))
         undone = second * np.outer(gains, gains)
         both, a, b = np.linalg.slogdet([(first + undone) / 2, first, undone])[1]
-        return float(np.log(both - (a + b) / 2 + 0.03).sum())
+        return float(np.log(both - (a + b) / 2 + CLOSE_ENOUGH).sum())
 
     bounds = 20 * np.log10(guess) + np.array([-SEARCH_DB, SEARCH_DB])
     return float(10 ** (minimize_scalar(divergence, bounds=bounds).x / 20))

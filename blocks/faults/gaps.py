@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flowbss.blocks.faults.fault import Fault
+from flowbss.blocks.faults.channel_fault import ChannelFault
 from flowbss.numerics import Array
 from flowbss.numerics.devices import on_host
 from flowbss.numerics.linalg import adjoint, covariance
@@ -17,9 +17,10 @@ from flowbss.values.ownership import sealed
 from flowbss.values.signals import Signal
 from flowbss.values.systems import Matrix
 
-FADE_SECONDS = 0.01
-FRAME_SECONDS = 0.512
-LOADING = 1e-6  # of a microphone's power in a bin
+FADE_SECONDS = 0.01  # a gap with a sudden edge would click
+FRAME_SECONDS = 0.512  # filters from one microphone to another must span the room's echoes
+FRAMES_A_CHANNEL = 4  # the fewest that the healthy sound is cut into, or the filters would overfit
+LOADING = 1e-6  # of a microphone's power in a bin: it keeps copies of a channel invertible
 
 
 class Moments(NamedTuple):
@@ -39,10 +40,10 @@ class Moments(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Gaps:
-    """The `faults` that ruin stretches of a `recording`, and the fewest channels `working`."""
+    """The `faults` that leave gaps in a `recording`, and the fewest channels `working`."""
 
     recording: Signal
-    faults: Sequence[Fault]
+    faults: Sequence[ChannelFault]
     working: int = 0
 
     @cached_property
@@ -65,9 +66,8 @@ class Gaps:
         """Over the healthy stretches, for `tracks` that are silent in the gaps, or for the
         microphones themselves."""
         seconds = self.gate.sum() / self.recording.rate
-        size = fast_size(
-            min(FRAME_SECONDS, seconds / (4 * self.recording.channels)) * self.recording.rate
-        )
+        longest = seconds / (FRAMES_A_CHANNEL * self.recording.channels)
+        size = fast_size(min(FRAME_SECONDS, longest) * self.recording.rate)
         framing = Framing(size, size // 4)
         x = framing.analyse(self._centred * self.gate)
         own = covariance(x)

@@ -70,11 +70,11 @@ def passes_untouched(samples, rate=RATE):
 @pytest.mark.parametrize(
     ("kind", "message"),
     [
-        ("silence", r"channel 1 is silent from (6\.9|7\.0) s on"),
-        ("hiss", r"channel 1 gives only hiss from (6\.9|7\.0) s on"),
-        ("faint hiss", r"channel 1 gives only hiss from (6\.9|7\.0) s on"),
-        ("tripled", r"channel 1 changes its gain at (6\.9|7\.0) s by \+9\.\d dB"),
-        ("knock", r"channel 1 is knocked at (6\.9|7\.0) s"),
+        ("silence", r"channel 1 is silent from (6\.9|7) s on"),
+        ("hiss", r"channel 1 gives only hiss from (6\.9|7) s on"),
+        ("faint hiss", r"channel 1 gives only hiss from (6\.9|7) s on"),
+        ("tripled", r"channel 1 changes its gain at (6\.9|7) s by \+9\.\d dB"),
+        ("knock", r"channel 1 is knocked at (6\.9|7) s"),
     ],
 )
 def test_a_fault_is_named_with_its_time(kind, message, microphones):
@@ -99,7 +99,7 @@ def test_the_tracks_go_on_after_the_first_microphone_dies(long, monkeypatch):
     if long:
         layout = Layout(segment=7 * RATE // 2, overlap=RATE, excerpt=3 * RATE // 2, excerpts=4)
         monkeypatch.setattr(Layout, "suiting", lambda *_: layout)
-    with pytest.warns(FlowWarning, match=r"channel 0 is silent from (6\.9|7\.0) s on"):
+    with pytest.warns(FlowWarning, match=r"channel 0 is silent from (6\.9|7) s on"):
         sources = flowbss.separate(damaged("silence", channel=0), RATE, sources=2)
     assert sdr(sources, BEFORE) > 15
     assert sdr(sources, AFTER) > 5
@@ -169,7 +169,7 @@ def test_a_mix_that_is_panned_anew_comes_apart_and_keeps_its_tracks(long, monkey
     late = np.arange(voices.shape[1]) >= 5 * RATE
     gains = np.where(late, [[[0.4], [0.9]], [[1], [0.2]]], [[[1], [0.5]], [[0.3], [1]]])
     images = gains * voices
-    with pytest.warns(FlowWarning, match=r"panned anew at (4\.9|5\.0|5\.1) s"):
+    with pytest.warns(FlowWarning, match=r"panned anew at (4\.9|5|5\.1) s"):
         sources = flowbss.separate(images.sum(axis=1), RATE)
     assert max(snr(sources[order], images[0]).min() for order in ([0, 1], [1, 0])) > 20
 

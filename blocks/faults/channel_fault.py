@@ -6,14 +6,15 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from flowbss.values.segments import Stretch
+from flowbss.views.times import moment
 
 Kind = Literal["silence", "hiss", "knock", "jump", "gain", "clipping"]
 
-RUINOUS = ("silence", "hiss", "knock", "jump")  # nothing of the sound can be got back
-MOST_TIMES = 4  # that one message lists
+MOST_TIMES = 4  # that one message lists, so that it fits a line or two
+RESOLUTION = 0.1  # seconds: faults are found in frames, so their times are no better than this
 
 
-class Fault(NamedTuple):
+class ChannelFault(NamedTuple):
     """A channel's trouble from `start` to `stop` seconds.
 
     At a `jump`, its gain changes by a `factor`. A `gain` is a stretch that is off by one.
@@ -29,17 +30,29 @@ class Fault(NamedTuple):
     def seconds(self) -> float:
         return self.stop - self.start
 
+    @property
+    def db(self) -> float:
+        return float(20 * np.log10(self.factor))
+
+    @property
+    def is_gap(self) -> bool:
+        """Whether nothing of the channel's sound can be got back there."""
+        return self.kind in ("silence", "hiss", "knock", "jump")
+
+    def lasts_until(self, time: float) -> bool:
+        return self.stop > time - RESOLUTION
+
     def samples(self, rate: float) -> slice:
         return slice(round(self.start * rate), round(self.stop * rate))
 
-    def within(self, stretch: Stretch) -> "Fault":
+    def within(self, stretch: Stretch) -> "ChannelFault":
         """The part of it that lies in a stretch, at the time where a signal holds that."""
         start, stop = np.clip([self.start, self.stop], stretch.start, stretch.stop).tolist()
         shift = stretch.at - stretch.start
         return self._replace(start=start + shift, stop=stop + shift)
 
 
-def during(faults: Iterable[Fault], stretches: Sequence[Stretch]) -> list[Fault]:
+def during(faults: Iterable[ChannelFault], stretches: Sequence[Stretch]) -> list[ChannelFault]:
     """The faults of a signal that is made of such `stretches`; with none, of the whole."""
     if not stretches:
         return list(faults)
@@ -47,9 +60,9 @@ def during(faults: Iterable[Fault], stretches: Sequence[Stretch]) -> list[Fault]
     return [part for part in parts if part.seconds > 0]
 
 
-def joined(faults: Iterable[Fault]) -> list[Fault]:
+def joined(faults: Iterable[ChannelFault]) -> list[ChannelFault]:
     """Faults of one kind and channel that touch, made one."""
-    result: list[Fault] = []
+    result: list[ChannelFault] = []
     for fault in sorted(faults):
         if result and result[-1][:2] == fault[:2] and fault.start <= result[-1].stop + 1e-6:
             fault = result[-1]._replace(stop=max(result.pop().stop, fault.stop))
@@ -57,15 +70,16 @@ def joined(faults: Iterable[Fault]) -> list[Fault]:
     return result
 
 
-def described(faults: Sequence[Fault], duration: float) -> str:
+def described(faults: Sequence[ChannelFault], duration: float) -> str:
     """What one channel suffers and when, for faults of one kind: `is knocked at 8.2 s`."""
 
-    def when(fault: Fault) -> str:
-        if fault.kind in ("knock", "jump") or fault.seconds < 0.1:
-            size = f" by {20 * np.log10(fault.factor):+.1f} dB" * (fault.kind == "jump")
-            return f"at {clock(fault.start)}{size}"
-        end = "on" if fault.stop > duration - 0.1 else f"to {clock(fault.stop)}"
-        return f"from {clock(fault.start)} {end}"
+    def when(fault: ChannelFault) -> str:
+        start, stop = (moment(round(time, 1), duration) for time in (fault.start, fault.stop))
+        if fault.kind == "jump":
+            return f"at {start} by {fault.db:+.1f} dB"
+        if fault.kind == "knock" or fault.seconds < RESOLUTION:
+            return f"at {start}"
+        return f"from {start} on" if fault.lasts_until(duration) else f"from {start} to {stop}"
 
     verb = {
         "silence": "is silent",
@@ -76,9 +90,3 @@ def described(faults: Sequence[Fault], duration: float) -> str:
     }[faults[0].kind]
     more = f", and {len(faults) - MOST_TIMES} more" * (len(faults) > MOST_TIMES)
     return f"{verb} {', '.join(map(when, faults[:MOST_TIMES]))}{more}"
-
-
-def clock(seconds: float) -> str:
-    """`8.2 s`, or `12 min 8.2 s`."""
-    minutes, rest = divmod(round(seconds, 1), 60)
-    return f"{minutes:.0f} min {rest:.1f} s" if minutes else f"{rest:.1f} s"
