@@ -20,7 +20,7 @@ class Document:
 
     def __init__(self, path: Path, template: str = "") -> None:
         self.path = path
-        self._content = self._glimpsed = self._read()  # the file's bytes, as last taken in
+        self._content = self._last_seen = self._read()  # the file's bytes, as last taken in
         self._saved = template if self._content is None else self._decoded(self._content)
         self.text = self._saved
         self.past: list[str] = []
@@ -57,10 +57,11 @@ class Document:
     def follow(self) -> str | None:
         """Take in what another editor has saved, and say so. Call it several times a second.
 
-        A change counts once it is seen twice, as an editor may empty a file before it fills it.
+        An editor may empty a file and then fill it. So an empty one does not count, and any other
+        change counts once it is seen twice.
         """
-        glimpsed, self._glimpsed = self._glimpsed, self._read()
-        return self._take_in(glimpsed) if glimpsed == self._glimpsed else None
+        before, self._last_seen = self._last_seen, self._read()
+        return self._take_in(before) if before == self._last_seen != b"" else None
 
     def save(self) -> None:
         """Write the file, in its own encoding and line ends, unless it has changed meanwhile."""

@@ -31,7 +31,7 @@ class Editor:
         self._code = ui.codemirror(
             self._text, language="YAML", theme="githubLight", indent="  ", line_wrapping=True
         )
-        whole = "async () => emit(await editorText())"
+        whole = "() => inOrder(async () => emit(await editorText()))"
         self._code.on("update:value", self._typed, js_handler=whole)
         self._faults = markup("faults").on("click", self._go_to_fault, js_handler=data_of("line"))
 

@@ -29,7 +29,7 @@ class Inspector:
         if old is None or form != old:
             if old and old.block != form.block:
                 self._pane.run_method("scrollTo", 0, 0)
-            old, self._fields = Form(""), {}
+            old, self._fields = form, {}
             with self._pane.clear():
                 self._build(form)
         spent = [each for name, each in seconds.items() if f"{name}.".startswith(f"{form.block}.")]
@@ -62,7 +62,7 @@ class Inspector:
         markup("summary", filled("message.html", text=form.summary))
         with box("rows"):
             for parameter in form.parameters:
-                self._parameter(parameter, block)
+                self._parameter(parameter, form)
             for given in form.inputs:
                 self._input(given, form)
             if form.outputs:
@@ -73,8 +73,8 @@ class Inspector:
         if not block:
             html.p("Click a block for its parameters, or a wire to hear it.").classes("hint")
 
-    def _parameter(self, parameter: Parameter, block: str) -> None:
-        name, key = parameter.name, parameter.key
+    def _parameter(self, parameter: Parameter, form: Form) -> None:
+        name, key, block = parameter.name, parameter.key, form.block
 
         def commit(text: str | None) -> None:
             assert self._form
@@ -92,7 +92,7 @@ class Inspector:
                 name, parameter.choices, None, commit, clearable=bool(block)
             )
         else:
-            self._fields[name] = TextField(name, commit)
+            self._fields[name] = TextField(name, form.written.get(name, ""), commit)
         markup("help", filled("message.html", text=parameter.help))
 
     def _input(self, given: Input, form: Form) -> None:

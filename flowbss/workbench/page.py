@@ -41,6 +41,7 @@ class Page:
                 self._monitor = Monitor(self)
         keys = {"save": self.save, "undo": self.undo, "redo": self.redo, "run": self.run}
         ui.on("shortcut", lambda event: keys[event.args]())
+        ui.run_javascript("connected()")
         if not (session.trial or session.progress or session.draft.faults):
             self.run()
         ui.timer(TICK_SECONDS, self._tick)

@@ -36,8 +36,9 @@ class Toolbar:
         self._notice = markup("notice").on("click", lambda: self.tell(""), args=[])
 
     def _seconds(self, word: str, part: str) -> TextField:
+        session = self._page.session
+
         def entered(text: str) -> None:
-            session = self._page.session
             assert session.span
             try:
                 span = session.span._replace(**{part: seconds_in(text)})
@@ -50,7 +51,8 @@ class Toolbar:
                 self._page.run()
 
         html.span(word)
-        (field := TextField(part.title(), entered)).explain("", "s")
+        text = f"{getattr(session.span, part):g}" if session.span else ""
+        (field := TextField(part.title(), text, entered)).explain("", "s")
         return field
 
     def _command_dialog(self) -> ui.dialog:

@@ -32,13 +32,14 @@ def button(
 class TextField:
     """Its text lives in the browser alone, so that no update of the page can undo a keystroke."""
 
-    def __init__(self, label: str, entered: Callable[[str], object]) -> None:
+    def __init__(self, label: str, text: str, entered: Callable[[str], object]) -> None:
         with box("field", "label"):
             self._input = html.input_(spellcheck=False, autocomplete="off", **{"aria-label": label})
+            self._input.props["defaultValue"] = text
             self._suffix = ui.label()
         typed = "event => emit(event.target.value)"
         self._input.on("change", self._changed, js_handler=typed)
-        self._entered, self._text = entered, ""
+        self._entered, self._text = entered, text
 
     def _changed(self, event: Any) -> None:
         self._text = event.args.strip()

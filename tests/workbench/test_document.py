@@ -41,7 +41,7 @@ def test_saving_never_overwrites_another_editor(document):
 
 
 def test_a_file_that_is_caught_half_written_is_not_taken_in(document):
-    for text in ("", "new\n"):
+    for text in ("", "", "ne", "new\n"):
         Path("g.yaml").write_text(text)
         assert (document.follow(), document.text) == (None, TEXT)
     assert "another editor" in document.follow()

@@ -4,6 +4,8 @@ import re
 import signal
 import subprocess
 import sys
+import time
+from contextlib import contextmanager
 from difflib import ndiff
 from functools import partial
 from http.client import HTTPConnection
@@ -46,6 +48,7 @@ class Dawdle(Block):
         return signal
 """
 PLAYING = "current && !current.paused && current.closest('.side-%s') && current.currentTime"
+SLOWLY = "(all) => all.forEach((audio) => (audio.playbackRate = 0.1))"
 
 
 class Server(NamedTuple):
@@ -93,6 +96,8 @@ def tab(browser, server):
 @pytest.fixture
 def page(tab, server):
     """With the graph as it began, saved and run."""
+    tab.locator(".cm-content").fill(GRAPH + "#")  # or the last test's "saved" would pass for ours
+    expect(tab.locator(".state")).to_have_text("not saved")
     tab.locator(".cm-content").fill(GRAPH)
     tab.keyboard.press("Control+s")
     tab.keyboard.press("Control+Enter")
@@ -155,6 +160,46 @@ def test_the_keys_undo_what_was_entered_while_the_cursor_is_still_in_its_field(p
     expect(page.get_by_label("taps")).to_have_value("lots")
     page.reload()
     expect(page.locator(".cm-line.fault")).to_contain_text("taps: lots")
+
+
+@contextmanager
+def slow_tab(browser, server):
+    """Another tab, and the messages from the server that it has not been given yet."""
+    held = []
+
+    def hold(socket):
+        socket.connect_to_server().on_message(lambda text: held.append((socket, text)))
+
+    with browser.new_page() as tab:
+        tab.set_default_timeout(60_000)
+        tab.route_web_socket(re.compile("socket.io"), hold)
+        tab.goto(server.address)
+        yield tab, held
+
+
+def deliver(tab, held, until):
+    """Pass messages on one at a time, and stop at the first that brings about `until`."""
+    deadline = time.monotonic() + 60
+    while not until():
+        assert time.monotonic() < deadline, "gave up waiting"
+        if held:
+            socket, text = held.pop(0)
+            socket.send(text)
+        tab.wait_for_timeout(10)
+
+
+def test_a_slow_connection_loses_no_keystroke(page, browser, server):
+    with slow_tab(browser, server) as (tab, held):
+        tab.locator(".cm-content").press("Control+End")
+        tab.keyboard.type("# typed early", delay=3)
+        tab.keyboard.press("Control+s")
+        deliver(tab, held, until=lambda: "#" in server.file.read_text().removeprefix(GRAPH))
+        assert server.file.read_text() == GRAPH + "# typed early"
+
+        deliver(tab, held, until=block(tab, "score").count)
+        block(tab, "score").click()
+        deliver(tab, held, until=tab.get_by_label("taps").count)
+        assert tab.get_by_label("taps").input_value() == "1"  # later, it would replace typing
 
 
 def test_a_fault_shows_as_it_is_typed_and_goes_when_it_is_mended(page):
@@ -224,6 +269,7 @@ def test_a_wire_is_heard_and_two_runs_are_compared_as_they_play(page):
 
     sounds = "[...document.querySelectorAll('.side audio')].map((audio) => audio.src)"
     page.wait_for_function(f"new Set({sounds}).size === 4")
+    page.locator(".side audio").evaluate_all(SLOWLY)  # so that a busy machine is done before it is
     page.locator(".side-b .spectrogram").last.click(position={"x": 70, "y": 20})
     began = page.wait_for_function(PLAYING % "b").json_value()
     press(page, "A")

@@ -30,13 +30,18 @@ function fitPicture(pane) {
   pane.scrollTop = 0;
 }
 
+// Until the page is connected, NiceGUI holds events back, and then sends them in any order.
+let connected;
+let lastSent = new Promise((resolve) => (connected = resolve));
+const inOrder = (send) => (lastSent = lastSent.then(send).catch(reportError));
+
 function fillField(id, text) {
   const input = getHtmlElement(id);
   if (input) input.value = input.dataset.entered = text;
 }
 
 // Until a field's text is entered, undo is the browser's own.
-const isHalfTyped = (field) => field.value !== (field.dataset.entered ?? "");
+const isHalfTyped = (field) => field.value !== (field.dataset.entered ?? field.defaultValue);
 addEventListener("change", ({ target }) => (target.dataset.entered = target.value), true);
 
 // The track that is playing goes on in `side`, from the same moment.
@@ -91,7 +96,7 @@ addEventListener("keydown", (event) => {
     event.stopPropagation();
     // What is typed in a field counts first.
     if (isTyping) event.target.dispatchEvent(new Event("change"));
-    emitEvent("shortcut", action);
+    inOrder(() => emitEvent("shortcut", action));
   } else if (["a", "b"].includes(key) && !inField && !event.target.isContentEditable) {
     showSide(key);
   }
