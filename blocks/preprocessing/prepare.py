@@ -12,11 +12,27 @@ from flowbss.numerics.stft import Framing
 from flowbss.values.signals import Signal
 from flowbss.values.systems import Matrix, Offset
 
-MAX_CHANNELS = 1024
-MIN_SAMPLES = 100
+# The shape of a recording.
+MAX_CHANNELS = 1024  # the work grows with the cube of their number
+MIN_SAMPLES, MIN_SAMPLES_A_CHANNEL = 100, 10  # with fewer, the covariances are mostly chance
+MIN_SECONDS = 0.2  # less sound than this is not even a syllable
+ENOUGH_SAMPLES = 4000  # at any rate, as a fast sensor's recording may last less than that
+
+# Dead channels.
+AUDIO_RATE = 8000  # below it, channels are sensors, whose levels differ as their units do
+FAINT = 1e-4  # of the loudest channel's power: a channel 40 dB down may be an unplugged input
+COHERENCE_FRAME = 2048  # samples: a shorter frame would miss sound that arrives with a delay
+LEAST_FRAMES, MOST_FRAMES = 64, 4096  # not overlapping: chance is low, and the cost is bounded
+OVER_CHANCE = 1.5  # seconds of independent noise measure up to 1.1 times the expected coherence
+HUM_COHERENCE = 0.05  # what two unplugged inputs may share, such as mains hum
+
+# Channels that repeat others.
 FLOAT_ROUNDING = 1e-13  # of a channel's power: a hundred times what float32 loses
-FAINT = 1e-4  # of the loudest channel's power
-AUDIO_RATE = 8000  # below it, channels are sensors, whose units differ and so whose levels do
+STEP_SAMPLES = 20_000  # are sorted to find the quantisation step, as all would take long
+FEW_LEVELS = 16  # a signal with no more, such as a square wave, has steps of its own
+OVER_ROUNDING = 4  # dither triples the rounding noise
+DISTINCT = 0.05  # of a channel's power: with this much of its own it stays, however coarsely stored
+PART_OF_MIX = 1e-4  # of a channel's power: a smaller part does not make a copy a "mix"
 
 
 class Prepare(Block):
@@ -88,7 +104,8 @@ def check_shape(signal: Signal) -> None:
             "the recording is mono: separation needs two microphones or more, as the channels of "
             "one file or as one file each"
         )
-    needed = max(MIN_SAMPLES, 10 * channels, min(round(0.2 * signal.rate), 4000))
+    for_duration = min(round(MIN_SECONDS * signal.rate), ENOUGH_SAMPLES)
+    needed = max(MIN_SAMPLES, MIN_SAMPLES_A_CHANNEL * channels, for_duration)
     if length < needed:
         raise FlowError(
             f"the recording is too short: it has {counted(length, 'sample')}, and {channels} "
@@ -105,22 +122,25 @@ def only_hiss(samples: Array, powers: Array) -> Array:
 
 
 def share_nothing(samples: Array, suspects: Array) -> Array:
-    """Which channels go with no other more than chance has it. The `suspects` may a little."""
-    size = min(2048, max(samples.shape[1] // 64, 2))
-    spectra = Framing(size, size // 2).analyse(samples[:, : 4096 * size])
+    """Which channels are no more coherent with any other than independent noise would be.
+
+    The `suspects`, a flag for each channel, may also share a little hum.
+    """
+    size = min(COHERENCE_FRAME, max(samples.shape[1] // LEAST_FRAMES, 2))
+    spectra = Framing(size, size // 2).analyse(samples[:, : MOST_FRAMES * size])
     phases = spectra / (np.abs(spectra) + 1e-300)  # phases alone, so that no click can decide
     coherence = power_of(covariance(phases)).mean(axis=0)
     by_chance = np.sqrt(coherence.diagonal())[:, None] / spectra.shape[-1]
     np.fill_diagonal(coherence, 0)
-    # Two unplugged inputs share a little, such as hum.
-    return np.asarray(np.all(coherence < 1.5 * by_chance + 0.05 * suspects, axis=1))
+    limit = OVER_CHANCE * by_chance + HUM_COHERENCE * suspects
+    return np.asarray(np.all(coherence < limit, axis=1))
 
 
 def rounding_power(channel: Array) -> float:
-    """The power of the error that storing `channel` added, in integer steps or in floats."""
-    some = on_host(channel[:: max(len(channel) // 20_000, 1)])
+    """The power of the error that storing `channel` added: step^2 / 12, plus a float's error."""
+    some = on_host(channel[:: max(len(channel) // STEP_SAMPLES, 1)])
     levels = np.unique(some)
-    step = np.diff(levels).min() if len(levels) > 16 else 0  # few levels: a square wave, say
+    step = np.diff(levels).min() if len(levels) > FEW_LEVELS else 0
     return float(step**2 / 12 + FLOAT_ROUNDING * np.mean(some**2))
 
 
@@ -132,21 +152,20 @@ def distinct_channels(covariances: Array, noise: Array, candidates: list[int]) -
     kept: list[int] = []
     for n in candidates:
         mix = np.linalg.solve(covariances[np.ix_(kept, kept)], covariances[kept, n])
-        left_over = covariances[n, n] - mix @ covariances[kept, n]
+        residual = covariances[n, n] - mix @ covariances[kept, n]
         rounding = noise[n] + mix**2 @ noise[kept]
-        if left_over > min(4 * rounding, 0.05 * covariances[n, n]):  # dither triples the noise
+        if residual > min(OVER_ROUNDING * rounding, DISTINCT * covariances[n, n]):
             kept.append(n)
     return kept
 
 
 def _repeats(signal: Signal, covariances: Array, channel: int, kept: list[int]) -> str:
     powers = covariances.diagonal()
-    likeness = covariances[channel, kept] ** 2 / (powers[channel] * powers[kept])
-    twin = kept[likeness.argmax()]
     mix = np.linalg.solve(covariances[np.ix_(kept, kept)], covariances[kept, channel])
-    if np.sum(mix**2 * powers[kept] > 1e-4 * powers[channel]) > 1:
+    if np.sum(mix**2 * powers[kept] > PART_OF_MIX * powers[channel]) > 1:
         return "is a mix of the others"
-    return f"is a copy of {channel_label(signal, twin)}, but for its level"
+    correlations = np.abs(covariances[channel, kept]) / np.sqrt(powers[channel] * powers[kept])
+    return f"is a copy of {channel_label(signal, kept[correlations.argmax()])}, but for its level"
 
 
 def channel_label(signal: Signal, channel: int) -> str:

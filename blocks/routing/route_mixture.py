@@ -18,10 +18,12 @@ from flowbss.numerics.stft import Framing, fast_size
 from flowbss.values.activity import Activity
 from flowbss.values.signals import LOWEST_AUDIO_RATE, Signal
 
-DELAYED = 0.015  # rooms measure 0.03 and more, and mixtures without delay under 0.007
-STRETCH = 64  # frames: two seconds
-MOST_FRAMES = 512
-
+DELAYED = 0.015  # rooms measure 0.03 and more, and mixtures without delay under 0.01
+STRETCH = 64  # frames, or two seconds: shorter stretches show less of a room's delays
+MOST_FRAMES, ENOUGH_BINS = 512, 256  # of the spectra that are judged, which bounds the cost
+LEAST_FRAMES = 16  # in which a delay is looked for: in fewer, chance often shows one
+LOADING = 1e-4  # of a covariance's trace: or whitening would raise directions that hold only noise
+MOSTLY_MUTED = 2 / 3  # of the frames: beyond this, too few would be left without them
 
 Kind = Annotated[
     Literal["conversation", "simultaneous", "close", "panned"] | None,
@@ -30,7 +32,7 @@ Kind = Annotated[
         "take turns or who all sound at once, close microphones, or a mixture without delays."
     ),
 ]
-FORCED = {"close": "close", "panned": "instantaneous"}
+BRANCH_OF_KIND = {"close": "close", "panned": "instantaneous"}  # the other kinds are rooms
 
 
 class Routed(NamedTuple):
@@ -60,12 +62,12 @@ class RouteMixture(Block):
 
     def run(self, mixture: Signal, context: Context, known: Activity | None = None) -> Routed:
         """A recording whose turns are `known` is taken for a room."""
-        if known and self.kind in FORCED:
+        if known and self.kind in BRANCH_OF_KIND:
             raise FlowError(
                 f"the turns guide only a room's separation, so `kind` cannot be {self.kind}"
             )
-        told = (self.kind or known) and FORCED.get(self.kind or "", "convolutive")
-        context.remember(kind := context.recall() or told or self.blind_kind(mixture))
+        given = (self.kind or known) and BRANCH_OF_KIND.get(self.kind or "", "convolutive")
+        context.remember(kind := context.recall() or given or self.blind_kind(mixture))
         if kind == "instantaneous":
             context.note("This is a mixture without delays, as a panned mix or sensors give.")
         elif kind == "close":
@@ -81,12 +83,13 @@ class RouteMixture(Block):
             return "underdetermined"
         if mixture.rate < LOWEST_AUDIO_RATE:
             return "instantaneous"
-        size = fast_size(min(FRAME_SECONDS * mixture.rate, mixture.length / 16))
+        size = fast_size(min(FRAME_SECONDS * mixture.rate, mixture.length / LEAST_FRAMES))
         framing = Framing(size, size // 2)
         if are_close(framing.analyse(mixture.data, np.float32), mixture.rate):
             one_each = self.sources in (None, mixture.record.inputs) and self.reference is None
             return "close" if one_each else "convolutive"
-        spectra = _unmuted(framing.analyse(_excerpts(mixture.data, size)), mixture.rate)
+        excerpts = _excerpts(_without_silence(mixture.data, size), size)
+        spectra = _unmuted(framing.analyse(excerpts), mixture.rate)
         return "instantaneous" if delay_evidence(spectra) < DELAYED else "convolutive"
 
 
@@ -99,9 +102,10 @@ def are_close(spectra: Array, rate: float) -> bool:
         return False
     # Over all frames, faint bleed would pass for none. One talker's frames show its delay.
     solos = [own_frames(levels, talker)[:MOST_FRAMES] for talker in talkers]
-    return not any(map(len, solos)) or any(
-        len(solo) >= 16 and delay_evidence(spectra[..., solo]) >= DELAYED for solo in solos
-    )
+    if not any(map(len, solos)):  # gates let no bleed through
+        return True
+    long_solos = (solo for solo in solos if len(solo) >= LEAST_FRAMES)
+    return any(delay_evidence(spectra[..., solo]) >= DELAYED for solo in long_solos)
 
 
 def delay_evidence(spectra: Array) -> float:
@@ -112,32 +116,41 @@ def delay_evidence(spectra: Array) -> float:
     phases of several talkers could cancel. Multiplying the J of two interleaved halves of a
     stretch, in place of squaring one, takes chance out.
     """
-    bins, frames = spectra[1 : -1 : len(spectra) // 256 or 1], min(STRETCH, spectra.shape[2])
+    bins = spectra[1 : -1 : len(spectra) // ENOUGH_BINS or 1]
+    frames = min(STRETCH, spectra.shape[2])
     parts = np.concatenate(
         [bins[..., n : n + frames] for n in range(0, bins.shape[2] - frames + 1, frames)]
     )
     total = covariance(parts).real
-    white = whitening_matrix(total + 1e-4 * trace(total) * np.eye(total.shape[-1]))
-    phase = np.arange(frames) % 8  # frames 3 and 7 overlap both halves
+    white = whitening_matrix(total + LOADING * trace(total) * np.eye(total.shape[-1]))
+    # Of every 8 frames, each half takes 3. The frames between them overlap both, and are left out.
+    place = np.arange(frames) % 8
     first, second = (
         white @ covariance(parts[..., half]).imag @ adjoint(white)
-        for half in (phase < 3, (phase > 3) & (phase < 7))
+        for half in (np.isin(place, [0, 1, 2]), np.isin(place, [4, 5, 6]))
     )
     evidence = np.clip(np.sum(first * second, axis=(1, 2)) / 2, -1, 1)
     return float(np.average(evidence, weights=np.sqrt(trace(total).ravel()) + 1e-30))
 
 
 def _unmuted(spectra: Array, rate: float) -> Array:
-    """Less the frames that some channel misses, which would hide a delay, if enough are left."""
+    """Without the frames in which some channel is muted, as those would hide a delay."""
     muted = np.ptp(voice_levels(spectra, rate), axis=0) > MUTED_DB
-    return spectra[..., ~muted] if muted.mean() < 2 / 3 else spectra
+    return spectra[..., ~muted] if muted.mean() < MOSTLY_MUTED else spectra
+
+
+def _without_silence(samples: Array, size: int) -> Array:
+    """The blocks of `size` samples that hold sound, if most of the recording is silent."""
+    blocks = samples[:, : samples.shape[1] // size * size].reshape(len(samples), -1, size)
+    sounding = on_host(np.ptp(blocks[0], axis=1) > 0)
+    if not 0 < sounding.sum() < len(sounding) / 2:
+        return samples
+    repeats = 1 + LEAST_FRAMES // (2 * sounding.sum())  # at two frames a block
+    return np.tile(blocks[:, sounding].reshape(len(samples), -1), repeats)
 
 
 def _excerpts(samples: Array, size: int) -> Array:
-    """Stretches from all through a long recording, end to end, without its digital silence."""
-    blocks = samples[:, : samples.shape[1] // size * size].reshape(len(samples), -1, size)
-    if 0 < (sounding := on_host(np.ptp(blocks[0], axis=1) > 0)).sum() < len(sounding) / 2:
-        samples = np.tile(blocks[:, sounding].reshape(len(samples), -1), 1 + 8 // sounding.sum())
+    """Stretches from all through a long recording, end to end, for frames of `size` samples."""
     stretch, count = STRETCH * size // 2, MOST_FRAMES // STRETCH
     if samples.shape[1] <= stretch * count:
         return samples

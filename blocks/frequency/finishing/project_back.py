@@ -22,7 +22,11 @@ Reference = Annotated[
     ),
 ]
 
-FILTER_FRAMING = Framing(8192, 2048)  # for a signal that came through filters
+FILTER_FRAMING = Framing(
+    8192, 2048
+)  # for a signal that came through filters, which it must outlast
+FAINT = 0.03  # of the best-heard source's gain at the reference: 30 dB down, it will seem lost
+MOST_PANNED = 4  # sources: more are sensors' components, many of which are faint at any one sensor
 
 
 class ProjectBack(Block):
@@ -99,7 +103,8 @@ def at_reference(mixing: Array, reference: int | str | None) -> Array:
 def warn_of_faint_sources(mixing: Array, reference_mixing: Array, context: Context) -> None:
     """A source that is panned away from the reference would seem to be lost."""
     gains = np.abs(reference_mixing[0]) / (np.abs(mixing).max(axis=0) + 1e-300)
-    if 0 < (count := int(np.sum(gains < 0.03 * gains.max()))) < len(gains) < 5:
+    count = int(np.sum(gains < FAINT * gains.max()))
+    if count and len(gains) <= MOST_PANNED:
         context.warn(
             f"the first microphone hardly hears {counted(count, 'source')}, which will be very "
             "quiet: use --images (`reference: all`), or another `reference`"

@@ -19,6 +19,11 @@ def stored(channel, bits):
     return np.round(channel * 2 ** (bits - 1)) / 2 ** (bits - 1)
 
 
+def dithered(*channels):
+    dither = np.random.default_rng(1).triangular(-1, 0, 1, np.shape(channels))
+    return stored(channels + dither / 2**15, 16)
+
+
 @pytest.mark.parametrize(
     ("channels", "message"),
     [
@@ -27,6 +32,7 @@ def stored(channel, bits):
         ((stored(HISS * 1e-4, 16), A, B), "channel 0 is dead"),
         ((A, B, B), "channel 2 is a copy of channel 1"),
         ((A, -0.3 * A, B), "channel 1 is a copy of channel 0"),
+        (dithered(A, B, 0.7 * A), "channel 2 is a copy of channel 0"),
         ((A, B, (A - 2 * B).astype(np.float32)), "channel 2 is a mix of the others"),
         ([stored(c, 16) for c in (A, B, (A + B) / 2)], "channel 2 is a mix of the others"),
     ],
@@ -60,6 +66,17 @@ def test_what_cannot_be_separated_is_refused_with_the_cause(channels, message):
 @pytest.mark.parametrize("gain", [1e-2, 1e-6, 1e-150, 1e150])
 def test_a_quiet_microphone_is_not_a_dead_one(gain):
     np.testing.assert_allclose(prepare(A, gain * B).data, prepare(A, B).data, atol=1e-9)
+
+
+def test_the_steps_of_a_square_wave_are_not_taken_for_rounding():
+    square = np.sign(np.sin(np.arange(1, len(A) + 1) / 9))
+    assert prepare(square, square + 3 * A).channels == 2
+
+
+def test_a_microphone_that_is_mostly_under_one_step_is_no_copy():
+    coarse = stored(B / B.std() * 0.35 / 128, 8)
+    coarse[:40] = np.arange(-10, 10).repeat(2) / 128  # a knock, which shows the steps
+    assert prepare(A, coarse).channels == 2
 
 
 def test_a_click_on_one_microphone_does_not_make_the_other_seem_dead():

@@ -29,3 +29,10 @@ def test_an_xy_pair_is_a_room_by_its_echoes_though_its_direct_sound_has_no_delay
     cardioids = (1 + np.cos(np.radians(np.subtract.outer([-50, 0, 50], [-45, 45])))) / 2
     mixture = np.einsum("nm,nmt->mt", cardioids, room.all_outputs(VOICES)["images"].data)
     assert RouteMixture().all_outputs(Signal(mixture, VOICES.rate))[branch] is not None
+
+
+@pytest.mark.parametrize("length", [100, 8000])
+def test_a_room_is_told_from_a_moment_of_sound_in_a_long_silence(length):
+    samples = np.zeros((3, 60 * VOICES.rate))
+    samples[:, 200_000 : 200_000 + length] = DiffuseRoom()(VOICES).data[:, 28_000:][:, :length]
+    assert RouteMixture().blind_kind(Signal(samples, VOICES.rate)) == "convolutive"

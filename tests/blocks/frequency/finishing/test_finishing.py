@@ -1,7 +1,9 @@
+import warnings
+
 import numpy as np
 import pytest
 
-from flowbss import FlowError, Signal
+from flowbss import FlowError, FlowWarning, Signal
 from flowbss.blocks import (
     AddNoise,
     AlignByOracle,
@@ -40,6 +42,17 @@ def test_projection_back_gives_the_images_at_any_microphone():
         np.testing.assert_allclose(at_last.data, mixed["images"].data[:, 2], atol=1e-5)
         np.testing.assert_allclose(at_all.data, mixed["images"].data.reshape(6, -1), atol=1e-5)
         np.testing.assert_array_equal(LoudestFirst(count=1)(at_all).data, at_all.data[3:])
+
+
+def test_a_source_that_the_first_channel_misses_is_named_in_a_mix_but_not_among_many_sensors():
+    def projected(count):
+        channels = Signal(np.random.default_rng(0).normal(size=(count, 100)), 8000)
+        return ProjectBack()(channels.transform(np.eye(count)))
+
+    with pytest.warns(FlowWarning, match="hardly hears 3 sources"):
+        projected(4)
+    with warnings.catch_warnings(action="error"):
+        projected(5)
 
 
 def test_refining_gains_in_a_long_reverberation_and_stays_linear():
