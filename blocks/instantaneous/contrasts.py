@@ -13,7 +13,7 @@ from flowbss.numerics.threads import map_chunks
 TILE = 896  # samples; BLAS multiplies matrices this small without first copying them
 ROUGH_STEPS = 12  # at most, as the full data will finish the search anyway
 ROUGH_TURN = 0.1  # a step under which the thinned data has no more to tell
-ROUGH_SAMPLES, LEAST_ROUGH_SAMPLES = 128, 4096  # for each source, and in all
+ROUGH_SAMPLES, LEAST_ROUGH_SAMPLES = 128, 4096  # for each source, and in all: enough for a start
 
 
 class Contrast(NamedTuple):
@@ -37,8 +37,8 @@ class Contrast(NamedTuple):
         def sums(tiles: Array) -> Array:
             outputs = single @ tiles
             slopes = self.derivatives(outputs).sum(axis=0)
-            pull = (outputs @ tiles.swapaxes(1, 2)).sum(axis=0)
-            return np.asarray(pull - slopes[:, None] * matrix)
+            cross = (outputs @ tiles.swapaxes(1, 2)).sum(axis=0)
+            return np.asarray(cross - slopes[:, None] * matrix)
 
         channels, length = white.shape
         rest = length % TILE
@@ -52,9 +52,8 @@ class Contrast(NamedTuple):
         Most steps of a search only find the way, and need not see every sample for that.
         """
         count, length = white.shape
-        some = white[
-            :, :: max(length // max(ROUGH_SAMPLES * count, LEAST_ROUGH_SAMPLES), 1)
-        ].astype(float)
+        wanted = max(ROUGH_SAMPLES * count, LEAST_ROUGH_SAMPLES)
+        some = white[:, :: max(length // wanted, 1)].astype(float)
         whitening = nearest_whitening(covariance(some))  # a step relies on exact whiteness
         some, matrix = (whitening @ some).astype(white.dtype), np.eye(count)
         for _ in range(ROUGH_STEPS):

@@ -27,7 +27,7 @@ SETTLED = 0.02  # a step under which the search may be resting on a saddle
 SCREENING_SAMPLES = 2048  # enough to pick the pairs that are then tried on all the samples
 MOST_ESCAPES = 5  # nearly Gaussian pairs could be turned back and forth for ever
 HALF = np.sqrt(0.5)
-DIAGONALS = np.array([[HALF, HALF], [HALF, -HALF]], np.float32)
+DIAGONALS = np.array([[HALF, HALF], [HALF, -HALF]], np.float32)  # turns a pair by 45 degrees
 
 
 class Fastica(Instantaneous):
@@ -73,10 +73,10 @@ class Fastica(Instantaneous):
             nonlocal escapes, tested
             size = search.step()
             settled = size < max(SETTLED, self.tolerance)
-            due, tested = settled and not tested, settled
+            due, tested = settled and not tested, settled  # one test each time that it settles
             if escapes and due and leave_saddles(search.matrices, white.data, contrast, context):
                 escapes, tested = escapes - 1, False
-                return float(HALF)
+                return float(HALF)  # the sine of the 45 degrees turned
             return size
 
         history = iterate(step, self.iterations, self.tolerance, context)
@@ -94,20 +94,20 @@ class Fastica(Instantaneous):
 
 
 def leave_saddles(matrix: Array, white: Array, contrast: Contrast, context: Context) -> bool:
-    """Turn by 45 degrees, in place, the pairs of rows that are less Gaussian so; say if any were.
+    """Turn pairs of rows by 45 degrees, in place, where that raises negentropy; say if any turned.
 
-    The test is Tichavsky, Koldovsky and Oja's (2006). Two half-mixed sources are large together
-    or in turn, so only the pairs whose sizes go most together are tried, on some samples first.
+    The test is Tichavsky, Koldovsky and Oja's (2006). Two half-mixed outputs have correlated
+    magnitudes, so only the most correlated pairs are tried, and first on a subset of the samples.
     """
     count, length = white.shape
     single = matrix.astype(white.dtype)
     picks = np.sort(context.rng.integers(length, size=SCREENING_SAMPLES))
     some = single @ white.take(picks, axis=1)
     some /= np.sqrt(np.mean(some**2, axis=1, keepdims=True)) + 1e-30
-    sizes = np.abs(np.tanh(some))
+    magnitudes = np.abs(np.tanh(some))
     pairs = np.transpose(np.triu_indices(count, 1))
-    together = np.abs(covariance(sizes - sizes.mean(axis=1, keepdims=True)))[*pairs.T]
-    pairs = pairs[np.argsort(-together, kind="stable")[:count]]
+    dependence = np.abs(covariance(magnitudes - magnitudes.mean(axis=1, keepdims=True)))[*pairs.T]
+    pairs = pairs[np.argsort(-dependence, kind="stable")[:count]]
 
     def better_turned(outputs: Array) -> Array:
         before, after = (contrast.negentropy(y).max(-1) for y in (outputs, DIAGONALS @ outputs))

@@ -15,7 +15,7 @@ from flowbss.values.signals import Signal
 
 # The linear part, gain and sharpness of the score. For an output f(u), the score is -f''/f'.
 SCORES = {"extended": (1.0, 1.0, 1.0), "tanh": (0.0, 2.0, 1.0), "logistic": (0.0, 1.0, 0.5)}
-TOLERANCES = {"quasi_newton": 1e-4, "natural": 1e-4, "plain": 0.03}
+TOLERANCES = {"quasi_newton": 1e-4, "natural": 1e-4, "plain": 0.03}  # plain's steps stay noisy
 OPERATIONS_A_CALL = 10**8  # the kernel returns this often, for Ctrl-C
 RUNAWAY = 1e3  # a weight that no source of whitened data calls for
 

@@ -14,11 +14,11 @@ from flowbss.blocks.instantaneous.contrasts import CONTRASTS
 from flowbss.numerics import Array
 from flowbss.numerics.threads import map_chunks
 
-MEMORY = 7  # steps that the quasi-Newton solver remembers
+MEMORY = 7  # steps that L-BFGS remembers, which is the default of Ablin and others' Picard
 LEAST_CURVATURE = 0.01  # keeps the Hessian positive where a pair is nearly Gaussian
 LONGEST_STEP = 0.7  # under 1, I + D cannot be singular
-HALVINGS = 8  # of a step, after which it is taken as it is
-FIRST_RATE, GROWTH = 0.5, 1.2  # the natural gradient's step, and its growth after one that helped
+HALVINGS = 8  # of a step, at most: each costs a pass over the data
+FIRST_RATE, GROWTH = 0.5, 1.2  # of the natural gradient's step: halving mends one that is too long
 OVERSHOOT = 0.8  # the loss has fallen if a step ends on less than this of its slope, reversed
 MOST_SWITCHES = 10  # a source that is all but Gaussian could change sides for ever
 
@@ -161,7 +161,7 @@ class QuasiNewton(Descent):
 def solve_pairs(curvatures: Array, gradient: Array) -> Array:
     """Solve [[h_ij, 1], [1, h_ji]] [d_ij, d_ji] = [g_ij, g_ji] for each pair, made positive."""
     h = curvatures
-    least = (h + h.T - np.sqrt((h - h.T) ** 2 + 4)) / 2
+    least = (h + h.T - np.sqrt((h - h.T) ** 2 + 4)) / 2  # each pair's smaller eigenvalue
     h = h + np.maximum(LEAST_CURVATURE - least, 0)
     result = (h.T * gradient - gradient.T) / (h * h.T - 1)
     np.fill_diagonal(result, gradient.diagonal() / (1 + curvatures.diagonal()))

@@ -15,6 +15,7 @@ from flowbss.values.signals import Signal
 
 USUAL_LAGS = 100  # as is usual for EEG
 MOST_LAGS = 2000  # each costs a pass over the data
+SAMPLES_A_LAG = 10  # at least, by default: longer lags would leave too few products
 DEVIATIONS = 5  # by which two white noises' autocorrelations practically never differ
 
 
@@ -40,7 +41,7 @@ class Sobi(Instantaneous):
     def run(self, signal: Signal, context: Context) -> Components[Signal]:
         from flowbss.blocks.instantaneous.rotation_kernels import rotate_against_later
 
-        wanted = self.lags or min(USUAL_LAGS, signal.length // 10 + 1)
+        wanted = self.lags or min(USUAL_LAGS, signal.length // SAMPLES_A_LAG + 1)
         lags = list(range(1, wanted + 1)) if isinstance(wanted, int) else wanted
         white = Whitened(signal, self.sources, context)
         if max(lags) >= signal.length:
@@ -78,6 +79,7 @@ def lagged_covariances(white: Array, lags: list[int]) -> Array:
 def have_one_spectrum(correlations: Array, length: int) -> bool:
     """Whether two autocorrelations (sources, lags) differ by no more than chance would give."""
     lags = correlations.shape[1]
+    # Their squared distance is 2 / length times a chi-squared variable with `lags` degrees.
     by_chance = 2 * (lags + DEVIATIONS * np.sqrt(2 * lags)) / length
     return any(
         (np.sum((correlations[:n] - correlations[n]) ** 2, axis=1) < by_chance).any()

@@ -14,12 +14,12 @@ from flowbss.values.activity import Activity
 from flowbss.values.ownership import sealed
 from flowbss.values.signals import Signal
 
-FADE = 0.01  # seconds, at both ends of a turn
-QUIET = 1e-3  # of a voice's mean power
-BREATH = 0.1  # seconds of a silence that are kept on each side of speech
+FADE = 0.01  # seconds, at both ends of a turn, so that a cut makes no click
+QUIET = 1e-3  # of a voice's mean power: 30 dB down counts as silence, which is skipped
+MARGIN = 0.1  # seconds of silence kept on each side of speech, so that words stay whole
 REACH = 0.5  # seconds of a voice that may be skipped, to cut a turn where it is quiet
 SPREAD = (0.5, 1.5)  # of turns and pauses about their means, so that they keep no beat
-SPARE_ROOM = 1.25  # changes of talker overlap until they have this much more room than is needed
+SPARE_ROOM = 1.25  # times the overlap wanted, so that each overlap stops short of half a turn
 
 
 class Talk(NamedTuple):
@@ -68,7 +68,9 @@ class Conversation(Block):
     def _turns(self, talkers: int, rng: np.random.Generator) -> list[Array]:
         """Each talker's (count, 2), stretched so that they fill the duration."""
         overlap = self.overlap if talkers > 1 else 0
-        stride = self.turn / (1 + overlap) + self.pause * max(1 - 4 * overlap, 0)
+        # The share of turns that a pause follows, roughly: it sets only the number of turns.
+        with_pause = max(1 - 4 * overlap, 0)
+        stride = self.turn / (1 + overlap) + self.pause * with_pause
         count = max(round(self.duration / stride), talkers)
         order = list(rng.permutation(talkers))
         while len(order) < count:
@@ -100,7 +102,7 @@ def _speak(track: Array, voice: Array, turns: Array, rate: float) -> None:
 
     fade = max(round(FADE * rate), 1)
     power = uniform_filter1d((voice / np.abs(voice).max()) ** 2, 3 * fade)
-    kept = maximum_filter1d(power > QUIET * power.mean(), 2 * round(BREATH * rate) + 1)
+    kept = maximum_filter1d(power > QUIET * power.mean(), 2 * round(MARGIN * rate) + 1)
     voice, power, place = voice[kept], power[kept], 0
     for first, last in np.rint(turns * rate).astype(int):
         steps = np.arange(size := len(track[first:last]))

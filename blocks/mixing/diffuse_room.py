@@ -44,7 +44,7 @@ class DiffuseRoom(Block):
         delays += LEAD - delays.min(axis=0)
         lags = int(self.rt60 * sources.rate + delays.max()) + LEAD
         require_memory(48 * delays.size * lags, "making the responses")
-        since = np.arange(lags) - delays[..., None]
+        since = np.arange(lags) - delays[..., None]  # samples since the direct sound arrived
         direct = np.sinc(since) * np.cos(np.pi / 2 * np.clip(since / LEAD, -1, 1)) ** 2
         decay = np.where(since > 1, 10 ** (-3 * np.abs(since) / (self.rt60 * sources.rate)), 0)
         echoes = decay * context.rng.standard_normal(since.shape)

@@ -14,11 +14,11 @@ from flowbss.numerics.memory import require_memory
 from flowbss.values.signals import Signal
 
 DIRECT_ORDER = 6  # silent reflections, which pad the direct path for the simulator's high-pass
-WALL_CLEARANCE = 0.2  # metres, for positions that are drawn
-ATTEMPTS = 200  # at drawing positions that fit the room
+WALL_CLEARANCE = 0.2  # metres, for positions that are drawn: a head does not touch a wall
+ATTEMPTS = 200  # at drawing positions that fit the room, before it counts as too small
 ARRAY_MIDDLE, ARRAY_HEIGHT = (0.45, 0.55), 0.4  # of the room's sides: as on a table
 IN_SECTOR = (0.3, 0.7)  # where in its sector a source lies, which keeps neighbours apart
-MOUTH_HEIGHT = (0, 0.4)  # metres above the microphones
+MOUTH_HEIGHT = (0, 0.4)  # metres above the microphones, as of people who sit at that table
 
 
 def _ascending(bounds: tuple[float, float]) -> tuple[float, float]:

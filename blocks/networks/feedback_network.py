@@ -11,8 +11,9 @@ from flowbss.numerics.convolution import convolve, correlate, frequency_response
 from flowbss.numerics.linalg import invert
 from flowbss.values.systems import FirMatrix, LinearSystem
 
-SPECTRAL_FLOOR = 1e-3  # of the mean power: fainter bands are not raised
-MARGIN = 1e-4  # poles must lie this far inside the unit circle
+SPECTRAL_FLOOR = 1e-3  # of the mean power: it bounds how far whitening raises an empty band
+MARGIN = 1e-4  # poles must lie this far inside the unit circle, or the output rings on and on
+SIZE_A_TAP, LEAST_SIZE = 16, 4096  # of the FFT in `stable`: dense enough to unwrap the phase
 
 
 class FeedbackNetwork(Network):
@@ -69,10 +70,11 @@ class Feedback(LinearSystem):
         By the argument principle, its phase then ends at half the sample rate where it began.
         """
         lags = self.taps.shape[-1]
-        nearer = self.loop * (1 + MARGIN) ** np.arange(lags)
-        signs, _ = np.linalg.slogdet(frequency_response(nearer, max(16 * lags, 4096)))
+        expanded = self.loop * (1 + MARGIN) ** np.arange(lags)  # moves every zero outward
+        size = max(SIZE_A_TAP * lags, LEAST_SIZE)
+        signs, _ = np.linalg.slogdet(frequency_response(expanded, size))
         phase = np.unwrap(np.angle(signs))
-        return bool(abs(phase[0]) < 1 and abs(phase[-1]) < 1)
+        return bool(abs(phase[0]) < 1 and abs(phase[-1]) < 1)  # both are multiples of pi
 
     def apply(self, samples: Array) -> Array:
         return drive(_kernel(), self.taps, samples)[0]

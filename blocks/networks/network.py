@@ -1,4 +1,4 @@
-"""What the two time-domain networks share: their parameters, and how they are taught."""
+"""What the two time-domain networks share: their parameters, and how they learn."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
@@ -19,13 +19,17 @@ from flowbss.values.systems import FirMatrix, LinearSystem
 # (taps, x, u, start, stop, step): see numerics/network_kernels.py.
 Rule = Callable[[Array, Array, Array, int, int, float], None]
 
-SECONDS = 0.016  # the filters' default span
-UPDATES = 3_000_000  # the default number of samples to learn from, over all passes
+SECONDS = 0.016  # the filters' default span: it holds echoes that travel up to 5 m further
+UPDATES = 3_000_000  # samples over all passes, by default: a short recording needs more passes
 PASSES = (4, 200)  # the fewest and the most by default: the step needs a few in which to fall
-RETREAT, LEAST_STEP = 4, 0.01  # after diverging the step is divided by 4, down to 1% of the default
-PAUSE = 1e-6  # of the mean power
+RETREAT = 4  # divides the step after a run diverges: boldly, as each try starts from the beginning
+LEAST_STEP = 0.01  # of the default step: if that diverges too, the step is not the cause
+PAUSE = 1e-6  # of the mean power: 60 dB down is silence, and not merely quiet speech
 LEAST_PAUSE = 256  # samples, or twice the filters' length: a shorter silence does no harm
 RUNAWAY = 5  # a network that has learned its scale has a mean |u| of about 1
+SAMPLES_A_WEIGHT = 4  # of one output's filters, at least: with fewer, they would fit chance
+SAMPLES_A_CALL = 4096  # at most: the step is fixed within a call, and should fall smoothly
+OPERATIONS_A_CALL = 1 << 24  # at most, so that Ctrl-C is heard
 
 
 class Learned(NamedTuple):
@@ -50,14 +54,15 @@ class Network(Block):
         None,
         gt=0,
         le=1,
-        description="The learning rate at the start, for channels of unit variance; null suits the "
-        "number of weights. A run that diverges starts again with a smaller one.",
+        description="The learning rate at the start, for channels of unit variance. null is "
+        "s x min(1, 256 / (channels x taps)), with s = 5e-4 for feedforward and 4e-5 for feedback. "
+        "A run that diverges starts again with a smaller one.",
     )
     iterations: int | None = Field(
         None,
         ge=1,
         le=100_000,
-        description="Passes through the recording; null makes about three million updates.",
+        description="Passes through the recording. null is 3,000,000 / samples, from 4 to 200.",
     )
     tolerance: float = Field(
         2e-3,
@@ -65,15 +70,15 @@ class Network(Block):
         description="Warn if the later passes' mean gradient is not under this; 0 never warns.",
     )
 
-    step_for_128_taps: ClassVar[float]  # the default, for two channels
+    step_for_128_taps: ClassVar[float]  # the default for two channels; more weights need less
 
     @abstractmethod
     def rule(self) -> Rule:
-        """The kernel that runs and teaches the network."""
+        """The kernel that runs the network and updates its taps."""
 
     @abstractmethod
     def system(self, taps: Array, levels: Array) -> tuple[LinearSystem, FirMatrix]:
-        """The network and its filters for the input itself, which was learned over `levels`."""
+        """The network and its filters for the input, from `taps` learned on input / `levels`."""
 
     def training_samples(self, samples: Array, lags: int) -> Array:
         """What to learn from, in place of `samples`."""
@@ -102,20 +107,21 @@ class Network(Block):
         """Taps (outputs, inputs, lags) for `samples` of unit variance."""
         count, length = samples.shape
         passes = self.iterations or int(np.clip(round(UPDATES / length), *PASSES))
-        usual = self.step_for_128_taps / max(count * lags / (2 * 128), 1)
-        step = self.step or usual
+        default = self.step_for_128_taps / max(count * lags / (2 * 128), 1)
+        step = self.step or default
         while (result := self._attempt(samples, lags, step, passes, context)) is None:
-            if step < LEAST_STEP * usual:
+            if step < LEAST_STEP * default:
                 raise FlowError(
                     f"is unstable even with a step of {step:.1g}: these channels need filters "
                     "that it cannot hold, so use a frequency-domain method such as `auxiva`"
                 )
-            step = min(step / RETREAT, usual)
+            step = min(step / RETREAT, default)
         if self.step and step < self.step:
             context.warn(f"diverged with a `step` of {self.step:g}, so it used {step:.2g}")
         taps, changes = result
         # The changes die away with the step whatever happens, so they are judged against it.
-        gradients = changes / (step * (1 - (np.arange(passes) + 0.5) / passes) * length)
+        mean_steps = step * (1 - (np.arange(passes) + 0.5) / passes)
+        gradients = changes / (mean_steps * length)
         gradient = float(np.median(gradients[passes // 2 :]))
         if 0 < self.tolerance <= gradient:
             context.warn(
@@ -133,7 +139,7 @@ class Network(Block):
         steps, changes = np.linspace(step, 0, passes + 1), np.zeros(passes)
         for done in context.progress(passes):
             outputs, learned = drive(self.rule(), taps, samples, steps[done], steps[done + 1])
-            bounded = np.minimum(np.abs(outputs), 1e100).mean() < RUNAWAY
+            bounded = np.minimum(np.abs(outputs), 1e100).mean() < RUNAWAY  # without overflow
             if not (bounded and np.isfinite(learned).all() and self.stable(learned)):
                 return None
             taps, changes[done] = learned, np.sqrt(np.mean((learned - taps) ** 2))
@@ -165,13 +171,13 @@ def without_pauses(samples: Array, lags: int) -> Array:
 
 
 def _stretches(length: int, weights: int) -> Iterator[tuple[int, int]]:
-    """Short enough for the step to fall smoothly, and for Ctrl-C to be heard between them."""
-    size = int(np.clip(2**24 // weights, 1, 4096))
+    """The start and the stop of each call to the kernel."""
+    size = int(np.clip(OPERATIONS_A_CALL // weights, 1, SAMPLES_A_CALL))
     return ((start, min(start + size, length)) for start in range(0, length, size))
 
 
 def _check(mixture: Signal, lags: int) -> None:
-    if mixture.length < (needed := 4 * mixture.channels * lags):
+    if mixture.length < (needed := SAMPLES_A_WEIGHT * mixture.channels * lags):
         raise FlowError(
             f"the recording is too short: {counted(mixture.channels, 'channel')} with "
             f"{counted(lags, 'tap')} need {needed} samples, and it has {mixture.length}; "

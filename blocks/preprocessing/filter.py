@@ -9,6 +9,8 @@ from flowbss.authoring.traits import AS_INPUT
 from flowbss.errors import FlowError
 from flowbss.values.signals import Signal
 
+SETTLING_PERIODS = 3  # of the lowest edge, as padding: the filter settles outside the signal
+
 
 class Filter(Block):
     """Keep a band of frequencies, with no delay: a Butterworth filter run forward and back."""
@@ -17,7 +19,9 @@ class Filter(Block):
 
     low: float | None = Field(None, gt=0, description="Remove what lies below this, in Hz.")
     high: float | None = Field(None, gt=0, description="Remove what lies above this, in Hz.")
-    order: int = Field(4, ge=1, le=16, description="Of each pass. An edge ends up 6 dB down.")
+    order: int = Field(
+        4, ge=1, le=16, description="The order of each pass. The two leave an edge 6 dB down."
+    )
 
     @model_validator(mode="after")
     def _has_a_band(self) -> Self:
@@ -39,8 +43,7 @@ class Filter(Block):
             sections = butter(self.order, self.low, "highpass", fs=signal.rate, output="sos")
         else:
             sections = butter(self.order, edges[0], "lowpass", fs=signal.rate, output="sos")
-        # Three periods of the lowest edge let the filter settle outside the signal.
-        padding = min(round(3 * signal.rate / edges[0]), signal.length - 1)
+        padding = min(round(SETTLING_PERIODS * signal.rate / edges[0]), signal.length - 1)
         return signal.with_same_channels(
             sosfiltfilt(sections, signal.data, padtype="even", padlen=padding)
         )

@@ -13,7 +13,7 @@ from flowbss.numerics.clocks import GLANCING_RATE, TRAVEL, glance, plain_offset
 from flowbss.values.scores import Scores
 from flowbss.values.signals import Signal
 
-SHORTEST = 4  # times the largest offset: in less, chance would find one
+SHORTEST = 4  # times the largest offset: in a shorter recording, chance would show one
 
 
 class LinedUp(NamedTuple):

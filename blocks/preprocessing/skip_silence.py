@@ -15,7 +15,7 @@ from flowbss.numerics.flags import runs
 from flowbss.values.ownership import sealed
 from flowbss.values.signals import Signal
 
-FEWEST_SECONDS = 1  # of sound, for it to be worth taking by itself
+FEWEST_SECONDS = 1  # of sound: a separator could not learn from less, so then nothing is cut
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,10 +31,10 @@ class Skipped(NamedTuple):
 
 
 class SkipSilence(Block):
-    """Cut out the stretches in which every channel stands still. `restore_silence` undoes it.
+    """Cut out the stretches in which every channel is constant. `restore_silence` undoes it.
 
-    Sound that stops or starts at once follows no room's filters, and the silent frames beside it
-    weigh most with a separator, which takes them for every source's pause.
+    Such digital silence misleads a separator, which gives the quietest frames the most weight.
+    Also, no room's filters explain sound that stops or starts abruptly.
     """
 
     takes_gpu_arrays = True

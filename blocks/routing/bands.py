@@ -18,9 +18,9 @@ from flowbss.numerics.stft import Framing, fast_size
 from flowbss.values.ownership import sealed
 from flowbss.values.signals import Signal, SignalOrSpectrogram, Spectrogram
 
-STEEPNESS = 16  # the crossover's order, at 6 dB an octave each
-LEAK = 1e-3  # the gain that a band keeps outside itself
-FRAME_SECONDS = 0.064  # in which signals are compared
+STEEPNESS = 16  # the crossover's order: at 96 dB an octave, the bands hardly overlap
+LEAK = 1e-3  # a band's gain outside itself, so that no method meets empty bins
+FRAME_SECONDS = 0.064  # in which the bands are compared: short enough to follow syllables
 PAUSE = 1e-3  # of a band's mean power: in a fainter frame, no source has a share
 
 
@@ -64,8 +64,9 @@ class SplitBands(Block):
 
     def _gains(self, frequencies: Array) -> Array:
         """The low band's: those of a Linkwitz-Riley crossover, without its phase."""
-        steep = 1 / (1 + np.minimum(frequencies / self.frequency, 100) ** STEEPNESS)
-        return cast(Array, LEAK + (1 - 2 * LEAK) * steep)
+        ratios = np.minimum(frequencies / self.frequency, 100)  # or their power could overflow
+        low_pass = 1 / (1 + ratios**STEEPNESS)
+        return cast(Array, LEAK + (1 - 2 * LEAK) * low_pass)
 
 
 class JoinBands(Block):
@@ -98,13 +99,13 @@ def band_similarity(first: Array, second: Array) -> Array:
     cross = np.abs(first @ second.conj().mT).sum(axis=0)
     overlap = np.sqrt(powers[0].sum(axis=(1, 2)) * powers[1].sum(axis=(1, 2))).sum()
     coherence = first.shape[1] * cross / (overlap or 1)
-    return cast(Array, coherence + _rhythm(powers[0]) @ _rhythm(powers[1]).T)
+    return cast(Array, coherence + _envelopes(powers[0]) @ _envelopes(powers[1]).T)
 
 
-def _rhythm(power: Array) -> Array:
+def _envelopes(power: Array) -> Array:
     """Each source's share of a band over time, (sources, frames), of zero mean and unit norm."""
-    envelopes = power.sum(axis=0, dtype=float)
-    shares = envelopes / (envelopes.sum(axis=0) + PAUSE * envelopes.mean() + 1e-300)
+    levels = power.sum(axis=0, dtype=float)
+    shares = levels / (levels.sum(axis=0) + PAUSE * levels.mean() + 1e-300)
     shares -= shares.mean(axis=1, keepdims=True)
     return cast(Array, shares / (np.linalg.norm(shares, axis=1, keepdims=True) + 1e-6))
 

@@ -12,7 +12,9 @@ from flowbss.errors import counted
 from flowbss.values.activity import Activity
 from flowbss.values.signals import Signal
 
-STILL_OVERLAP = 0.4  # masks blur what overlaps; a linear filter does not, if nobody sways
+# Talkers who keep still and overlap more than this share of the time are better served by linear
+# filters, as masks blur what overlaps.
+STILL_OVERLAP = 0.4
 
 
 class Talking(NamedTuple):

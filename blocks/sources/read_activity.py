@@ -41,7 +41,8 @@ class ReadActivity(Block):
     def _read(self, path: str, signal_seconds: float | None, context: Context) -> Activity:
         written = activity_files.read(context.input_file(path), self.recording)
         limits = [seconds for seconds in (signal_seconds, self.duration) if seconds]
-        duration = min(limits, default=max(written.duration - self.start, 1e-3))
+        rest = max(written.duration - self.start, 1e-3)  # a `start` past the end is refused below
+        duration = min(limits, default=rest)
         taken = Activity([own - self.start for own in written.turns], duration, written.names)
         span = f"between {self.start:g} s and {self.start + duration:g} s"
         present = [n for n, own in enumerate(taken.turns) if len(own)]

@@ -18,7 +18,7 @@ from flowbss.numerics import Array
 from flowbss.numerics.compiling import kernel
 
 MOST_LAGS = 10  # whose sums fit the registers together
-TAPS_A_PASS = 5
+TAPS_A_PASS = 5  # are held in registers for one pass over the frames
 STRETCH = 2048  # frames that stay in the cache
 
 

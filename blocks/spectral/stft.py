@@ -19,7 +19,7 @@ SWAYING_SECONDS = 0.128  # later echoes change with each shift of the head, so n
 WORKING_COPIES = 5  # of the spectrogram, which a separator and its neighbours hold at once
 ROOM_SECONDS = 0.512  # a frame that holds most of a room's echoes
 FRAMES_A_SOURCE = 6  # not overlapping: with fewer, a bin's matrix fits chance
-STRETCHES = 200  # in which digital silence is looked for
+STRETCHES = 200  # in which digital silence is looked for: its share is then known to 0.5%
 LEAST_COVERAGE = 1e-6  # of a sample by the squared windows: with less, the inverse amplifies noise
 
 

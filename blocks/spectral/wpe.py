@@ -13,7 +13,7 @@ from flowbss.numerics.threads import map_chunks
 from flowbss.values.ownership import sealed
 from flowbss.values.signals import Spectrogram
 
-POWER_FLOOR = 1e-10  # of a bin's loudest frame
+POWER_FLOOR = 1e-10  # of a bin's loudest frame: it bounds the weights, which are 1 / power
 SILENCE = 1e-280  # a power so near underflow that products lose their digits
 
 
@@ -30,7 +30,7 @@ class Wpe(Block):
         3,
         ge=1,
         le=256,
-        description="Frames before the first of them, which spare the direct sound.",
+        description="How many frames back the latest of them lies. This spares the direct sound.",
     )
     iterations: int = Field(3, ge=0, le=100, description="How often the power is estimated anew.")
 
@@ -42,6 +42,7 @@ class Wpe(Block):
                 f"need {needed} frames, and it has {frames}; use fewer `taps`"
             )
         dry = np.empty_like(spectrogram.data)
+        # How many copies of a bin each form works on, so that a chunk of bins fits the cache.
         kind, copies = (CompiledPrediction, 4) if is_on_host(dry) else (ArrayPrediction, self.taps)
 
         def dereverberate_bins(part: slice) -> None:

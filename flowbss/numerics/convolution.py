@@ -7,6 +7,7 @@ from flowbss.numerics.devices import on_device_of
 from flowbss.numerics.threads import map_chunks
 
 LEAST_FFT = 4096  # in shorter blocks, the calls cost more than the transforms
+MOST_PIECE_COST = 1 << 14  # so that a chunk of `correlate` has several pieces for its own sums
 
 
 def convolve(taps: Array, samples: Array, delay: int = 0) -> Array:
@@ -16,7 +17,8 @@ def convolve(taps: Array, samples: Array, delay: int = 0) -> Array:
     """
     outputs, inputs, lags = taps.shape
     length = samples.shape[1]
-    size = 1 << (min(max(4 * lags, LEAST_FFT), length + lags) - 1).bit_length()
+    # Each block loses `lags` samples to the overlap, so it is several times as long.
+    size = _power_of_two(min(max(4 * lags, LEAST_FFT), length + lags))
     stride = size - lags + 1
     pieces = -(-(length + delay) // stride)
     padded = np.pad(samples, ((0, 0), (lags - 1, pieces * stride - length)))
@@ -42,7 +44,7 @@ def frequency_response(taps: Array, size: int, delay: int = 0) -> Array:
 
 def correlate(first: Array, second: Array, lags: int) -> Array:
     """[i, j, k]: the sum over t of first[i, t] second[j, t + k], for k from 0 to `lags` - 1."""
-    size = 1 << (max(8 * lags, LEAST_FFT) - 1).bit_length()
+    size = _power_of_two(max(8 * lags, LEAST_FFT))
     stride = size - lags + 1
 
     def cross_spectra(part: slice) -> Array:
@@ -53,7 +55,7 @@ def correlate(first: Array, second: Array, lags: int) -> Array:
         return total
 
     pieces = -(-first.shape[1] // stride)
-    total = sum(map_chunks(cross_spectra, pieces, min(size * len(second), 1 << 14)))
+    total = sum(map_chunks(cross_spectra, pieces, min(size * len(second), MOST_PIECE_COST)))
     return np.fft.irfft(total, size)[..., :lags]
 
 
@@ -77,3 +79,7 @@ def blurred(values: Array, share: float) -> Array:
     smooth[:-1] += steps
     smooth[1:] -= steps
     return smooth
+
+
+def _power_of_two(least: int) -> int:
+    return 1 << (least - 1).bit_length()

@@ -7,7 +7,8 @@ import numpy as np
 from flowbss.numerics import Array
 from flowbss.numerics.compiling import kernel
 
-REACH = 32  # samples on either side
+REACH = 32  # samples on either side: enough for frequencies up to 90% of half the rate
+KAISER_BETA = 8  # of the window: its ripple is 80 dB down, under the error from `PHASES`
 PHASES = 4096  # to a sample: the nearest is within 70 dB of the truth at any frequency
 
 
@@ -23,7 +24,8 @@ def interpolated(samples: Array, positions: Array) -> Array:
 def _sincs() -> Array:
     """For each phase, the weights of the samples from 1 - REACH to REACH."""
     lags = np.arange(1 - REACH, REACH + 1) - np.arange(PHASES)[:, None] / PHASES
-    return np.asarray(np.sinc(lags) * np.i0(8 * np.sqrt(1 - (lags / REACH) ** 2)) / np.i0(8))
+    window = np.i0(KAISER_BETA * np.sqrt(1 - (lags / REACH) ** 2))
+    return np.asarray(np.sinc(lags) * window / np.i0(KAISER_BETA))
 
 
 @kernel

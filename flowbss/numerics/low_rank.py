@@ -36,11 +36,11 @@ class Factors:
         for factor, scale in (self.bases, 1), (self.activations, RANDOM_POWER * rank):
             factor[:] = on_device_of(factor, rng.uniform(LEAST_START, 1, factor.shape) / scale)
 
-    def start_in_turn(self, worth: Array | None = None) -> None:
-        """Give each basis a stretch of time, all of equal `worth` (sources, frames)."""
+    def start_in_turn(self, weights: Array | None = None) -> None:
+        """Give each basis a stretch of time, with an equal sum of `weights` (sources, frames)."""
         sources, rank, frames = self.activations.shape
-        worth = np.ones((sources, frames)) if worth is None else worth
-        passed = np.cumsum(worth, axis=1) - worth[:, :1]
+        weights = np.ones((sources, frames)) if weights is None else weights
+        passed = np.cumsum(weights, axis=1) - weights[:, :1]
         position = (rank - 1) * passed / (passed[:, -1:] + 1e-20)
         distance = np.abs(position[:, None] - np.arange(rank)[:, None])
         triangles = LEAST_START + np.maximum(1 - distance, 0)

@@ -13,6 +13,7 @@ from flowbss.numerics.low_rank import Factors, multiplicative_step
 from flowbss.numerics.threads import CHUNK_ELEMENTS, map_chunks
 
 NO_GAINS = np.zeros((0, 0), np.float32)  # source n is output n
+LEAST_BINS = 64  # in a chunk, about: each chunk has its own sums, which must then be added up
 
 
 def update_compiled(
@@ -46,5 +47,5 @@ def invert_compiled(factors: Factors, floors: Array, out: Array, gains: Array = 
 
 
 def _bin_cost(factors: Factors, power: Array) -> int:
-    """Capped, as each chunk has its own sums."""
-    return int(min(power[0].size * (factors.bases.shape[2] + 2) // 8, CHUNK_ELEMENTS // 64))
+    """The work on one bin, counted in the elements that `map_chunks` takes."""
+    return int(min(power[0].size * (factors.bases.shape[2] + 2) // 8, CHUNK_ELEMENTS // LEAST_BINS))

@@ -27,15 +27,15 @@ SILENT = 1e-30  # a channel whose level, or an output whose weighted power, is l
 class SourceModel(ABC):
     """What a separator believes about its sources: a rule from output power to weights.
 
-    One that needs only the power's sum over the bins can set `votes` (bins,), what each bin counts
-    by. It is then given that sum as its only bin, which is quicker.
+    One that needs only the power's sum over the bins can set `votes` (bins,), the weight of each
+    bin. It is then given that sum as its only bin, which is quicker.
 
     A separator checks and rescales the weights, unless the model says that it is `calibrated`:
     its weights are finite, rightly shaped, and keep the outputs' power near 1 by themselves.
     """
 
     votes: Array | None = None
-    bin_weights: Array | None = None  # without `votes`, what each bin counts by in the objective
+    bin_weights: Array | None = None  # without `votes`, each bin's weight in the objective
     calibrated = False
 
     @abstractmethod
@@ -76,8 +76,8 @@ class Demixer(ABC):
 
     It starts from the channels as they are, at unit power. Outputs beyond the first `sources`
     take up what is left as a stationary Gaussian background (OverIVA: Scheibler and Ono 2019).
-    `power` is |y|^2 of the sources as a SourceModel with the given `votes` takes it. The next
-    update may overwrite it.
+    `power` is |y|^2, (bins, sources, frames). Given `bin_weights` (a SourceModel's `votes`), it is
+    the weighted sum over the bins, (1, sources, frames). The next update may overwrite it.
     """
 
     sources: int

@@ -11,7 +11,8 @@ from flowbss.numerics.hermitian import packed_products, unpacked
 from flowbss.numerics.linalg import adjoint, covariance, invert, multiply, power_of
 from flowbss.numerics.spatial import LOADING, SILENT, Demixer, Laplace, Update
 
-MOST_CANCELLATION = 100  # by which an output's weighted power may lie under its terms
+MOST_CANCELLATION = 100  # of the terms of an output's power: it costs two of float32's seven digits
+OUTPUT_LOADING = 1e-3 * LOADING  # or a copied channel would make the outputs' covariance singular
 
 
 class ArrayDemixer(Demixer):
@@ -26,11 +27,13 @@ class ArrayDemixer(Demixer):
         spectra: Array,
         sources: int | None = None,
         update: Update = "ip",
-        votes: Array | None = None,
+        bin_weights: Array | None = None,
     ) -> None:
         self.sources = sources or spectra.shape[1]
         self._rule = steer_sources if update == "iss" else project_iteratively
-        self._votes = None if votes is None else on_device_of(spectra, votes, np.float32)
+        self._bin_weights = (
+            None if bin_weights is None else on_device_of(spectra, bin_weights, np.float32)
+        )
         covariances, identity = covariance(spectra), np.eye(spectra.shape[1])
         powers = covariances.diagonal(axis1=1, axis2=2).real
         gains = 1 / np.sqrt(np.where(powers > SILENT**2, powers, 1))
@@ -56,7 +59,7 @@ class ArrayDemixer(Demixer):
             self._take_outputs_as_z()
             v, _ = self._covariances(weights)
         live = v.diagonal(axis1=2, axis2=3).real.min(axis=(1, 2)) > SILENT
-        v *= 1 + 1e-3 * LOADING * self._identity  # or a copied channel would make it singular
+        v *= 1 + OUTPUT_LOADING * self._identity
         step = self._rule(np.where(live[:, None, None, None], v, self._identity))
         self._from_z = step @ self._from_z
         self._measure()
@@ -86,8 +89,8 @@ class ArrayDemixer(Demixer):
 
     def _measure(self) -> None:
         self.power = power_of(multiply(self._from_z[:, : self.sources], self._z))
-        if self._votes is not None:
-            self.power = np.tensordot(self._votes, self.power, 1)[None]
+        if self._bin_weights is not None:
+            self.power = np.tensordot(self._bin_weights, self.power, 1)[None]
 
 
 def project_iteratively(v: Array) -> Array:

@@ -21,7 +21,7 @@ class CompiledDemixer(Demixer):
         spectra: Array,
         sources: int | None = None,
         update: Update = "ip",
-        votes: Array | None = None,
+        bin_weights: Array | None = None,
     ) -> None:
         from flowbss.numerics.lanes import blocks_of, room_for
         from flowbss.numerics.spatial_kernels import unpack
@@ -29,8 +29,10 @@ class CompiledDemixer(Demixer):
         bins, channels, frames = spectra.shape
         self.sources = sources or channels
         self._matrices = np.zeros((bins, channels, channels), np.complex128)
-        self.power = np.empty((bins if votes is None else 1, self.sources, frames), np.float32)
-        self._votes = np.array([] if votes is None else votes, np.float32)
+        self.power = np.empty(
+            (bins if bin_weights is None else 1, self.sources, frames), np.float32
+        )
+        self._bin_weights = np.array([] if bin_weights is None else bin_weights, np.float32)
         self._steering = update == "iss"
         self._outputs = room_for(bins, channels, blocks_of(frames), 2)
         pairs = np.ascontiguousarray(spectra).view(spectra.real.dtype)
@@ -64,10 +66,10 @@ class CompiledDemixer(Demixer):
         def update_groups(groups: slice) -> tuple[Array, Array]:
             f, sizes = slice(groups.start * WIDTH, groups.stop * WIDTH), np.zeros(steps)
             power = self.power[f]
-            if self._votes.size:  # each chunk has a sum of its own
+            if self._bin_weights.size:  # each chunk has a sum of its own
                 power = room_for(self.sources, blocks).reshape(1, self.sources, -1)
                 power[:] = 0
-            state = self._outputs[f], self._matrices[f], power, self._votes[f]
+            state = self._outputs[f], self._matrices[f], power, self._bin_weights[f]
             own = weights if len(weights) == 1 else weights[f]
             update(
                 *state, own, frames, self._steering, sizes, *scratch(self.sources, channels, blocks)
@@ -76,6 +78,6 @@ class CompiledDemixer(Demixer):
 
         cost = max(steps, 1) * (WIDTH * channels) ** 2 * blocks // 8
         sizes, powers = zip(*map_chunks(update_groups, blocks_of(bins), cost), strict=True)
-        if self._votes.size:
+        if self._bin_weights.size:
             self.power[:] = sum(powers[1:], powers[0])[..., : self.power.shape[2]]
         return cast(Array, sum(sizes) / bins)

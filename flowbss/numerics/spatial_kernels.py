@@ -13,7 +13,8 @@ from flowbss.numerics.compiling import lean_kernel, subroutine
 from flowbss.numerics.lanes import WIDTH, as_complex, as_real, load, room_for, spread, store, total
 from flowbss.numerics.spatial import LOADING, POWER_FLOOR, SILENT
 
-MOST_KNOWN = 4  # channels: beyond, the loops' own cost no longer counts
+MOST_UNROLLED = 4  # channels: with more, the loops' own cost no longer counts
+WORK = 4  # matrices of scratch space, before the covariances: the step, and three for solving
 TILE = 32  # blocks summed at a time: they stay in the cache, and float32 sums stay accurate
 
 
@@ -41,9 +42,9 @@ def scratch(sources: int, channels: int, blocks: int) -> tuple[Any, ...]:
     """The last arguments of `update`."""
     rows = min(sources + 1, channels)
     # A tuple's length is part of its type, so each common size gets code of its own.
-    known = (0,) * (channels if sources == channels <= MOST_KNOWN else 1)
+    known = (0,) * (channels if sources == channels <= MOST_UNROLLED else 1)
     column = np.empty(channels, np.complex128)
-    return room_for(rows + 4, channels, channels, 2), room_for(rows, blocks), column, known
+    return room_for(rows + WORK, channels, channels, 2), room_for(rows, blocks), column, known
 
 
 @lean_kernel
@@ -51,7 +52,7 @@ def update(
     outputs: Array,
     demixing: Array,
     power: Array,
-    votes: Array,
+    bin_weights: Array,
     weights: Array,
     frames: int,
     steering: bool,
@@ -65,15 +66,15 @@ def update(
 
     outputs (bins, channels, blocks, 2, WIDTH); demixing (bins, channels, channels); weights (bins
     or 1, sources, frames), or with no frames for 1 / |y|. Then |y|^2 is written to power (bins,
-    sources, frames), or, if there are votes (bins,), added by those to power (1, sources, frames).
+    sources, frames), or, given bin_weights (bins,), summed with those into (1, sources, frames).
     """
     slots, height, width, _, _ = matrices.shape
-    fits = len(known) == outputs.shape[1] == len(rows) == slots - 4 == height == width
+    fits = len(known) == outputs.shape[1] == len(rows) == slots - WORK == height == width
     if len(known) > 1 and not fits:  # never, but now the compiler knows these sizes
         return
-    y, own, work, sums = as_complex(outputs), as_real(rows), as_complex(matrices), matrices[4:]
+    y, own, work, sums = as_complex(outputs), as_real(rows), as_complex(matrices), matrices[WORK:]
     shared = len(weights) == 1 and weights.shape[2] > 0
-    step, v = work[0], work[4:]
+    step, v = work[0], work[WORK:]
     for first in range(0, len(y), WIDTH):
         count = min(WIDTH, len(y) - first)
         for repeat in range(len(sizes)):
@@ -98,10 +99,11 @@ def update(
         for f in range(first, first + count):
             for n in range(power.shape[1]):
                 for t in range(y.shape[2]):
-                    if len(votes):
-                        store(power[0, n], t, load(power[0, n], t) + votes[f] * _square(y[f, n, t]))
+                    square = _square(y[f, n, t])
+                    if len(bin_weights):
+                        store(power[0, n], t, load(power[0, n], t) + bin_weights[f] * square)
                     else:
-                        store(power[f, n], t, _square(y[f, n, t]))
+                        store(power[f, n], t, square)
 
 
 @subroutine

@@ -12,7 +12,9 @@ from flowbss.numerics import Array
 from flowbss.numerics.devices import on_device_of
 from flowbss.numerics.threads import chunks, map_chunks
 
-MAX_SIZE = 1 << 20  # of a frame
+MAX_SIZE = 1 << 20  # samples in a frame: 22 s at 48 kHz, far beyond any room's echoes
+FFT_BATCH = 4  # frames that NumPy's FFT transforms side by side
+MOST_FRAME_COST = 4096  # so that a chunk's frames fill whole cache lines of the transposed spectra
 
 Window = Literal["hann", "sqrt_hann", "hamming", "blackman", "rectangular"]
 
@@ -109,8 +111,8 @@ class Framing:
     def parts(self, length: int) -> list[slice]:
         """The frames of one channel, as many at a time as stay in the cache."""
         frames = self.frames(length)
-        fours = chunks(-(-frames // 4), 4 * self.size)  # the FFT takes four at a time
-        return [slice(4 * part.start, min(4 * part.stop, frames)) for part in fours]
+        batches = chunks(-(-frames // FFT_BATCH), FFT_BATCH * self.size)
+        return [slice(FFT_BATCH * b.start, min(FFT_BATCH * b.stop, frames)) for b in batches]
 
     def waveform(self, rows_of: Callable[[slice], Array], length: int) -> Array:
         """The inverse of `rows`, in their precision. It asks for them a part at a time."""
@@ -142,8 +144,7 @@ class Framing:
 
     @property
     def _frame_cost(self) -> int:
-        """Capped, so that a chunk's frames fill whole cache lines of the transposed spectra."""
-        return min(2 * self.size, 4096)
+        return min(2 * self.size, MOST_FRAME_COST)
 
 
 @lru_cache(32)

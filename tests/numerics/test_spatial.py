@@ -116,11 +116,11 @@ def test_laplace_steps_taken_together_are_those_taken_one_by_one():
 
 
 def test_votes_pool_the_power_over_the_bins(form):
-    x, votes = complex_noise(700, 3, 500), np.random.default_rng(0).uniform(size=700)
-    pooled, each = form(x, 2, votes=votes), form(x, 2)
+    x, weights = complex_noise(700, 3, 500), np.random.default_rng(0).uniform(size=700)
+    pooled, each = form(x, 2, bin_weights=weights), form(x, 2)
     for demixer in (pooled, each):
         demixer.update(np.ones((2, 500)))
-    np.testing.assert_allclose(pooled.power[0], np.tensordot(votes, each.power, 1), rtol=1e-5)
+    np.testing.assert_allclose(pooled.power[0], np.tensordot(weights, each.power, 1), rtol=1e-5)
 
 
 def test_a_frame_of_enormous_weight_does_not_upset_single_precision(form):

@@ -41,19 +41,22 @@ class HideNoise(Block):
         power = moving_average(power_of(images).sum(axis=2), 1)
 
         def filter_bins(part: slice) -> None:
-            images[part] = moved(images[part], power[part], self.strength)
+            images[part] = move_noise(images[part], power[part], self.strength)
 
         map_chunks(filter_bins, len(images), images[0].size)
         return sources.with_data(framing.synthesise(spectra, sources.length) * level)
 
 
-def moved(images: Array, power: Array, strength: float) -> Array:
-    """For images (bins, sources, microphones, frames) with power (bins, sources, frames)."""
+def move_noise(images: Array, power: Array, strength: float) -> Array:
+    """Each image times max(1 - strength x noise / power, LEAST_GAIN), plus a share of the rest.
+
+    images is (bins, sources, microphones, frames), and power (bins, sources, frames).
+    """
     power = moving_average(power.T, 1).T + 1e-20
     rank = int(QUIET_SHARE * power.shape[2])
     # The least of the sources' floors: a held note or a fan is a source, not noise.
     noise = np.partition(power, rank, axis=2)[..., rank, None].min(axis=1, keepdims=True)
     gains = np.maximum(1 - strength * noise / power, LEAST_GAIN)
-    kept, sounding = images * gains[:, :, None], power * gains**2
-    shares = sounding / sounding.sum(axis=1, keepdims=True)
+    kept, kept_power = images * gains[:, :, None], power * gains**2
+    shares = kept_power / kept_power.sum(axis=1, keepdims=True)
     return cast(Array, kept + (images - kept).sum(axis=1, keepdims=True) * shares[:, :, None])

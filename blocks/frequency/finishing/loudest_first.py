@@ -9,6 +9,8 @@ from flowbss.authoring.separator import check_source_count
 from flowbss.authoring.traits import AS_INPUT
 from flowbss.values.signals import LOWEST_AUDIO_RATE, Signal
 
+INAUDIBLE_DB = 60  # under the loudest source: a track this quiet plays as silence
+
 
 class LoudestFirst(Block):
     """Order the sources by level, loudest first. Put it after `project_back`.
@@ -26,7 +28,7 @@ class LoudestFirst(Block):
         if sources.identified:
             first = np.arange(self.count or sources.sources)
             return sources.permute(first).relabelled(identified=True) if self.count else sources
-        if sources.rate >= LOWEST_AUDIO_RATE and (gap := np.ptp(sources.levels)) > 60:
+        if sources.rate >= LOWEST_AUDIO_RATE and (gap := np.ptp(sources.levels)) > INAUDIBLE_DB:
             context.warn(
                 f"the quietest source is {gap:.0f} dB under the loudest: the recording may hold "
                 "fewer sources, or this microphone may not hear it"

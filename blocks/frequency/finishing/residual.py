@@ -17,7 +17,7 @@ from flowbss.values.signals import Signal
 
 
 class Residual(Block):
-    """Give a microphone less all the sources: the background. With it, they add up to the whole.
+    """Give a microphone minus all the sources: the background. With it, they add up to the whole.
 
     The `mixture` is the recording, before or after `prepare`.
     """
@@ -36,6 +36,6 @@ class Residual(Block):
         if (len(mixing), mixture.length) != (width, sources.length):
             raise FlowError(f"{sources!r} are not at the `reference` of {mixture!r}: give both one")
         offsets = mixing @ mixture.record.apply(np.zeros((mixture.record.inputs, 1)))
-        left = multiply(mixing, mixture.data) - on_device_of(mixture.data, offsets)
-        left -= sources.data.reshape(sources.sources, width, -1).sum(axis=0)
-        return Signal(sealed(left), sources.rate, projected=True, channels_per_source=width)
+        residual = multiply(mixing, mixture.data) - on_device_of(mixture.data, offsets)
+        residual -= sources.data.reshape(sources.sources, width, -1).sum(axis=0)
+        return Signal(sealed(residual), sources.rate, projected=True, channels_per_source=width)

@@ -36,7 +36,7 @@ class Spherical(SourceModel):
     """weight = 1 / r for Laplace (Ono 2011) or 1 / r^2 for Gauss (Ono and others 2012).
 
     r^2 is a frame's mean power over the bins, each counted by its `bin_weights` (bins,): every bin
-    is brought to one level, and empty ones would otherwise outvote the rest.
+    is brought to one level, and empty ones would otherwise outweigh the rest.
     """
 
     calibrated = True

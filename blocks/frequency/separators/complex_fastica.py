@@ -70,7 +70,7 @@ def complex_step(matrices: Array, white: Array, contrast: Contrast) -> Array:
         outputs = matrices[part].astype(white.dtype) @ white[part]
         weights, curvature = contrast(power_of(outputs))
         outputs *= weights
-        pull = outputs @ adjoint(white[part]) / white.shape[-1]
-        return np.asarray(pull - curvature.mean(axis=-1, keepdims=True) * matrices[part])
+        cross = outputs @ adjoint(white[part]) / white.shape[-1]
+        return np.asarray(cross - curvature.mean(axis=-1, keepdims=True) * matrices[part])
 
     return np.concatenate(map_chunks(of_bins, len(white), white[0].size))

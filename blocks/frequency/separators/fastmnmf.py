@@ -38,7 +38,7 @@ from flowbss.numerics.threads import map_chunks
 from flowbss.values.iterates import Estimate
 from flowbss.values.signals import Spectrogram
 
-LEAK = 0.02  # how much of a source every other output holds at the start
+LEAK = 0.02  # of a source in every other output at the start: updates could not lift a gain of 0
 
 
 class Fastmnmf(Block):

@@ -96,7 +96,7 @@ def _growth(w: Array, row: int, growth: Array) -> None:
 @subroutine
 def _tanh(value: np.float32) -> np.float32:
     """Lambert's continued fraction to its seventh term: within 1e-4, and it vectorises."""
-    x = min(max(value, np.float32(-4.97)), np.float32(4.97))
+    x = min(max(value, np.float32(-4.97)), np.float32(4.97))  # where the fraction reaches 1
     square = x * x
     above = np.float32(135135) + square * (np.float32(17325) + square * (np.float32(378) + square))
     below = np.float32(62370) + square * (np.float32(3150) + square * np.float32(28))

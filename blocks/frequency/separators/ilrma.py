@@ -20,9 +20,9 @@ from flowbss.numerics.presence import PAUSE_SECONDS, absent_or_alone, presence
 from flowbss.numerics.spatial import SourceModel, gaussian_cost
 from flowbss.values.signals import Spectrogram
 
-ABSENCE_FLOOR = 0.5  # of a source's mean power in a bin
-FLOORS_LAST = 8  # updates: who is absent hardly changes from one to the next
-ABSENT_WORTH = 0.05  # beside 1 for a frame in which the source sounds: so no stretch lacks a basis
+ABSENCE_FLOOR = 0.5  # of a source's mean power in a bin: absences then weigh about as sound does
+FLOOR_INTERVAL = 8  # updates: who is absent hardly changes from one to the next
+ABSENT_WEIGHT = 0.05  # of a frame without the source, against 1 with it: no stretch lacks a basis
 
 Bases = Annotated[int, Field(ge=1, le=256, description="How many spectra make up each source.")]
 WarmUp = Annotated[
@@ -126,11 +126,11 @@ class LowRankWithAbsences(LowRank):
     def weights(self, power: Array) -> Array:
         if self.warm_up:  # no basis is spent on a source's absence
             levels = on_host(np.tensordot(self.factors.bin_weights, power, 1))
-            self.factors.start_in_turn(presence(levels, self._frame_rate) + ABSENT_WORTH)
+            self.factors.start_in_turn(presence(levels, self._frame_rate) + ABSENT_WEIGHT)
         return super().weights(power)
 
     def floors(self) -> Array:
-        if self._updates % FLOORS_LAST == 0:
+        if self._updates % FLOOR_INTERVAL == 0:
             totals = np.tensordot(self.factors.bin_weights, self.factors.bases, 1)
             levels = on_host((totals[:, None] @ self.factors.activations)[:, 0])
             raised = ABSENCE_FLOOR * absent_or_alone(levels, self._frame_rate)

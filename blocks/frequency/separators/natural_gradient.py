@@ -27,7 +27,7 @@ StepControl = Literal["fixed", "frame", "levels"]
 
 LEVELS = 10  # of the step, as in Kim and Park
 QUIET = 0.1  # of the spectrogram's RMS: (5) has no bound in a pause, so it stops rising here
-LANES = 64  # bins learned side by side
+LANES = 64  # bins learned side by side, so that the kernel's loops over them vectorise
 UPDATES_A_CALL = 1 << 20  # so that Ctrl-C is heard
 
 
@@ -91,7 +91,7 @@ def relative_steps(magnitudes: Array, control: StepControl) -> Array:
 
     `frame` is Kim and Park's (5), the inverse of the magnitude. `levels` cuts the range from 0 to
     the loudest bin's mean magnitude into ten equal parts, and gives those in part k the step 1 / k.
-    Digital silence gets no step: it teaches nothing, and would only inflate the matrix.
+    Digital silence gets no step: it holds nothing to learn, and would only inflate the matrix.
     """
     steps = (magnitudes > 0).astype(np.float32)
     if control == "frame":
