@@ -36,3 +36,10 @@ def test_a_room_is_told_from_a_moment_of_sound_in_a_long_silence(length):
     samples = np.zeros((3, 60 * VOICES.rate))
     samples[:, 200_000 : 200_000 + length] = DiffuseRoom()(VOICES).data[:, 28_000:][:, :length]
     assert RouteMixture().blind_kind(Signal(samples, VOICES.rate)) == "convolutive"
+
+
+def test_a_muted_stretch_does_not_hide_a_small_delay():
+    room = DiffuseRoom(spacing=0.005, direct_db=100)
+    samples = room(DemoSpeech(duration=10)()).data.copy()
+    samples[1, : 6 * VOICES.rate] = 0
+    assert RouteMixture().blind_kind(Signal(samples, VOICES.rate)) == "convolutive"
