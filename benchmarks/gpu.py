@@ -24,7 +24,7 @@ from peers import torchiva_auxiva
 
 import flowbss
 from flowbss import blocks
-from flowbss.authoring.context import Run
+from flowbss.authoring.run import Run
 from flowbss.numerics.threads import available_cores
 from flowbss.values.devices import to_gpu
 

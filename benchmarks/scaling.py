@@ -21,7 +21,7 @@ import soundfile as sf
 from flowbss import FlowWarning, blocks
 from flowbss.authoring import catalogue, registry
 from flowbss.authoring.block import checked_inputs
-from flowbss.authoring.context import Run
+from flowbss.authoring.run import Run
 from flowbss.values.scores import History
 
 RATE = 16_000

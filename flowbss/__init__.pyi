@@ -3,7 +3,7 @@ from . import experiments as experiments
 from . import streaming as streaming
 from .authoring.block import Block as Block
 from .authoring.context import Context as Context
-from .authoring.context import Observer as Observer
+from .authoring.observer import Observer as Observer
 from .authoring.paths import InputFile as InputFile
 from .authoring.paths import OutputFile as OutputFile
 from .authoring.separator import Separator as Separator
@@ -18,13 +18,13 @@ from .recording.files import apply as apply
 from .recording.files import separate_files as separate_files
 from .values.activity import Activity as Activity
 from .values.directions import Directions as Directions
+from .values.images import Images as Images
 from .values.iterates import Iterates as Iterates
 from .values.masks import Masks as Masks
 from .values.scores import History as History
 from .values.scores import Quantity as Quantity
 from .values.scores import Scores as Scores
 from .values.segments import Segment as Segment
-from .values.signals import Images as Images
 from .values.signals import Signal as Signal
 from .values.signals import SignalOrSpectrogram as SignalOrSpectrogram
 from .values.signals import Spectrogram as Spectrogram

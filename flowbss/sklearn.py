@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from flowbss.authoring.context import Run
+from flowbss.authoring.run import Run
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
 from flowbss.recording.arrays import ArrayRecording

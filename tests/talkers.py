@@ -6,7 +6,7 @@ import numpy as np
 
 from flowbss import Activity, Signal
 from flowbss.blocks import AddNoise, Conversation, DemoSpeech, DiffuseRoom
-from flowbss.values.signals import Images
+from flowbss.values.images import Images
 
 RATE = 8000
 

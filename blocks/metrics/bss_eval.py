@@ -22,8 +22,9 @@ from flowbss.errors import FlowError
 from flowbss.numerics import Array
 from flowbss.numerics.assignment import best_pairs
 from flowbss.numerics.convolution import correlate
+from flowbss.values.images import Images
 from flowbss.values.scores import Quantity, Scores
-from flowbss.values.signals import Images, Signal
+from flowbss.values.signals import Signal
 
 
 class BssEval(Block):

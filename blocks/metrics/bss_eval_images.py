@@ -19,8 +19,9 @@ from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
 from flowbss.numerics.assignment import best_pairs
 from flowbss.numerics.convolution import correlate
+from flowbss.values.images import Images
 from flowbss.values.scores import Scores
-from flowbss.values.signals import Images, Signal
+from flowbss.values.signals import Signal
 
 
 class BssEvalImages(Block):

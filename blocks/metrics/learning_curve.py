@@ -11,9 +11,10 @@ from flowbss.blocks.frequency.alignment.align_permutations import AlignPermutati
 from flowbss.blocks.frequency.finishing.project_back import ProjectBack
 from flowbss.blocks.metrics.bss_eval import BssEval
 from flowbss.errors import FlowError
+from flowbss.values.images import Images
 from flowbss.values.iterates import Iterates
 from flowbss.values.scores import History
-from flowbss.values.signals import Images, Signal
+from flowbss.values.signals import Signal
 
 Figure = Literal["sdr", "sir", "sar", "si_sdr", "sdr_gain", "sir_gain", "si_sdr_gain"]
 

@@ -9,8 +9,8 @@ from flowbss.blocks.metrics.decibels import decibels, in_decibels
 from flowbss.blocks.metrics.demixing import Demixing, linear_part
 from flowbss.numerics import Array
 from flowbss.numerics.assignment import best_pairs
+from flowbss.values.images import Images
 from flowbss.values.scores import Scores
-from flowbss.values.signals import Images
 
 
 class OutputSir(Block):

@@ -9,8 +9,9 @@ from pydantic import Field
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
 from flowbss.numerics.memory import require_memory
+from flowbss.values.images import Images
 from flowbss.values.ownership import sealed
-from flowbss.values.signals import Images, Signal
+from flowbss.values.signals import Signal
 from flowbss.values.systems import FirMatrix, LinearSystem, Matrix
 
 EarlyMs = Annotated[

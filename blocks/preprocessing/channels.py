@@ -8,7 +8,8 @@ from flowbss.authoring.traits import AS_INPUT
 from flowbss.errors import FlowError
 from flowbss.streaming import Memoryless
 from flowbss.values.channels import channel_numbers
-from flowbss.values.signals import NO_RECORD, Signal, SignalOrSpectrogram
+from flowbss.values.multichannel import NO_RECORD
+from flowbss.values.signals import Signal, SignalOrSpectrogram
 
 
 class Stack(Block):

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import Field, field_validator
 
 from flowbss.authoring.block import Block, checked_inputs
-from flowbss.authoring.context import Context, Run
+from flowbss.authoring.context import Context
 from flowbss.authoring.paths import OutputFile, suffix_among
+from flowbss.authoring.run import Run
 from flowbss.views.plots.canvas import MOST_INCHES, PLAIN, SUFFIXES, fit_to_page, save_figure
 from flowbss.views.plots.pictures import Picture
 

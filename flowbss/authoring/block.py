@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from flowbss.authoring import registry
-from flowbss.authoring.context import Run
 from flowbss.authoring.paths import WRITES
 from flowbss.authoring.ports import Ports, mismatch
+from flowbss.authoring.run import Run
 from flowbss.authoring.traits import Branching, Traits
 from flowbss.errors import FlowError, ParameterError, listing, suggest
 from flowbss.values.scores import Quantity

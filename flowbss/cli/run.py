@@ -26,7 +26,7 @@ def run(
 ) -> None:
     """Run a graph. `flowbss run demo` needs no files."""
     start = time.perf_counter()
-    from flowbss.authoring.context import Run
+    from flowbss.authoring.run import Run
     from flowbss.cli.summary import print_summary
     from flowbss.recording.inspection import Inspection
     from flowbss.views.plots.pictures import write_pictures

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from flowbss.errors import FlowWarning
 
 if TYPE_CHECKING:
-    from flowbss.authoring.context import Observer
+    from flowbss.authoring.observer import Observer
 
 
 class _Notices(logging.Handler):
@@ -40,7 +40,7 @@ def reporting() -> Iterator[None]:
 @contextmanager
 def progress_bar() -> Iterator["Observer"]:
     """An observer that draws a bar on a terminal, and nothing in a pipe."""
-    from flowbss.authoring.context import Observer
+    from flowbss.authoring.observer import Observer
 
     if not sys.stderr.isatty():
         yield Observer()

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from flowbss.authoring.context import Run
+from flowbss.authoring.run import Run
 
 
 def print_or_write(text: str, path: Path | None, force: bool, *read: Path) -> None:

@@ -9,7 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from flowbss.authoring.context import Observer, Run
+from flowbss.authoring.observer import Observer
+from flowbss.authoring.run import Run
 from flowbss.errors import listing
 from flowbss.experiments.digests import digest
 from flowbss.experiments.folder_trees import mirrored

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from flowbss.authoring.context import Run
 from flowbss.authoring.paths import suffix_among
+from flowbss.authoring.run import Run
 from flowbss.errors import FlowError
 from flowbss.experiments.table import Line, Summary, Table
 from flowbss.io.staging import Staging

@@ -8,7 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from flowbss.authoring.context import Quiet, Run
+from flowbss.authoring.observer import Quiet
+from flowbss.authoring.run import Run
 from flowbss.errors import FlowError
 from flowbss.experiments.digests import path_digest
 from flowbss.experiments.rows import Row

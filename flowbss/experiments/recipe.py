@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from flowbss.authoring import catalogue
 from flowbss.authoring.block import Block
-from flowbss.authoring.context import Run
+from flowbss.authoring.run import Run
 from flowbss.experiments.jobs import Measured
 from flowbss.experiments.recordings import Recording
 from flowbss.experiments.scoring import at_microphone, by_name, score, with_figures

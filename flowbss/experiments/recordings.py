@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from flowbss.authoring.context import Run
+from flowbss.authoring.run import Run
 from flowbss.blocks.sources.read_audio import ReadAudio
 from flowbss.errors import FlowError, listing
 from flowbss.experiments.corpora import corpus_files, is_corpus

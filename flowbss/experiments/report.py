@@ -4,7 +4,7 @@ import io
 from dataclasses import replace
 from pathlib import Path
 
-from flowbss.authoring.context import Run
+from flowbss.authoring.run import Run
 from flowbss.errors import GraphError
 from flowbss.experiments.chart import draw_chart
 from flowbss.experiments.design import Design

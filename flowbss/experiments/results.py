@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import flowbss
-from flowbss.authoring.context import Run
+from flowbss.authoring.run import Run
 from flowbss.experiments.grid import Grid
 from flowbss.experiments.labels import label_text
 from flowbss.experiments.latex import to_latex

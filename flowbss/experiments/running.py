@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from flowbss.authoring.context import Observer
+from flowbss.authoring.observer import Observer
 from flowbss.errors import FlowError
 from flowbss.experiments.design import Design
 from flowbss.experiments.recordings import Recording, find_recordings

@@ -5,13 +5,15 @@ from typing import Any
 
 from flowbss.authoring import catalogue
 from flowbss.authoring.block import Block
-from flowbss.authoring.context import Run
+from flowbss.authoring.run import Run
 from flowbss.blocks.metrics.bss_eval import BssEval
 from flowbss.blocks.metrics.perceptual import MEASURES
 from flowbss.errors import FlowError
 from flowbss.io.names import distinct
+from flowbss.values.images import Images
+from flowbss.values.multichannel import rows_of
 from flowbss.values.scores import Scores
-from flowbss.values.signals import Images, Signal, rows_of
+from flowbss.values.signals import Signal
 from flowbss.wiring.swapping import type_name_of
 
 PORTS = ("estimate", "reference", "mixture")

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from flowbss.authoring.context import Observer
+from flowbss.authoring.observer import Observer
 from flowbss.errors import FlowError
 from flowbss.experiments.axes import RECORDING
 from flowbss.experiments.jobs import Job, cause

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from flowbss.authoring.context import Observer, Run
+from flowbss.authoring.observer import Observer
+from flowbss.authoring.run import Run
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
 from flowbss.numerics.devices import on_host

@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from flowbss.authoring.context import Context, Run
+from flowbss.authoring.context import Context
+from flowbss.authoring.run import Run
 from flowbss.errors import FlowError, counted
 from flowbss.io.demixer_files import LinearDemixer
 from flowbss.numerics import Array
@@ -27,10 +28,11 @@ from flowbss.recording.passes import FirstPass, LaterPass
 from flowbss.recording.surveys import survey
 from flowbss.values.activity import Activity
 from flowbss.values.directions import Directions
+from flowbss.values.multichannel import rows_of
 from flowbss.values.ownership import sealed
 from flowbss.values.piecewise import PIECE, Held, Picked, Piecewise, Shape, Spool
 from flowbss.values.segments import Stretch
-from flowbss.values.signals import Signal, rows_of
+from flowbss.values.signals import Signal
 from flowbss.values.systems import Matrix
 from flowbss.wiring.graph import Graph
 from flowbss.wiring.stream import Stream
@@ -143,7 +145,7 @@ def _separate_segment(
     parts, stretches = [segment], [Stretch(start / rate, (start + length) / rate, 0)]
     if layout.excerpts:
         parts += [np.tile(rest[:, None], gap := layout.overlap // 3), excerpts.data]
-        stretches += [s._replace(at=s.at + (length + gap) / rate) for s in first.stretches]
+        stretches += [s._replace(at=s.at + (length + gap) / rate) for s in first.part.stretches]
     mixture = excerpts.with_data(sealed(np.hstack(parts) if layout.excerpts else segment))
     later = LaterPass(first, stretches)
     try:

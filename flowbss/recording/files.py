@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import Any
 
-from flowbss.authoring.context import Observer, Run
+from flowbss.authoring.observer import Observer
+from flowbss.authoring.run import Run
 from flowbss.errors import FlowError
 from flowbss.io.demixer_files import LinearDemixer
 from flowbss.recording.demixing import apply_demixer, demixed_shape

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from flowbss.authoring.context import Run
+from flowbss.authoring.run import Run
 from flowbss.blocks.sinks.write_audio import WriteAudio
 from flowbss.blocks.sources.read_audio import ReadAudio
 from flowbss.blocks.sources.read_table import ReadTable

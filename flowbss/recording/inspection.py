@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from flowbss.authoring.context import Run
+from flowbss.authoring.run import Run
 from flowbss.recording.probes import attach_probes, write_probes
 from flowbss.wiring.graph import Graph
 

@@ -16,10 +16,11 @@ from typing import Any
 import numpy as np
 
 from flowbss.recording.layout import Crossfade, Layout
+from flowbss.values.images import Images
 from flowbss.values.masks import Masks
 from flowbss.values.piecewise import Shape, Span, Spool
 from flowbss.values.segments import Joinable, Segment
-from flowbss.values.signals import Images, Signal, Spectrogram
+from flowbss.values.signals import Signal, Spectrogram
 
 TOO_LARGE = (Spectrogram, Images, Masks)
 

@@ -8,8 +8,9 @@ import numpy as np
 from flowbss.numerics.linalg import adjoint, covariance, multiply
 from flowbss.numerics.stft import Framing
 from flowbss.recording.matching import matching_order
+from flowbss.values.multichannel import rows_of
 from flowbss.values.piecewise import Shape
-from flowbss.values.signals import Signal, rows_of
+from flowbss.values.signals import Signal
 from flowbss.values.systems import Chain, Matrix
 
 FITTED_SECONDS = 0.5  # the frame of a fitted demixer, which must hold a room's echoes

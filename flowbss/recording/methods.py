@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from flowbss.authoring.context import Run
+from flowbss.authoring.run import Run
 from flowbss.errors import FlowError
 from flowbss.values.piecewise import Shape
 from flowbss.values.signals import Signal

@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
-from flowbss.authoring.context import Context, Run
+from flowbss.authoring.context import Context
+from flowbss.authoring.run import Run
 from flowbss.blocks.sinks.write_activity import WriteActivity
 from flowbss.blocks.sinks.write_audio import (
     CONTAINERS,

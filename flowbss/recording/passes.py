@@ -10,7 +10,9 @@ from functools import cached_property
 from typing import Any
 
 from flowbss.authoring.block import Block
-from flowbss.authoring.context import Context, Observer, Run
+from flowbss.authoring.context import Context, RecordingPart
+from flowbss.authoring.observer import Observer
+from flowbss.authoring.run import Run
 from flowbss.errors import FlowError
 from flowbss.io.demixer_files import LinearDemixer
 from flowbss.recording.linear_stages import Stage, fitted, last_linear, missed
@@ -41,10 +43,10 @@ class FirstPass(Run):
         surveyed: Mapping[str, Any] | None = None,
     ) -> None:
         super().__init__(seed=run.seed, device=run.device, observer=run.observer)
-        self.staging, self.seconds, self.warnings = run.staging, run.seconds, run.warnings
-        self.graph, self.mixture, self.notes, self.stretches = graph, mixture, run.notes, stretches
-        self.recalled, self.remembered = surveyed or {}, dict(surveyed or {})
-        self.probed, self.pictures = run.probed, run.pictures
+        self.staging, self.probed, self.pictures = run.staging, run.probed, run.pictures
+        self.seconds, self.warnings, self.notes = run.seconds, run.warnings, run.notes
+        self.part = RecordingPart(stretches, surveyed or {}, dict(surveyed or {}))
+        self.graph, self.mixture = graph, mixture
         if self.probed and stretches:
             self.notes.append(_probed_excerpts(stretches))
         self._linear_stages: list[Stage] = []
@@ -117,8 +119,8 @@ class LaterPass(Run):
 
     def __init__(self, first: Run, stretches: Sequence[Stretch] = ()) -> None:
         super().__init__(seed=first.seed, device=first.device, observer=_NewWarnings(first))
-        self.staging, self.pictures, self.stretches = first.staging, first.pictures, stretches
-        self.recalled = self.remembered = first.remembered
+        self.staging, self.pictures = first.staging, first.pictures
+        self.part = RecordingPart(stretches, first.part.remembered, first.part.remembered)
 
     def call(self, name: str, block: Block, inputs: Mapping[str, Any]) -> dict[str, Any]:
         if (block.output_paths() or name in self.pictures) and not block.ports().outputs:

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from flowbss.authoring.context import Context, Run
+from flowbss.authoring.context import Context
+from flowbss.authoring.run import Run
 from flowbss.blocks.sinks.write_audio import HEADROOM, WriteAudio
 from flowbss.blocks.sinks.write_table import WriteTable
 from flowbss.errors import FlowError

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from flowbss.authoring.context import Run
+from flowbss.authoring.run import Run
 from flowbss.blocks.preprocessing.synchronise import LOWEST_RATE, SHORTEST, synchronised
 from flowbss.blocks.sources.read_audio import ReadAudio
 from flowbss.errors import FlowError

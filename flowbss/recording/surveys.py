@@ -1,4 +1,4 @@
-"""Letting a block hear the whole of a long recording before any of it is separated.
+"""Letting a block look through the whole of a long recording before any of it is separated.
 
 That is how a method can know of a talker who first speaks in the last minute.
 """
@@ -6,7 +6,9 @@ That is how a method can know of a talker who first speaks in the last minute.
 from collections.abc import Iterator
 from typing import Any, Protocol, runtime_checkable
 
-from flowbss.authoring.context import Context, Quiet, Run
+from flowbss.authoring.context import Context
+from flowbss.authoring.observer import Quiet
+from flowbss.authoring.run import Run
 from flowbss.recording.excerpts import excerpts_of
 from flowbss.recording.layout import Layout
 from flowbss.recording.passes import LaterPass
@@ -41,13 +43,13 @@ def survey(
     for task in plan.tasks:
         if not isinstance(task.block, CanSurvey):
             continue
-        scout = Run(seed=run.seed, device=run.device, observer=Quiet())
-        scout.staging, scout.remembered = run.staging, dict(states)
+        trial = Run(seed=run.seed, device=run.device, observer=Quiet())
+        trial.staging, trial.part.remembered = run.staging, dict(states)
         feeding, ports = _feeding(plan, task), task.block.ports().inputs
-        inputs = execute(feeding, LaterPass(scout, excerpts[1]), {"mixture": excerpts[0]})
+        inputs = execute(feeding, LaterPass(trial, excerpts[1]), {"mixture": excerpts[0]})
         if all(inputs[port] is not None for port in inputs if ports[port].required):
             with run.step(task.name) as context:
-                segments = _segments(feeding, next(iter(ports)), recording, whole, scout, context)
+                segments = _segments(feeding, next(iter(ports)), recording, whole, trial, context)
                 states[task.name] = task.block.survey(segments, context, **inputs)
                 if more := getattr(states[task.name], "spoiled", None):
                     spoiled += more
@@ -56,11 +58,11 @@ def survey(
 
 
 def _segments(
-    feeding: Plan, port: str, recording: Piecewise, layout: Layout, scout: Run, context: Context
+    feeding: Plan, port: str, recording: Piecewise, layout: Layout, trial: Run, context: Context
 ) -> Iterator[Segment]:
     shape = recording.shape
     for span, samples in layout.segments(recording, context):
-        later = LaterPass(scout, [Stretch(span[0] / shape.rate, span[1] / shape.rate, 0)])
+        later = LaterPass(trial, [Stretch(span[0] / shape.rate, span[1] / shape.rate, 0)])
         value = execute(feeding, later, {"mixture": shape.signal(sealed(samples))})[port]
         yield layout.placed(value, span, shape)
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from flowbss.authoring.context import Run
+from flowbss.authoring.run import Run
 from flowbss.blocks.preprocessing.synchronise import Clocks, find_clocks
 from flowbss.blocks.sinks.write_audio import FLOATS, Target, WriteAudio, writable, write_files
 from flowbss.blocks.sources.read_audio import open_input

@@ -2,7 +2,7 @@
 
 from pathlib import PurePath
 
-from flowbss.authoring.context import Run
+from flowbss.authoring.run import Run
 from flowbss.blocks.sources.read_activity import ReadActivity
 from flowbss.values.scores import Scores
 from flowbss.wiring.definition import escaped

@@ -8,8 +8,8 @@ from flowbss.errors import FlowError
 from flowbss.numerics import Array
 from flowbss.numerics.devices import is_on_host, on_host
 from flowbss.values.masks import Masks
+from flowbss.values.multichannel import Multichannel
 from flowbss.values.ownership import sealed
-from flowbss.values.signals import Multichannel
 
 T = TypeVar("T")
 

@@ -9,10 +9,11 @@ from flowbss.numerics import Array
 from flowbss.values.activity import Activity
 from flowbss.values.devices import to_host
 from flowbss.values.directions import Directions
+from flowbss.values.images import Images
 from flowbss.values.iterates import Iterates
 from flowbss.values.masks import Masks
 from flowbss.values.scores import History, Scores
-from flowbss.values.signals import LOWEST_AUDIO_RATE, Images, Signal, Spectrogram
+from flowbss.values.signals import LOWEST_AUDIO_RATE, Signal, Spectrogram
 from flowbss.values.systems import LinearSystem
 from flowbss.views.plots.directions import draw_directions
 from flowbss.views.plots.histories import draw_convergence

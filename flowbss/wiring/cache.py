@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from flowbss.authoring.context import Remark
+from flowbss.authoring.context import ContextCall
 from flowbss.numerics.devices import is_on_host
 from flowbss.values.ownership import is_sealed, size_in_memory
 
@@ -26,7 +26,7 @@ PLAIN = frozenset({str, int, float, bool, tuple, list, dict})
 class Receipt:
     """One run of one block: all but its outputs, which are larger and so are dropped sooner."""
 
-    remarks: list[Remark]
+    calls: list[ContextCall]
     files: dict[Path, object]  # the state of each that it read
     seconds: float
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from flowbss.authoring import catalogue
 from flowbss.authoring.block import Block, checked_inputs
-from flowbss.authoring.context import Observer, Run
+from flowbss.authoring.observer import Observer
+from flowbss.authoring.run import Run
 from flowbss.errors import FlowError, FlowWarning, GraphError, Place
 from flowbss.io.staging import Staging
 from flowbss.values.devices import Device

@@ -9,8 +9,9 @@ from collections.abc import Collection, Hashable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from flowbss.authoring.context import Context, Run
+from flowbss.authoring.context import Context
 from flowbss.authoring.registry import is_ours
+from flowbss.authoring.run import Run
 from flowbss.wiring.cache import Cache, Receipt, Snapshot
 from flowbss.wiring.fingerprints import file_state, fingerprint
 from flowbss.wiring.plan import Key, Plan, Task, outlets_of
@@ -40,9 +41,9 @@ class Reuse:
         return task.name in self._receipts
 
     def replay(self, task: Task) -> dict[str, Any]:
-        """Say again what the block said, and return those of its outputs that are still held."""
+        """Repeat the block's warnings and notes, and return the outputs that are still held."""
         receipt, context = self._receipts[task.name], Context(task.name, self._run)
-        for method, argument in receipt.remarks:
+        for method, argument in receipt.calls:
             method(context, argument)
         if receipt.seconds:  # a block on a branch that was not taken has none
             self._run.reused.append(task.name)
@@ -53,15 +54,14 @@ class Reuse:
 
     def record(self, task: Task, outputs: Mapping[str, Any]) -> None:
         """Keep what a block has just given."""
-        name, run = task.name, self._run
-        remarks = run.remarks.get(name, [])
-        files = {path: file_state(path) for how, path in remarks if how in _READING}
-        self._receipts[name] = receipt = Receipt(remarks, files, run.seconds.get(name, 0))
-        if task.block.side_effects or name in run.writers or not outputs:
+        name, log = task.name, self._run.logs[task.name]
+        files = {path: file_state(path) for method, path in log.calls if method in _READING}
+        self._receipts[name] = receipt = Receipt(log.calls, files, self._run.seconds.get(name, 0))
+        if task.block.side_effects or log.writes or not outputs:
             return
         self._cache.keep_receipt(self._key(task), receipt)
         for port, value in outputs.items():
-            if (name, port) not in run.spared:
+            if port not in log.unwanted:
                 with suppress(Exception):  # a value that cannot be copied is made anew each time
                     self._snapshots[name, port] = Snapshot(value)
 

@@ -10,7 +10,8 @@ from operator import and_
 
 from flowbss.authoring.traits import FINISHED, Traits
 from flowbss.errors import Fault, Place
-from flowbss.values.signals import Multichannel, Signal
+from flowbss.values.multichannel import Multichannel
+from flowbss.values.signals import Signal
 from flowbss.wiring.conditions import ALWAYS, NEVER, Choice, Condition
 from flowbss.wiring.definition import Definition, Node
 from flowbss.wiring.plan import Outlet, Plan, Task, outlets_of

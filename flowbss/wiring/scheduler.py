@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from flowbss.authoring.context import Run
+from flowbss.authoring.run import Run
 from flowbss.errors import FlowError, suggest
 from flowbss.values.devices import to_host
 from flowbss.values.display import view_of

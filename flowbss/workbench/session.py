@@ -14,8 +14,8 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from flowbss.authoring.context import Run
 from flowbss.authoring.paths import confined_to
+from flowbss.authoring.run import Run
 from flowbss.errors import Fault, FlowError, FlowWarning, listing
 from flowbss.recording.files import PathName
 from flowbss.recording.inputs import OpenRecording, open_recording

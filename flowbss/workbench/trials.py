@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from flowbss.authoring.block import Block
-from flowbss.authoring.context import Observer, Run
+from flowbss.authoring.observer import Observer
+from flowbss.authoring.run import Run
 from flowbss.blocks.sinks.plot import Plot
 from flowbss.errors import FlowError
 from flowbss.values.scores import Scores

@@ -11,7 +11,7 @@ import pytest
 import soundfile as sf
 
 from flowbss import FlowError, Graph
-from flowbss.authoring.context import Run
+from flowbss.authoring.run import Run
 from flowbss.io import manifest
 from helpers import close_microphones, conversation, files_in, room_scene
 

@@ -7,7 +7,7 @@ import pytest
 
 import flowbss
 from flowbss import Block, Context, Graph, GraphError, Signal
-from flowbss.authoring.context import Run
+from flowbss.authoring.run import Run
 from flowbss.blocks import Prepare, PrepareClose
 from flowbss.recording.passes import FirstPass, LaterPass
 from helpers import ROOT, close_microphones, conversation, room_scene, snr

@@ -7,7 +7,7 @@ import pytest
 import soundfile as sf
 
 from flowbss import FlowError, Graph, Signal
-from flowbss.authoring.context import Run
+from flowbss.authoring.run import Run
 from flowbss.blocks import DiffuseRoom, Prepare
 from flowbss.recording.excerpts import excerpts_of
 from flowbss.recording.layout import Layout

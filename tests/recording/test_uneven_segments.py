@@ -4,7 +4,7 @@ import soxr
 
 import flowbss
 from flowbss import Graph, Signal
-from flowbss.authoring.context import Run
+from flowbss.authoring.run import Run
 from flowbss.blocks import DemoSpeech, DiffuseRoom
 from flowbss.numerics.assignment import best_pairs
 from flowbss.recording.driver import separate_piecewise

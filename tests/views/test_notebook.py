@@ -5,7 +5,7 @@ import pytest
 
 import flowbss
 from flowbss import History, Masks, Matrix
-from flowbss.authoring.context import Run
+from flowbss.authoring.run import Run
 from flowbss.blocks import Stft
 from flowbss.experiments import sweep
 from flowbss.recording.results import RecordingResult

@@ -30,7 +30,7 @@ def scene():
 @pytest.fixture
 def started(monkeypatch):
     """The names of the blocks that ran."""
-    from flowbss.authoring.context import Run
+    from flowbss.authoring.run import Run
 
     names, call = [], Run.call
     monkeypatch.setattr(Run, "call", lambda *given: names.append(given[1]) or call(*given))

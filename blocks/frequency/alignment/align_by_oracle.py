@@ -10,7 +10,8 @@ from flowbss.numerics import Array
 from flowbss.numerics.assignment import best_orders
 from flowbss.numerics.linalg import power_of
 from flowbss.numerics.threads import map_chunks
-from flowbss.values.signals import Images, Signal, Spectrogram
+from flowbss.values.images import Images
+from flowbss.values.signals import Signal, Spectrogram
 
 
 class AlignByOracle(Block):

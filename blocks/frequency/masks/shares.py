@@ -11,9 +11,10 @@ from flowbss.blocks.frequency.finishing.project_back import at_reference, check_
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
 from flowbss.numerics.linalg import multiply, power_of
+from flowbss.values.images import Images
 from flowbss.values.masks import Masks
 from flowbss.values.ownership import sealed
-from flowbss.values.signals import Images, Signal, Spectrogram
+from flowbss.values.signals import Signal, Spectrogram
 
 Form = Annotated[
     Literal["power", "magnitude", "binary"],

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
-from flowbss.values.signals import Multichannel
+from flowbss.values.multichannel import Multichannel
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

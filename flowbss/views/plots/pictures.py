@@ -4,7 +4,7 @@ import io
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from flowbss.authoring.context import Run
+from flowbss.authoring.run import Run
 from flowbss.views.plots.canvas import save_figure
 
 if TYPE_CHECKING:

@@ -8,7 +8,8 @@ import numpy as np
 from flowbss.numerics import Array
 from flowbss.numerics.linalg import power_of
 from flowbss.values.channels import channel_numbers
-from flowbss.values.signals import Multichannel, Signal, Spectrogram
+from flowbss.values.multichannel import Multichannel
+from flowbss.values.signals import Signal, Spectrogram
 from flowbss.views.plots.canvas import (
     COLOURS,
     PLAIN,

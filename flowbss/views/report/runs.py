@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from flowbss.authoring.context import Observer, Run
+from flowbss.authoring.observer import Observer
 from flowbss.authoring.ports import ONLY_OUTPUT
+from flowbss.authoring.run import Run
 from flowbss.values.activity import Activity
 from flowbss.values.devices import to_host
 from flowbss.values.piecewise import Held, Piecewise
