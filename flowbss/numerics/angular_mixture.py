@@ -8,6 +8,7 @@ where its shape B_k is a spatial covariance up to scale. A step finds each class
 mask, and then makes B_k the sum over the frames of mask z z^H / (z^H B_k^-1 z).
 """
 
+from math import isqrt
 from types import ModuleType
 from typing import cast
 
@@ -15,7 +16,7 @@ import numpy as np
 
 from flowbss.numerics import Array, mixture_arrays
 from flowbss.numerics.devices import is_on_host, on_device_of
-from flowbss.numerics.hermitian import packed, trace
+from flowbss.numerics.hermitian import packed, trace, unpacked
 from flowbss.numerics.mixture_arrays import as_planes
 from flowbss.numerics.threads import map_chunks
 from flowbss.numerics.tiling import WHOLE, Whole, rows_for
@@ -45,7 +46,7 @@ class AngularMixture:
     def start(self, masks: Array, weights: Array) -> None:
         """Take the shapes from first `masks`, which need not add up to 1."""
         sums = summed_directions(self.planes, *map(self._tiling.split, (masks, weights)))
-        self.shapes = shapes_of(self._tiling.pooled(sums))
+        self.shapes = pooled_shapes(sums, self._tiling)
 
     def step(self, priors: Array, weights: Array) -> None:
         priors, weights = map(self._tiling.split, (_single(priors), weights))
@@ -60,7 +61,7 @@ class AngularMixture:
             return sums
 
         sums = np.concatenate(map_chunks(fit, bins, bin_cost(self.planes)))
-        self.masks, self.shapes = self._tiling.joined(masks), shapes_of(self._tiling.pooled(sums))
+        self.masks, self.shapes = self._tiling.joined(masks), pooled_shapes(sums, self._tiling)
 
     @property
     def audible(self) -> Array:
@@ -70,15 +71,26 @@ class AngularMixture:
 
 def inverses(shapes: Array) -> Array:
     """Packed, and scaled to a determinant of 1, which leaves only 1 / q^M to compare."""
-    scales = np.exp(np.linalg.slogdet(shapes)[1] / shapes.shape[-1])
-    return packed(np.linalg.inv(shapes) * scales[..., None, None])
+    return cast(Array, form_for(shapes).inverses(shapes))
 
 
 def shapes_of(sums: Array) -> Array:
     """Sums of x x^H (..., M, M), scaled to a trace of M and loaded so that they can be inverted."""
     channels = sums.shape[-1]
     loading = on_device_of(sums, LOADING * np.eye(channels))
-    return cast(Array, channels * sums / (trace(sums) + 1e-20) + loading)
+    return cast(Array, sums * (channels / (trace(sums) + 1e-20)) + loading)
+
+
+def pooled_shapes(sums: Array, tiling: Whole) -> Array:
+    """The shapes of every tile, from packed sums (bins * tiles, classes, channels^2)."""
+    pooled, channels = tiling.pooled(sums), isqrt(sums.shape[-1])
+    shapes = np.empty((*sums.shape[:2], channels, channels), complex, like=sums)
+
+    def fill(f: slice) -> None:
+        shapes[f] = shapes_of(unpacked(pooled[f]))
+
+    map_chunks(fill, len(shapes), 4 * shapes[0].size)
+    return shapes
 
 
 def summed_directions(planes: Array, masks: Array, weights: Array) -> Array:

@@ -21,8 +21,11 @@ def packed(matrices: Array) -> Array:
 def unpacked(numbers: Array) -> Array:
     """The reverse of `packed`, in double precision."""
     channels = isqrt(numbers.shape[-1])
-    square = numbers.reshape(*numbers.shape[:-1], channels, channels).astype(float)
-    return cast(Array, square * (0.5 + 0.5j) + square.swapaxes(-1, -2) * (0.5 - 0.5j))
+    halves = 0.5 * numbers.reshape(*numbers.shape[:-1], channels, channels).astype(float)
+    mirrored, matrices = halves.swapaxes(-1, -2).copy(), np.empty_like(halves, complex)
+    np.add(halves, mirrored, out=matrices.real)
+    np.subtract(halves, mirrored, out=matrices.imag)
+    return matrices
 
 
 def packed_products(z: Array) -> Array:

@@ -31,6 +31,12 @@ def posteriors(
     return cast(Array, (masks * closeness * weights[:, None]) @ products.swapaxes(1, 2))
 
 
+def inverses(shapes: Array) -> Array:
+    """Of positive definite (..., M, M), scaled to a determinant of 1, and packed."""
+    scales = np.exp(np.linalg.slogdet(shapes)[1] / shapes.shape[-1])
+    return packed(np.linalg.inv(shapes) * scales[..., None, None])
+
+
 def pulls(planes: Array, covariances: Array, variances: Array) -> Array:
     """The two parts of the log likelihood's slope in each variance v, (bins, 2, classes, frames).
 

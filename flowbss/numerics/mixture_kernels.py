@@ -71,6 +71,39 @@ def _posteriors(
         _add_up(totals, sums[f])
 
 
+def inverses(shapes: Array) -> Array:
+    channels = shapes.shape[-1]
+    matrices = np.array(shapes, complex, order="C").reshape(-1, channels, channels)
+    out = np.empty(matrices.shape, np.float32)
+    _inverses(matrices, out)
+    return out.reshape(*shapes.shape[:-2], -1)
+
+
+@lean_kernel
+def _inverses(matrices: Array, out: Array) -> None:
+    """Gauss-Jordan elimination in place, as LAPACK's calls cost far more than such small matrices.
+
+    They are positive definite, so the diagonal serves as the pivots.
+    """
+    channels = matrices.shape[1]
+    for n in range(len(matrices)):
+        a, log_determinant = matrices[n], 0.0
+        for k in range(channels):
+            log_determinant += np.log(abs(a[k, k].real))
+            reciprocal, a[k, k] = 1 / a[k, k].real, 1
+            for j in range(channels):
+                a[k, j] *= reciprocal
+            for i in range(channels):
+                if i != k:
+                    factor, a[i, k] = a[i, k], 0
+                    for j in range(channels):
+                        a[i, j] -= factor * a[k, j]
+        scale = np.exp(log_determinant / channels)
+        for i in range(channels):
+            for j in range(channels):
+                out[n, i, j] = scale * (a[i, j].real + a[i, j].imag)
+
+
 def pulls(planes: Array, covariances: Array, variances: Array) -> Array:
     (bins, classes, size), channels = covariances.shape, planes.shape[1]
     out = np.zeros((bins, 2, *variances.shape[1:]), np.float32)

@@ -5,13 +5,14 @@ tile is too short to learn from, so each takes its matrices from the sums of tho
 """
 
 from dataclasses import dataclass
+from math import isqrt
 
 import numpy as np
 
 from flowbss.numerics import Array
 from flowbss.numerics.convolution import blurred
 from flowbss.numerics.devices import on_device_of
-from flowbss.numerics.hermitian import trace, unpacked
+from flowbss.numerics.hermitian import trace
 
 TILE = 16  # frames: as many as a kernel takes at once
 OWN_SHARE = 0.4  # of a tile's own sums, which would otherwise confirm its mistakes
@@ -42,8 +43,8 @@ class Whole:
         return array
 
     def pooled(self, sums: Array) -> Array:
-        """Each tile's matrices, from packed sums (bins * tiles, classes, channels^2)."""
-        return unpacked(sums)
+        """Each tile's matrices from packed sums. Both are (bins * tiles, classes, channels^2)."""
+        return sums
 
 
 WHOLE = Whole()
@@ -81,6 +82,6 @@ class Tiles(Whole):
         apart = TILE * np.abs(np.subtract.outer(*[np.arange(self.count)] * 2))
         say = np.where(apart, np.exp(-apart / self.memory) + self.lasting, OWN_SHARE)
         around = on_device_of(sums, say, "f") @ sums.reshape(self.bins, self.count, -1)
-        matrices = unpacked(around.reshape(self.bins, -1, sums.shape[-1]))
-        smooth = blurred(matrices / (trace(matrices) + 1e-20), NEXT_BIN)
-        return smooth.reshape(*sums.shape[:2], *smooth.shape[-2:])
+        matrices = around.reshape(self.bins, -1, *[isqrt(sums.shape[-1])] * 2)
+        matrices /= trace(matrices) + np.float32(1e-20)  # packing leaves the diagonal as it is
+        return blurred(matrices, NEXT_BIN).reshape(sums.shape)

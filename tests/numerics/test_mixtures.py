@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from flowbss.numerics import mixture_arrays, mixture_kernels
-from flowbss.numerics.angular_mixture import AngularMixture, inverses, summed_directions
+from flowbss.numerics.angular_mixture import AngularMixture, inverses, shapes_of, summed_directions
 from flowbss.numerics.hermitian import packed, packed_products, unpacked
 from flowbss.numerics.mixture_arrays import as_planes, as_spectra
 from flowbss.numerics.tiling import TILE, Tiles
@@ -94,6 +94,15 @@ def test_the_kernels_give_the_wiener_steps_of_the_array_code(channels, frames, n
     x, covariances, variances = problem(channels, frames)
     arguments = as_planes(x), packed(covariances), variances
     assert_close(*(getattr(form, name)(*arguments) for form in (mixture_kernels, mixture_arrays)))
+
+
+@pytest.mark.parametrize("channels", [1, 2, 5, 100])
+def test_the_kernel_inverts_the_shapes_of_a_lone_source_as_the_array_code_does(channels):
+    steering = complex_noise(BINS, CLASSES, channels, 1)
+    shapes = shapes_of(steering @ steering.conj().mT)
+    given = shapes.copy()
+    assert_close(mixture_kernels.inverses(shapes), mixture_arrays.inverses(shapes))
+    np.testing.assert_array_equal(shapes, given)
 
 
 def test_summed_directions_ignore_the_level_and_need_no_sum_of_one():

@@ -22,7 +22,7 @@ from flowbss.numerics import Array
 from flowbss.numerics.angular_mixture import (
     bin_cost,
     form_for,
-    shapes_of,
+    pooled_shapes,
     summed_directions,
 )
 from flowbss.numerics.convolution import blurred
@@ -106,7 +106,7 @@ class GaussianModel:
         # Surer points say more. So do louder ones, but less where few must do.
         weights, self._planes = power if tiling is WHOLE else np.cbrt(power), tiling.split(planes)
         sums = summed_directions(self._planes, *map(tiling.split, (sure, weights)))
-        self.covariances = shapes_of(tiling.pooled(sums))
+        self.covariances = pooled_shapes(sums, tiling)
         self._packed = packed(self.covariances)
 
     def refine(self) -> None:
