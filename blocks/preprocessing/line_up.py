@@ -9,7 +9,7 @@ from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
-from flowbss.numerics.clocks import GLANCING_RATE, TRAVEL, glance, plain_offset
+from flowbss.numerics.clocks import COARSE_RATE, TRAVEL, glance, plain_offset
 from flowbss.values.scores import Scores
 from flowbss.values.signals import Signal
 
@@ -44,13 +44,14 @@ class LineUp(Block):
     def _delays(self, signal: Signal) -> Array:
         """In ms. Each channel is compared with all before it, as any of those may be silent."""
         delays, largest = np.zeros(signal.channels), self.largest_ms / 1e3
-        if signal.duration < SHORTEST * largest or signal.rate < GLANCING_RATE:
+        if signal.duration < SHORTEST * largest or signal.rate < COARSE_RATE:
             return delays
         before = glance(signal.data[0], signal.rate)
         for n in range(1, signal.channels):
             own = glance(signal.data[n], signal.rate)
             offset = plain_offset(before, own, TRAVEL, largest)
-            delays[n], before = 1e3 * offset, before + np.roll(own, round(offset * GLANCING_RATE))
+            delays[n] = 1e3 * offset
+            before = before + np.roll(own, round(offset * COARSE_RATE))
         return delays
 
 

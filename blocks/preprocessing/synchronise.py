@@ -9,7 +9,7 @@ from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
 from flowbss.errors import FlowError, counted
 from flowbss.numerics import Array
-from flowbss.numerics.clocks import Break, Clock, refined_clock, rough_clock
+from flowbss.numerics.clocks import PASSES, Break, Clock, refined_clock, rough_clock
 from flowbss.numerics.memory import require_memory
 from flowbss.numerics.slips import followed_clock
 from flowbss.values.piecewise import Held, Piecewise
@@ -17,11 +17,12 @@ from flowbss.values.retiming import Mended, Retimed, resampled
 from flowbss.values.scores import Scores
 from flowbss.values.signals import Signal
 
-LISTENING_RATE = 8000  # the clocks are found from copies at this rate
-LOWEST_RATE = 1000
-SHORTEST = 4  # seconds
-SURE = 3  # times the coherence by chance
-NOTICEABLE = 0.1  # seconds left out
+ANALYSIS_RATE = 8000  # the clocks are found from copies at this rate, which keeps most of speech
+LOWEST_RATE = 1000  # Hz: under it, a second has too few samples for a clear correlation
+SHORTEST = 4  # seconds: several probes of a second each must agree
+SURE = 3  # times the coherence by chance: under it, the drift may be a chance peak
+NOTICEABLE = 0.1  # seconds left out: less is not worth a warning
+BYTES_A_SAMPLE = 56  # of those copies, with their spectra
 
 
 class Synchronised(NamedTuple):
@@ -103,23 +104,24 @@ def find_clocks(
                 f"{label} is {shape.duration:.2f} s at {shape.rate:g} Hz: finding its clock takes "
                 f"at least {SHORTEST} s of sound, at {LOWEST_RATE} Hz or more"
             )
-    rate = int(min(LISTENING_RATE, *(shape.rate for shape in shapes)))
-    require_memory(56 * rate * max(shape.duration for shape in shapes), "comparing the recordings")
-    first, clocks = _listening_copy(recordings[0], labels[0], rate), [Clock()]
+    rate = int(min(ANALYSIS_RATE, *(shape.rate for shape in shapes)))
+    longest = max(shape.duration for shape in shapes)
+    require_memory(BYTES_A_SAMPLE * rate * longest, "comparing the recordings")
+    first, clocks = _analysis_copy(recordings[0], labels[0], rate), [Clock()]
     for n in context.progress(len(recordings) - 1):
-        other, label = _listening_copy(recordings[n + 1], labels[n + 1], rate), labels[n + 1]
+        other, label = _analysis_copy(recordings[n + 1], labels[n + 1], rate), labels[n + 1]
         if (clock := rough_clock(first, other, rate)) is None:
             raise FlowError(
                 f"found no sound that {label} shares with {labels[0]}: they must record the same "
                 "event, start within 30 s of each other, and overlap for several seconds"
             )
-        for _ in range(2):  # drift also blurs each frame, until most of it has been removed
-            clock, sureness = refined_clock(first, other, rate, clock)
+        for _ in range(PASSES):
+            clock, coherence = refined_clock(first, other, rate, clock)
         clock = followed_clock(first, other, rate, clock)
         for found in clock.breaks:
             pair = (labels[0], label), (shapes[0].rate, shapes[n + 1].rate)
             context.warn(_described(found, clock, *pair, start))
-        if sureness < SURE and not clock.breaks:
+        if coherence < SURE and not clock.breaks:
             context.warn(
                 f"the drift of {label} is doubtful: it may be over 200 ppm, or the "
                 "recorders may have moved or share little sound"
@@ -141,7 +143,7 @@ def _described(
     return f"{labels[n]} {what} {when}, which was allowed for"
 
 
-def _listening_copy(recording: Piecewise, label: str, rate: int) -> Array:
+def _analysis_copy(recording: Piecewise, label: str, rate: int) -> Array:
     """The loudest channel at `rate`, (samples,), in float32 with a peak near 1."""
     means, powers, peaks = recording.measures
     row = int(np.argmax(variances := powers - means**2))

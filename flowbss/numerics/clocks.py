@@ -12,16 +12,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from flowbss.numerics import Array
+from flowbss.numerics.correlation import correlation, phases_of, place_of, whitened
 from flowbss.numerics.linalg import power_of
 from flowbss.numerics.stft import Framing
 
-MAX_OFFSET = 31.0  # seconds
-MAX_DRIFT = 250e-6
+MAX_OFFSET = 31.0  # seconds: the 30 that are promised, and one to spare
+MAX_DRIFT = 250e-6  # the 200 ppm that are promised, and some to spare
 TRAVEL = 0.025  # seconds by which talkers' delays may differ: 8 m
 NEAR = 0.1  # seconds of offset that a separator takes for the travel of sound
-PROBES = 48  # seconds of the first recording that are looked for in the other
-SEGMENTS = 512
-GLANCING_RATE = 2000
+PROBES = 48  # seconds of the first recording that are sought in the other, each by a long FFT
+FEWEST_AGREEING, PROBES_A_CHANCE = 3, 20  # 3 + probes / 20 must agree: more than do by chance
+PASSES = 2  # of each estimate: a wrong drift blurs each frame, until most of it has been removed
+HOPS_A_SECOND = 8  # frames of a quarter of a second, far longer than the rough clock's error
+SEGMENTS = 512  # that the frames are summed into, so that the search is no dearer for long files
+PADDING = 16  # of the FFT over the segments, so that its nearest bin will do for any drift
+SLIP_STEP = 1 / 8  # samples of slip from end to end, between the drifts that are tried
+COARSE_RATE = 2000  # Hz: it gives an offset to half a millisecond, at little cost
+PLAIN = 3  # times the best match near no offset: an echo or chance does not reach this
 
 
 class Break(NamedTuple):
@@ -78,21 +85,9 @@ def rough_clock(first: Array, other: Array, rate: int) -> Clock | None:
     closeness = np.maximum(1 - ((offsets[..., None] - offsets[:, None]) / TRAVEL) ** 2, 0)
     line, probe = divmod(int(closeness.sum(axis=2).argmax()), len(times))
     agreeing = closeness[line, probe] > 0
-    if agreeing.sum() < 3 + len(times) // 20:
+    if agreeing.sum() < FEWEST_AGREEING + len(times) // PROBES_A_CHANCE:
         return None
     return Clock(float(np.median(offsets[line, agreeing])), float(drifts[line]))
-
-
-def whitened(samples: Array) -> Array:
-    """Every moment and band at one level, so that no loud vowel or hum decides the match."""
-    framing = Framing(256, 128, "sqrt_hann")
-    phases = _phases(framing.analyse(samples[None], np.float32))
-    return np.asarray(framing.synthesise(phases, len(samples))[0], np.float32)
-
-
-def _phases(spectra: Array) -> Array:
-    spectra /= np.abs(spectra) + np.float32(1e-12)
-    return spectra
 
 
 def _delays(first: Array, other: Array, rate: int) -> tuple[Array, Array]:
@@ -107,24 +102,6 @@ def _delays(first: Array, other: Array, rate: int) -> tuple[Array, Array]:
     return times, delays
 
 
-def place_of(probe: Array, samples: Array, near: int, reach: int) -> int | None:
-    """Where `probe` best matches `samples`, within `reach` of `near`. None if either is silent."""
-    earliest = max(near - reach, 0)
-    stretch = samples[earliest : max(near + len(probe) + reach, 0)]
-    if not (probe.any() and stretch.any()):
-        return None
-    return earliest + int(np.abs(correlation(probe, np.pad(stretch, (0, len(probe))))).argmax())
-
-
-def correlation(probe: Array, around: Array) -> Array:
-    """Of `probe` with each stretch of `around` that is as long."""
-    from scipy import fft
-
-    size = fft.next_fast_len(len(around), real=True)
-    match = fft.irfft(fft.rfft(around, size) * fft.rfft(probe, size).conj(), size)
-    return np.asarray(match[: len(around) - len(probe) + 1])
-
-
 def refined_clock(first: Array, other: Array, rate: int, clock: Clock) -> tuple[Clock, float]:
     """A better clock, and the recordings' coherence under it as a multiple of that by chance."""
     import soxr
@@ -133,12 +110,12 @@ def refined_clock(first: Array, other: Array, rate: int, clock: Clock) -> tuple[
     own_start = max(round(clock.own_time(start / rate) * rate), 0)
     retimed = soxr.resample(other[own_start:], rate * (1 + clock.drift), rate)
     length = min(len(first) - start, len(retimed))
-    framing = Framing(rate // 8 * 2, rate // 8)
+    framing = Framing(2 * (hop := rate // HOPS_A_SECOND), hop)
     cross, spacing = _cross_spectra(first[start : start + length], retimed[:length], framing)
 
     cycles = np.arange(framing.bins) * spacing / framing.size  # a segment, for a drift of 1
     reach = min(2 * MAX_DRIFT * length, 2 * TRAVEL * rate)  # samples of slip, from end to end
-    drifts = np.arange(-np.ceil(reach), np.ceil(reach) + 0.1, 1 / 8) / length
+    drifts = np.arange(-np.ceil(reach), np.ceil(reach) + SLIP_STEP / 2, SLIP_STEP) / length
     residual = _peak(drifts, _coherence(cross, cycles, drifts))
 
     times = np.arange(cross.shape[1]) + 0.5
@@ -146,13 +123,13 @@ def refined_clock(first: Array, other: Array, rate: int, clock: Clock) -> tuple[
     lags = np.fft.fftshift(np.abs(np.fft.irfft(steady)))
     own_start += int(lags.argmax()) - len(lags) // 2
     drift = (1 + clock.drift) * (1 + residual) - 1
-    sureness = power_of(steady).sum() / (power_of(cross).sum() + 1e-30)
-    return Clock(float(start - own_start / (1 + drift)) / rate, drift), float(sureness)
+    coherence = power_of(steady).sum() / (power_of(cross).sum() + 1e-30)
+    return Clock(float(start - own_start / (1 + drift)) / rate, drift), float(coherence)
 
 
 def _cross_spectra(first: Array, other: Array, framing: Framing) -> tuple[Array, int]:
     """The phase differences summed over segments, (bins, segments), and a segment's length."""
-    spectra = _phases(framing.analyse(np.stack([first, other]), np.float32))
+    spectra = phases_of(np.stack([first, other]), framing)
     each = -(-spectra.shape[2] // SEGMENTS)
     cross = spectra[:, 1] * spectra[:, 0].conj()
     return np.add.reduceat(cross, np.arange(0, cross.shape[1], each), axis=1), each * framing.hop
@@ -163,7 +140,7 @@ def _coherence(cross: Array, cycles: Array, drifts: Array) -> Array:
 
     The inner sum is a Fourier transform over the segments, so one FFT a bin serves every drift.
     """
-    size = 16 * SEGMENTS
+    size = PADDING * SEGMENTS
     total = np.zeros(len(drifts))
     for row, speed in zip(cross, cycles, strict=True):
         total += power_of(np.fft.ifft(row, size))[np.rint(drifts * speed * size).astype(int) % size]
@@ -178,22 +155,22 @@ def _peak(grid: Array, values: Array) -> float:
     return float(grid[top] + shift * (grid[1] - grid[0]))
 
 
+def glance(samples: Array, rate: float) -> Array:
+    """`samples` (samples,) at `COARSE_RATE` and whitened: enough to find an offset by."""
+    import soxr
+
+    centred = samples - samples.mean()
+    return whitened(soxr.resample(centred / (np.ptp(samples) or 1), rate, COARSE_RATE))
+
+
 def plain_offset(first: Array, other: Array, least: float, most: float) -> float:
     """How many seconds later `other` began, if that is plainly from `least` to `most`, or else 0.
 
     Each is a `glance`.
     """
-    reach = round(most * GLANCING_RATE)
+    reach = round(most * COARSE_RATE)
     after = max(len(other) - len(first), 0) + reach
     match = np.abs(correlation(other, np.pad(first, (reach, after))))[: 2 * reach + 1]
-    lags = np.arange(-reach, reach + 1) / GLANCING_RATE
+    lags = np.arange(-reach, reach + 1) / COARSE_RATE
     near = match[np.abs(lags) <= least].max()
-    return float(lags[match.argmax()]) if match.max() > 3 * near else 0
-
-
-def glance(samples: Array, rate: float) -> Array:
-    """`samples` (samples,) at `GLANCING_RATE` and whitened: enough to find an offset by."""
-    import soxr
-
-    centred = samples - samples.mean()
-    return whitened(soxr.resample(centred / (np.ptp(samples) or 1), rate, GLANCING_RATE))
+    return float(lags[match.argmax()]) if match.max() > PLAIN * near else 0

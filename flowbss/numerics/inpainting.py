@@ -12,16 +12,16 @@ from flowbss.numerics import Array
 from flowbss.numerics.linalg import covariance
 from flowbss.numerics.stft import Framing, fast_size
 
-FRAME = 0.512  # seconds
-LONGEST_GAP = FRAME / 2
-LOADING = 1e-3  # of a bin's power
+FRAME_SECONDS = 0.512  # it spans the room's echoes, which tie the channels to one another
+LONGEST_GAP = FRAME_SECONDS / 2  # the window is divided out, which needs the gap in its middle half
+LOADING = 1e-3  # of a bin's power: a covariance from so few frames may be singular
 
 
 def inpainted(samples: Array, gap: slice, rate: float) -> Array:
     """New values for `samples[0, gap]`, given some seconds of (channels, samples)."""
     from scipy.linalg import solve_toeplitz
 
-    size, count = fast_size(FRAME * rate), gap.stop - gap.start
+    size, count = fast_size(FRAME_SECONDS * rate), gap.stop - gap.start
     levels = samples.std(axis=1, keepdims=True) + 1e-30
     known = samples / levels
     known[0, gap] = 0
