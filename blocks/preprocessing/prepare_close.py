@@ -6,13 +6,15 @@ from pydantic import Field
 from flowbss.authoring.block import Block
 from flowbss.errors import FlowError
 from flowbss.numerics import Array, closeness
-from flowbss.numerics.closeness import CLOSE_DB, LOUD_DB, MUTED_DB
+from flowbss.numerics.closeness import CLOSE_DB, LEAD, LOUD_DB, MUTED_DB
 from flowbss.numerics.linalg import adjoint, power_of
 from flowbss.numerics.stft import Framing, fast_size
 from flowbss.values.signals import Signal
 
-ECHO_SECONDS = 0.512
-CAUTION = 1e-3  # of a channel's power: a talker who is heard less than this is not filled in
+ECHO_SECONDS = 0.512  # filters from one microphone to another must span the room's echoes
+FEWEST_FRAMES = 32  # a short recording gets shorter filters, or they would overfit
+LOADING = 1e-3  # of a channel's power: a talker who is heard less than this is not filled in
+BEHIND_DB = 5  # a channel is at least this far under another while it holds only bleed
 
 
 class PrepareClose(Block):
@@ -44,7 +46,7 @@ class PrepareClose(Block):
 def filled(samples: Array, rate: float, channels: Array) -> Array:
     """`samples`, with the muted stretches of `channels` predicted from the other channels."""
     length = samples.shape[1]
-    size = fast_size(min(ECHO_SECONDS * rate, length / 32))
+    size = fast_size(min(ECHO_SECONDS * rate, length / FEWEST_FRAMES))
     framing, muted = Framing(size, size // 4), closeness.muted_samples(samples, rate)
     result = samples.copy()
     for channel in channels[np.argsort(muted[channels].sum(axis=1), kind="stable")]:
@@ -62,10 +64,10 @@ def bleed_filter(spectra: Array, channel: int, levels: Array) -> Array:
     in which its own talker is silent."""
     others = np.arange(spectra.shape[1]) != channel
     leads = levels[channel] - levels[others]
-    tops = np.quantile(leads[:, levels[channel] >= -LOUD_DB], 0.9, axis=1, keepdims=True)
-    listening = np.any(leads < np.minimum(tops - CLOSE_DB, -CLOSE_DB / 4), axis=0)
-    inputs = spectra[:, others][..., listening].astype(np.complex128)
-    loading = CAUTION * power_of(spectra[:, others]).sum(axis=2)[..., None] + 1e-20
+    tops = np.quantile(leads[:, levels[channel] >= -LOUD_DB], LEAD, axis=1, keepdims=True)
+    only_bleed = np.any(leads < np.minimum(tops - CLOSE_DB, -BEHIND_DB), axis=0)
+    inputs = spectra[:, others][..., only_bleed].astype(np.complex128)
+    loading = LOADING * power_of(spectra[:, others]).sum(axis=2)[..., None] + 1e-20
     inverse = np.linalg.inv(inputs @ adjoint(inputs) + loading * np.eye(others.sum()))
-    weights = spectra[:, [channel]][..., listening] @ adjoint(inputs) @ inverse
+    weights = spectra[:, [channel]][..., only_bleed] @ adjoint(inputs) @ inverse
     return np.asarray(weights, spectra.dtype)

@@ -11,12 +11,13 @@ from flowbss.numerics.linalg import power_of
 
 FRAME_SECONDS = 0.064  # short enough to lie within one syllable
 VOICE_BAND = (150, 1500)  # Hz: where voices are strong, and a head casts little shadow
-CLOSE_DB = 20  # of contrast: see `talkers_of`
-FEW_FRAMES = 16  # the least that tells of a talker
-LOUD_DB = 12  # a frame this near its channel's top is loud
+CLOSE_DB = 20  # of contrast (see `talkers_of`): each talker about 10 dB louder at their own
+FEW_FRAMES = 16  # the fewest that tell of a talker: a bump is over sooner
+LOUD_DB = 12  # a frame this near its channel's top is loud: its level is not the noise's
 MUTED_DB = 55  # this far under its top, a channel is muted or gated, or there is nothing to hear
 TOP = 0.98  # the quantile that stands for a channel's top, so that a bump does not
 LEAD = 0.9  # the quantile of one channel's lead over another at which its talker is alone
+UNGATED = 1 / 3  # of a talker's loud frames: a channel that is open in fewer has a gate
 
 
 def voice_levels(spectra: Array, rate: float) -> Array:
@@ -59,12 +60,12 @@ def _lead(level: Array, other: Array) -> float:
 def _comparable_frames(level: Array, other: Array) -> Array:
     """One channel's loud frames, without those in which the other is muted.
 
-    If it is muted in two thirds of them, it has a gate that this talker does not open. That shows
-    the contrast as well as any level does, so then they all count.
+    If it is muted in most of them, it has a gate that this talker does not open. That shows the
+    contrast as well as any level does, so then they all count.
     """
     loud = np.flatnonzero(level >= -LOUD_DB)
     unmuted = loud[other[loud] > -MUTED_DB]
-    return unmuted if 3 * len(unmuted) > len(loud) else loud
+    return unmuted if len(unmuted) > UNGATED * len(loud) else loud
 
 
 def muted_samples(samples: Array, rate: float) -> Array:

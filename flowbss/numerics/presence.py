@@ -13,7 +13,7 @@ from flowbss.numerics import Array
 from flowbss.numerics.convolution import moving_average
 
 SYLLABLE_SECONDS = 0.25  # levels are averaged over this, so that a click is no presence
-PAUSE_SECONDS = 4  # a source that is quiet for longer has stopped
+PAUSE_SECONDS = 4  # a source that is quiet for longer has stopped, and is not between sentences
 ABSENT = 0.1  # of a source's usual power while it sounds; at twice this it is fully present
 NOISE_SHARE = 0.05  # of the frames: the quietest, which show the noise floor
 OVER_NOISE = 2  # steady noise stays within this factor of that floor

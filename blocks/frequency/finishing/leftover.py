@@ -23,7 +23,9 @@ NOISIEST = 2  # times a band's quietest frames. With more, bleed would pass for 
 SURPRISE = 10  # times the mean: bleed seldom reaches this
 EVIDENCE = 0.04  # of a talker: the log of the power beyond surprise, averaged over the bands
 LEAD, HOLD = 10, 14  # frames kept before and after a sound, for its soft start and its end
-ROUNDS, STEPS = 3, 4
+ROUNDS, STEPS = 3, 4  # of finding the pauses, and of the fit in each, which goes on from the last
+QUIET, NOISE_REACH = 0.05, 4  # a band's noise starts at this quantile of its mean over 9 frames
+EVIDENCE_REACH = 3  # frames on either side: a talker's sound lasts, and a chance peak does not
 FEW_FRAMES = 125  # 2 s of pauses. A fit to less could explain the voice too
 WITHOUT_PAUSES = 0.3, 0  # a and b, where there are too few frames to fit them
 
@@ -42,14 +44,15 @@ def leftover_in(track: Array, removed: Array, live: Array) -> Leftover:
     """The model, fitted to the frames that are `live`."""
     terms = np.stack([removed, _echo(removed), np.ones_like(removed)], axis=1)
     weights = np.ones_like(terms, shape=(len(terms), 1, 3))
-    weights[:, 0, 2] = np.quantile(moving_average(track[:, live].T, 4), 0.05, axis=0)
+    weights[:, 0, 2] = np.quantile(moving_average(track[:, live].T, NOISE_REACH), QUIET, axis=0)
     limits = weights * np.array([LARGEST, LARGEST, NOISIEST], weights.dtype)
     for _ in range(ROUNDS):
         silent = np.flatnonzero(live & ~_explained(track, weights, terms).sounding)
         if len(silent) < FEW_FRAMES:
             weights[..., :2] = WITHOUT_PAUSES
             break
-        weights = _fitted(weights, limits, terms[..., silent[::2]], track[:, None, silent[::2]])
+        silent = silent[::2]  # neighbours overlap, and tell much the same
+        weights = _fitted(weights, limits, terms[..., silent], track[:, None, silent])
     return _explained(track, weights, terms)
 
 
@@ -67,7 +70,8 @@ def _explained(track: Array, weights: Array, terms: Array) -> Leftover:
     scales = np.exp((shares * np.log(track / (usual + noise))).sum(axis=0) / (shares.sum(0) + 1))
     bleed = np.maximum(usual, np.minimum(scales * usual, LARGEST * terms[:, :2].sum(axis=1)))
     excess = np.log(np.maximum(track / (SURPRISE * (bleed + noise)), 1)).mean(axis=0)
-    return Leftover(usual, bleed, noise, widened(moving_average(excess, 3) > EVIDENCE, LEAD, HOLD))
+    sounding = moving_average(excess, EVIDENCE_REACH) > EVIDENCE
+    return Leftover(usual, bleed, noise, widened(sounding, LEAD, HOLD))
 
 
 def _fitted(weights: Array, limits: Array, terms: Array, power: Array) -> Array:

@@ -15,11 +15,18 @@ from flowbss.numerics.threads import map_each
 from flowbss.values.signals import Signal
 
 BAND_WIDTH = 0.03  # of its frequency: narrow enough to find a breath between another's harmonics
-LEAST_GAIN = 0.3  # while the track's own talker sounds
-LEAST_PAUSE_GAIN = 0.03
+FEWEST_BINS = 2  # in a band: the window spreads any sound over that many
+LEAST_GAIN = 0.3  # while the track's talker sounds: a wrong guess takes about 10 dB at most
+LEAST_PAUSE_GAIN = 0.03  # 30 dB down: a track with no noise of its own is not gated to silence
 NEGLIGIBLE = 3e-3  # of a voice's power: bleed fainter than this is left, as it may be the voice
 HOLD = 16  # frames after a talker's speech in which it still echoes: a quarter of a second
-FAINTEST = 1e-10  # of a microphone's mean power
+FAINTEST = 1e-10  # of a microphone's mean power: it keeps ratios finite in digital silence
+FADE_REACH = 2  # frames on either side over which a pause sets in, as a sudden gain would be heard
+QUIET, LOUD = 0.1, 0.99  # the quantiles of a track's power that show its noise and its speech
+# A talker sounds from 4 times the track's noise, a threshold that is kept 20 to 30 dB under the
+# speech: a gated track has no noise, and one that never pauses shows none.
+OVER_NOISE, UNDER_SPEECH = 4, (1e-3, 1e-2)
+OVER_BLEED = 0.5  # times the bleed removed: a track that is fainter holds only what is left of that
 
 
 class MuteBleed(Block):
@@ -81,7 +88,7 @@ class MuteBleed(Block):
             given = self.leftover * removed
             leftover = leftover._replace(usual=given, in_pauses=given)
         track, removed = (moving_average(power.T, 1).T for power in (track, removed))
-        sounding = moving_average(leftover.sounding.astype(track.dtype), 2)
+        sounding = moving_average(leftover.sounding.astype(track.dtype), FADE_REACH)
         gains = gains_for(track, leftover, sounding)
         shares = removed / (removed + NEGLIGIBLE * sounding * track)
         bleed += (1 - gains**self.strength).repeat(np.diff(edges), axis=0) * voice
@@ -93,7 +100,7 @@ def band_edges(bins: int) -> Array:
     """The first bin of each band, and then `bins`."""
     edges = [0]
     while edges[-1] < bins:
-        edges.append(edges[-1] + max(2, int(BAND_WIDTH * edges[-1])))
+        edges.append(edges[-1] + max(FEWEST_BINS, int(BAND_WIDTH * edges[-1])))
     return np.minimum(edges, bins)
 
 
@@ -110,8 +117,8 @@ def others_talking(kept: Array, bleed_power: Array) -> Array:
 
     A talker is, where the track stands above the bleed in its microphone and above its own noise.
     """
-    quiet, loud = np.quantile(kept, [0.1, 0.99], axis=1, keepdims=True)
-    floor = np.clip(4 * quiet, 1e-3 * loud, 1e-2 * loud)
+    quiet, loud = np.quantile(kept, [QUIET, LOUD], axis=1, keepdims=True)
+    floor = np.clip(OVER_NOISE * quiet, *(share * loud for share in UNDER_SPEECH))
     echoing = moving_average(bleed_power.T, HOLD // 2).T  # what is left of bleed is spread in time
-    talking = kept > np.maximum(floor, 0.5 * np.maximum(bleed_power, echoing))
+    talking = kept > np.maximum(floor, OVER_BLEED * np.maximum(bleed_power, echoing))
     return widened(talking.sum(axis=0) > talking, 0, HOLD)

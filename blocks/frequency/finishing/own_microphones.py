@@ -11,7 +11,9 @@ from flowbss.numerics.devices import on_host
 from flowbss.numerics.linalg import power_of
 from flowbss.values.signals import Spectrogram
 
-LOYALTY = 8  # in a bin, the factor in power by which a microphone's overall source is favoured
+# In a bin, a microphone's overall source is favoured by this factor in power, so that only plain
+# evidence overrules the alignment.
+PREFERENCE = 8
 
 
 class OwnMicrophones(Block):
@@ -33,7 +35,7 @@ class OwnMicrophones(Block):
         each = np.eye(sources.channels)
         overall = each[owners_of(image_power.sum(axis=0))]
         # A hum keeps time with nothing, so alignment can misplace it. Where it is loudest tells.
-        own = each[owners_of(image_power * LOYALTY**overall)]
+        own = each[owners_of(image_power * PREFERENCE**overall)]
         names = sources.record.names or [f"microphone_{m}" for m in range(len(overall))]
         return sources.transform(mixing * own, names=names, projected=True)
 
