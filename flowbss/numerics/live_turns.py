@@ -7,14 +7,15 @@ import numpy as np
 
 from flowbss.numerics import Array
 
-FRAME_SECONDS = 0.03
-FRAMES_A_LEVEL = 4
-PAUSE_SECONDS = 0.8  # a shorter pause does not end a turn
-RANGE = 10 ** (-22 / 10)  # of the usual power of speech, down to which a source still sounds
-# A turn lasts while its source has the first share of the power, and starts at the second.
-LASTS, STARTS = 0.1, 0.5
-OVER_NOISE = 4  # times the least power in the last NOISE_SECONDS
-NOISE_SECONDS, USUAL_SECONDS = 5, 20
+FRAME_SECONDS = 0.03  # the step of a turn's times
+FRAMES_A_LEVEL = 4  # a level spans about a short syllable, so that a click counts for little
+PAUSE_SECONDS = 0.8  # a shorter pause does not end a turn, or each sentence would be one
+RANGE = 10 ** (-22 / 10)  # of the usual power of speech: what is fainter is taken for an echo
+# A turn starts when its source has half of all the power, which a leak from another never has, and
+# lasts while it has a tenth, so that it goes on under an interruption.
+STARTS, LASTS = 0.5, 0.1
+OVER_NOISE = 4  # times the least power in the last NOISE_SECONDS: steady noise stays under this
+NOISE_SECONDS, USUAL_SECONDS = 5, 20  # long enough to hold a pause, and to span several turns
 MOST_TURNS = 10_000  # that wait to be taken; older ones are dropped, so memory stays flat
 
 

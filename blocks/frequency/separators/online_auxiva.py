@@ -15,9 +15,9 @@ from flowbss.authoring.context import Context
 from flowbss.authoring.separator import check_source_count
 from flowbss.blocks.frequency.finishing.project_back import Reference, at_reference, image_matrix
 from flowbss.blocks.frequency.separators.live.crossfade import Crossfade
-from flowbss.blocks.frequency.separators.live.live_filter import LiveFilter
+from flowbss.blocks.frequency.separators.live.live_filter import LiveFilter, causal_taps
 from flowbss.blocks.frequency.separators.live.masking import HOPS_LATE, Masking
-from flowbss.blocks.frequency.separators.live.tracking import FRAMES_A_SOURCE, Tracker
+from flowbss.blocks.frequency.separators.live.tracking import FRAMES_A_SOURCE, Tracker, load_kernels
 from flowbss.blocks.preprocessing.prepare import Prepare
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
@@ -28,13 +28,17 @@ from flowbss.numerics.threads import using_threads
 from flowbss.streaming import StreamState
 from flowbss.values.signals import LOWEST_AUDIO_RATE, Signal
 
-FRAME_SECONDS = 0.384
-HOPS_A_FRAME = 3
+FRAME_SECONDS = 0.384  # a shorter frame spans less of the echoes, and a longer one gives few frames
+SHORTEST_FRAME = 64  # samples, for sensors at low rates
+HOPS_A_FRAME = 3  # more would add frames that tell nothing new
 HOPS_A_ROUND, IDLE_HOPS_A_ROUND = 5, 40  # the demixer is idle while only the masks are heard
+BLOCKS_A_LATENCY = 4  # the block takes a quarter, and leaves the rest to the filters' look-ahead
 MASKS_CHANNELS = 8  # with more, the masks would not keep up
-HEADROOM = 2  # an output's peak over the input's, at most
-MAX_CHANNELS = 32
 MASKS_HOP_SECONDS = 0.03, 0.064  # the least and the most; the look-ahead decides
+HEADROOM = 2  # an output's peak over the input's, at most: talkers can cancel there, but not much
+MAX_CHANNELS = 32  # a round's cost grows at least with their square
+BYTES_A_POINT = 64  # of the memory, with the copies that a round makes
+FRAMES_A_PUSH = 8  # of a whole signal: it only sets how often progress is shown
 
 
 class OnlineAuxiva(Block):
@@ -52,8 +56,9 @@ class OnlineAuxiva(Block):
         256,
         ge=8,
         le=10_000,
-        description="The longest that a sample is held back. Five sixths of a frame is the most "
-        "that is used. Following turns takes 120 or more.",
+        description="The longest that a sample may be held back. The latency in use is "
+        "min(this, half a frame + one hop), and a hop is a third of a frame, so by default it is "
+        "at most 320 ms. Following turns takes 120 or more.",
     )
     memory_seconds: float = Field(
         5,
@@ -63,7 +68,10 @@ class OnlineAuxiva(Block):
         "follows moving ones more slowly.",
     )
     fft_size: int | None = Field(
-        None, ge=64, le=1 << 18, description="The frame and the filters' length; null is 384 ms."
+        None,
+        ge=SHORTEST_FRAME,
+        le=1 << 18,
+        description="The frame and the filters' length; null is 384 ms.",
     )
     iterations: int = Field(
         3,
@@ -76,7 +84,7 @@ class OnlineAuxiva(Block):
     def run(self, mixture: Signal, context: Context) -> Signal:
         Prepare().run(mixture, context)  # for its refusals: unlike a stream, a file can be judged
         state = self.stream(mixture.rate)
-        step = 8 * state.framing.size
+        step = FRAMES_A_PUSH * state.framing.size
         pieces = [
             state.push(mixture.data[:, n * step : (n + 1) * step])
             for n in context.progress(-(-mixture.length // step))
@@ -95,10 +103,10 @@ class OnlineState(StreamState):
     """Cuts the input into fixed blocks, so that how it arrives changes nothing."""
 
     def __init__(self, settings: OnlineAuxiva, rate: float) -> None:
-        size = settings.fft_size or fast_size(max(FRAME_SECONDS * rate, 64))
+        size = settings.fft_size or fast_size(max(FRAME_SECONDS * rate, SHORTEST_FRAME))
         self.framing = Framing(size, size // HOPS_A_FRAME)
         allowed = int(settings.latency_ms * rate / 1000)
-        self._block = min(max(allowed // 4, 1), self.framing.hop)
+        self._block = min(max(allowed // BLOCKS_A_LATENCY, 1), self.framing.hop)
         self._ahead = min(max(allowed - self._block, 0), size // 2)
         self.latency = self._block + self._ahead
         self.has_learned = False
@@ -117,18 +125,19 @@ class OnlineState(StreamState):
         check_source_count(self._settings.sources, channels)
         sources = self._settings.sources or channels
         capacity = max(self._capacity, 2 * FRAMES_A_SOURCE * channels)
-        require_memory(64 * self.framing.bins * channels * capacity, "its memory of the sound")
+        points = self.framing.bins * channels * capacity
+        require_memory(BYTES_A_POINT * points, "its memory of the sound")
         self._tracker = Tracker(self.framing, channels, sources, capacity)
         reference_mixing = at_reference(np.eye(channels), self._settings.reference)
         shared_out = np.tile(reference_mixing / sources, (self.framing.bins, sources, 1))
         self._filter = LiveFilter(self._taps(shared_out), self._block)
         self._waiting = np.empty((channels, 0))
         self._unframed = np.empty((channels, 0))
-        self._nothing = np.empty((shared_out.shape[1], 0))
+        self._no_output = np.empty((shared_out.shape[1], 0))
         self._reference = 0 if (asked := self._settings.reference) in (None, "all") else int(asked)
         self._masks = self._start_masks(channels, sources, len(reference_mixing))
         self.turns: LiveTurns = LiveTurns(self._rate, sources)
-        self._unit = 0.0  # the first level heard, which keeps squares of any signal in range
+        self._first_peak = 0.0  # dividing by it keeps the squares of any signal in range
         self._started = True
         load_kernels()
 
@@ -157,29 +166,29 @@ class OnlineState(StreamState):
 
     def _advance(self, samples: Array, most: int | None = None) -> Array:
         """The output, up to `most` samples, of the blocks that `samples` complete."""
-        waiting, pieces = np.hstack([self._waiting, samples]), [self._nothing]
+        waiting, pieces = np.hstack([self._waiting, samples]), [self._no_output]
         while waiting.shape[1] >= self._block:
             block, waiting = np.split(waiting, [self._block], axis=1)
             out = self._separate(block)[:, self._early :][:, :most]
             self._early = max(self._early - self._block, 0)
             most = most and most - out.shape[1]
             width = len(out) // self._tracker.sources
-            self.turns.hear(out[self._judged_at :: width] / (self._unit or 1))
+            self.turns.hear(out[self._reference_row :: width] / (self._first_peak or 1))
             pieces.append(out)
         self._waiting = waiting.copy()
         return np.hstack(pieces)
 
     @property
-    def _judged_at(self) -> int:
+    def _reference_row(self) -> int:
         """Which of a source's channels is at the reference microphone."""
         return self._reference if self._settings.reference == "all" else 0
 
     def _separate(self, block: Array) -> Array:
         with using_threads(1):
             out = self._limited(self._filter(block, self._learn(block)))
-            self._unit = self._unit or float(np.abs(block).max())
+            self._first_peak = self._first_peak or float(np.abs(block).max())
             if self._masks:
-                unit = self._unit or 1
+                unit = self._first_peak or 1
                 out = self._limited(self._with_masks(self._masks, block / unit, out / unit) * unit)
         return out
 
@@ -191,14 +200,14 @@ class OnlineState(StreamState):
     def _with_masks(self, masks: Masking, block: Array, linear: Array) -> Array:
         sources, learned = self._tracker.sources, self._tracker.demixing.shape[1]
         everywhere = self._settings.reference == "all"
-        heard_at = np.arange(len(block)) if everywhere else np.array([self._reference])
-        judged_at = self._judged_at
+        microphones = np.arange(len(block)) if everywhere else np.array([self._reference])
+        reference = self._reference_row
         settled = self._crossfade.settled_on
         self._hops_a_round = IDLE_HOPS_A_ROUND if settled == "masks" else HOPS_A_ROUND
         masks.is_idle = settled == "linear"
-        masked = masks(block, heard_at, judged_at, learned or sources)
+        masked = masks(block, microphones, reference, learned or sources)
         both = linear.reshape(masked.shape), masked
-        return self._crossfade(*both, judged_at, learned * self.has_learned).reshape(linear.shape)
+        return self._crossfade(*both, reference, learned * self.has_learned).reshape(linear.shape)
 
     def _learn(self, block: Array) -> Array | None:
         """Hear a block, and return new taps if a round of learning was due."""
@@ -218,27 +227,7 @@ class OnlineState(StreamState):
             self._reference = int(tracker.memory.live.argmax())
         reference_mixing = at_reference(tracker.mixing, reference or self._reference)
         taps = self._taps(image_matrix(reference_mixing) @ tracker.demixing)
-        return np.pad(taps, ((0, len(self._nothing) - len(taps)), (0, 0), (0, 0)))
+        return np.pad(taps, ((0, len(self._no_output) - len(taps)), (0, 0), (0, 0)))
 
     def _taps(self, response: Array) -> Array:
         return causal_taps(response, self.framing.size, self._ahead)
-
-
-def causal_taps(response: Array, size: int, ahead: int) -> Array:
-    """Taps (outputs, inputs, size) for a response (bins, outputs, inputs), `ahead` samples late.
-
-    They taper to both ends, where they hold mostly the bins' errors, and they pass no offset.
-    """
-    taps = np.roll(np.fft.irfft(response.transpose(1, 2, 0), size), ahead, axis=-1)
-    lags = np.arange(size) - ahead
-    taper = np.cos(np.pi / 2 * lags / np.where(lags < 0, ahead + 1, size - ahead))
-    taps *= taper
-    return np.asarray(taps - taps.sum(axis=-1, keepdims=True) * (taper / taper.sum()))
-
-
-def load_kernels() -> None:
-    """A tiny round of learning, so that no pause for loading or compiling falls in mid-stream."""
-    tracker = Tracker(Framing(64, 32), channels=2, sources=2, capacity=8)
-    for frame in np.random.default_rng(0).standard_normal((8, 2, 64)):
-        tracker.add_frame(frame)
-    tracker.learn(1)

@@ -35,3 +35,15 @@ class LiveFilter:
     def _filtered(self, spectra: Array) -> Array:
         mixed = np.einsum("oif,if->of", self._response, spectra)
         return np.fft.irfft(mixed, self._size)[:, -self._block :].copy()
+
+
+def causal_taps(response: Array, size: int, ahead: int) -> Array:
+    """Taps (outputs, inputs, size) for a response (bins, outputs, inputs), `ahead` samples late.
+
+    They taper to both ends, where they hold mostly the bins' errors, and they pass no offset.
+    """
+    taps = np.roll(np.fft.irfft(response.transpose(1, 2, 0), size), ahead, axis=-1)
+    lags = np.arange(size) - ahead
+    taper = np.cos(np.pi / 2 * lags / np.where(lags < 0, ahead + 1, size - ahead))
+    taps *= taper
+    return np.asarray(taps - taps.sum(axis=-1, keepdims=True) * (taper / taper.sum()))

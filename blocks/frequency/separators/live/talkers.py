@@ -7,6 +7,11 @@ more is tried on what the others explain least, and stays if it sounds from a pl
 
 import numpy as np
 
+from flowbss.blocks.frequency.separators.live.signatures import (
+    TRIAL_FRAMES,
+    newcomer_prior,
+    signatures,
+)
 from flowbss.blocks.frequency.separators.live.voice_memory import (
     BAND,
     RECENT,
@@ -22,24 +27,45 @@ from flowbss.numerics.angular_mixture import (
     shapes_of,
     summed_directions,
 )
-from flowbss.numerics.convolution import moving_average
-from flowbss.numerics.hermitian import packed, trace
+from flowbss.numerics.hermitian import packed
 from flowbss.numerics.linalg import adjoint
 
-KEPT = 20  # frames of memory for each talker, beside the recent ones
-BRIEF, LASTING, LASTING_SHARE = 4, 48, 0.08  # a frame's say fades over these many of its talker's
-PLACE_FRAMES = 24  # the same as BRIEF, for the covariances of single bins
-BAND_POINTS = 3  # how many of a bin's own points its band's shape counts as
+# What is remembered. A frame's weight is exp(-n / BRIEF) + LASTING_SHARE exp(-n / LASTING), where n
+# counts the frames that its talker has spoken since.
+KEPT = 20  # frames of memory for each talker, beside the recent ones: a round's cost grows with it
+BRIEF = 4  # so few that a class follows a talker who walks
+LASTING, LASTING_SHARE = 48, 0.08  # without this tail, talkers who sit still lose about 1 dB
+BRIEF_FOR_BINS = 24  # in place of BRIEF for single bins, each of which has few points
+BAND_POINTS = 3  # how many of a bin's own points its band's shape counts as, which steadies it
 ONSET_SHARE = 0.7  # of a point's weight: the direct sound comes before the echoes
+LEAST_WEIGHT = 0.02
+BACKGROUND_WEIGHT = 0.1
+
+# The mixture.
 BACKGROUND = 0.3  # times its share is its prior, or it would take the voices' echoes
 DIFFUSE = 0.1  # added to every shape, or the widest class would take everyone's echoes
 RESTART = 0.3  # the share of a shape that is taken afresh from the priors: it mends crossed bands
-STEADY_HZ = 1500  # above this, the sway of a seated talker blurs the signature
-TRIAL_FRAMES = 32
-# The likeness of two classes is the cosine of their signatures, plus DOUBT over the lesser mass.
-DOUBT, DISTINCT, SAME = 0.5, 0.4, 0.7
-TRIAL_MARGIN = 0.15  # of likeness: a trial is dropped sooner than two known talkers are merged
-FIRST_MASS = 0.6  # about the frames of speech that the first talker needs
+PRIOR_STEPS = 4  # of EM for a new frame's priors: one alone costs about 1 dB
+LEAST_PRIOR = 1e-3  # EM never revives a prior of zero
+TRACE = 0.03  # a lower prior in an older frame counts as zero, so that the kernels can skip it
+QUIET_WEIGHT = np.float32(0.04)  # of a point with only noise: a silent frame needs shares too
+
+# Trials and merges. The similarity of two classes is
+#     cosine of their signatures + DOUBT / min(their masses),
+# as a class of few frames cannot be told from another. Its mass is about its frames of speech.
+DOUBT = 0.5
+DISTINCT, SAME = 0.4, 0.7  # a class gets an output under the first, and is merged over the second
+TRIAL_MARGIN = 0.15  # of similarity: a trial is dropped sooner than two known talkers are merged
+KNOWN_MARGIN = 0.1
+FIRST_MASS = 0.6  # that the first talker needs, so that noise alone makes none
+NOISE_ONSETS, SPEECH_ONSETS = 0.03, 0.2  # mean onsets that add no mass, and those beyond that add 1
+SHARED_PRIOR = 0.25  # a prior adds mass only beyond this, as every class has a little of any frame
+TRIAL_STEPS, STEPS_WHEN_FULL = 3, 2  # of EM on a trial, and when it could only replace a talker
+
+# The cost. A trial costs more than all the rest, and is most needed while a talker is missing.
+EAGER_TRIALS, TRIAL_EVERY, TRIAL_EVERY_WHEN_FULL = 20, 2, 4  # rounds; the first 20 each have one
+EAGER_WHITENINGS, WHITEN_EVERY = 8, 4  # rounds: once it has settled, the whitening changes slowly
+
 UNPLACED = -1
 
 
@@ -57,13 +83,14 @@ class Talkers:
         self.routes = np.zeros((count, 0))
         self.covariances = np.empty((len(hz), 0, channels**2), np.float32)
         self._priors = np.ones((1, len(self.memory.ages)), np.float32)
-        self._shapes = self.memory.all_round[:, None] + 0j
+        self._shapes = self.memory.diffuse[:, None] + 0j
         self._precisions = inverses(self._shapes)
         self._rounds = 0
         self._mixture: AngularMixture
-        self._places: Array  # the talkers' signatures, over the whole memory
+        self._signatures: Array  # the talkers' signatures, over the whole memory
 
-    def hear(self, frames: Frames) -> None:
+    def add_frames(self, frames: Frames) -> None:
+        """Remember `frames`, in place of those that tell least of any talker."""
         worth = np.sum(self._recency(BRIEF) * self._priors[:-1] ** 2, axis=0) * self._loudness
         slots = self.memory.add(frames, worth)
         self._priors[:, slots] = shares(self.masks(frames), frames)
@@ -76,26 +103,26 @@ class Talkers:
         even = np.ones_like(fits[:1]), np.ones_like(fits[:, 0])
         form_for(planes).posteriors(planes, self._precisions, *even, fits, channels)
         masks = fits = fits + np.float32(1e-9)
-        for _ in range(4):
+        for _ in range(PRIOR_STEPS):
             masks = fits * _per_point(shares(masks, frames))
             masks /= masks.sum(axis=1, keepdims=True)
         return masks
 
     def learn(self, most: int) -> None:
         """One round on the whole memory, which leaves `most` classes at most."""
-        if self._rounds < 8 or self._rounds % 4 == 0:
-            turn = self.memory.rewhiten()[:, None]
-            self._shapes = shapes_of(turn @ self._shapes @ adjoint(turn))
+        if self._rounds < EAGER_WHITENINGS or self._rounds % WHITEN_EVERY == 0:
+            change = self.memory.rewhiten()[:, None]
+            self._shapes = shapes_of(change @ self._shapes @ adjoint(change))
         self._rounds += 1
         self._mixture = AngularMixture(self.memory.frames.whitened(self.memory.whitening))
         self._shapes += RESTART * (self._shapes_from_priors() - self._shapes)
         self._fit(1)
-        # A trial costs more than all the rest, and is most needed while a talker is missing.
-        if self._rounds < 20 or self._rounds % (2 if len(self.outputs) < most else 4) == 0:
-            self._try_another(most)
-        while pair := self._pair_to_merge(likeness := self._likeness(), most):
+        every = TRIAL_EVERY if len(self.outputs) < most else TRIAL_EVERY_WHEN_FULL
+        if self._rounds < EAGER_TRIALS or self._rounds % every == 0:
+            self._try_new_class(most)
+        while pair := self._pair_to_merge(similarity := self._similarity(), most):
             self._merge(*pair)
-        self._place(likeness)
+        self._place(similarity)
         self._precisions = inverses(self._loaded())
         self.covariances = self._covariances()
 
@@ -104,85 +131,60 @@ class Talkers:
         weights = self._weights(frames.audible + ONSET_SHARE * (frames.onsets - frames.audible))
         for _ in range(steps):
             mixture.shapes = self._loaded()
-            mixture.step(_per_point(self._plain_priors()), weights)
+            mixture.step(_per_point(self._sparse_priors()), weights)
             self._priors, self._shapes = shares(mixture.masks, frames), mixture.shapes
         # Old frames count in full. A class soon slides toward a newcomer, and if its signature
         # went along, a trial would split off the old talker, and the two would change outputs.
         onsets = frames.onsets.reshape(weights.shape)
         sums = summed_directions(mixture.planes, mixture.masks, onsets)
-        self._places = self._signatures(sums, np.matvec(mixture.masks, onsets))[:-1]
+        self._signatures = signatures(self.memory, sums, np.matvec(mixture.masks, onsets))[:-1]
 
-    def _plain_priors(self) -> Array:
-        """Without the traces of classes in older frames, which the kernels can then skip."""
-        return np.asarray(
-            self._priors * ((self._priors > 0.03) | (self.memory.ages < TRIAL_FRAMES))
-        )
+    def _sparse_priors(self) -> Array:
+        is_kept = (self._priors > TRACE) | (self.memory.ages < TRIAL_FRAMES)
+        return np.asarray(self._priors * is_kept)
 
     def _loaded(self) -> Array:
+        """The shapes, a little wider. The background's is always that of diffuse sound."""
         shapes = self._shapes + DIFFUSE * np.eye(self._shapes.shape[-1])
-        shapes[:, -1] += self.memory.all_round - self._shapes[:, -1]
+        shapes[:, -1] += self.memory.diffuse - self._shapes[:, -1]
         return shapes
 
     def _shapes_from_priors(self) -> Array:
         self._mixture.start(
-            _per_point(self._plain_priors() ** 2), self._weights(self.memory.frames.onsets)
+            _per_point(self._sparse_priors() ** 2), self._weights(self.memory.frames.onsets)
         )
         return self._mixture.shapes
 
-    def _try_another(self, most: int) -> None:
+    def _try_new_class(self, most: int) -> None:
         """Add a class, and go back to how it was if that is the first that would be merged."""
-        before = self._priors, self._shapes, self._mixture.masks, self._places, self.outputs
-        seed, has_room = self._seed(), len(self.outputs) < most
-        self._priors = np.insert(self._priors * (1 - seed), -1, seed + 1e-3, axis=0)
+        before = self._priors, self._shapes, self._mixture.masks, self._signatures, self.outputs
+        seed = newcomer_prior(self.memory, self._mixture.planes, self._signatures)
+        has_room = len(self.outputs) < most
+        self._priors = np.insert(self._priors * (1 - seed), -1, seed + LEAST_PRIOR, axis=0)
         self._shapes, self.outputs = self._shapes_from_priors(), [*self.outputs, UNPLACED]
         if not has_room:
             self._shapes[:, :-2] = before[1][:, :-1]
-        self._fit(3 if has_room else 2)
-        pair = self._pair_to_merge(self._likeness(), most)
+        self._fit(TRIAL_STEPS if has_room else STEPS_WHEN_FULL)
+        pair = self._pair_to_merge(self._similarity(), most)
         if len(self.outputs) - 1 in pair or self._masses().max() < FIRST_MASS:
-            self._priors, self._shapes, self._mixture.masks, self._places, self.outputs = before
-
-    def _seed(self) -> Array:
-        """The recent frames that agree best with one another, once the known talkers are taken
-        out of their signatures: from 0 to 0.8 for each slot."""
-        slots = np.argsort(self.memory.ages)[:TRIAL_FRAMES]
-        planes = self._mixture.planes.reshape(*self._mixture.planes.shape[:3], -1, BAND)[
-            ..., slots, :
-        ]
-        onsets = self.memory.frames.onsets[:, slots]
-        z = (planes[:, :, 0] + 1j * planes[:, :, 1]).swapaxes(1, 2)
-        own = self._signatures(packed(z * onsets[:, :, None] @ adjoint(z)), onsets.sum(axis=2))
-        known = own @ np.linalg.qr(self._places.T)[0]
-        agreement = own @ own.T - known @ known.T
-        np.fill_diagonal(agreement, 0)  # no frame vouches for itself
-        members = np.linalg.eigh(agreement)[1][:, -1]
-        members = np.maximum(members * np.sign(np.sum(members**3)), 0) ** 2
-        seed = np.zeros_like(self._priors[0])
-        seed[slots] = 0.8 * members / (members.max() + 1e-20)
-        return np.asarray(seed)
-
-    def _signatures(self, sums: Array, counts: Array) -> Array:
-        """A row for each of the `sums` of z z^H (bands, rows, channels^2): where it sounds from."""
-        all_round = self.memory.all_round
-        plain = packed(all_round / (trace(all_round) + 1e-20))[:, None]
-        say = np.sqrt(np.minimum(STEADY_HZ / self.memory.hz, 1)).astype("f")[:, None, None]
-        signatures = (sums - counts[..., None] * plain) / (counts[..., None] + 1.5) * say
-        rows = moving_average(signatures, 1).swapaxes(0, 1)
-        return np.asarray(rows.reshape(len(rows), plain.size))
+            self._priors, self._shapes, self._mixture.masks, self._signatures, self.outputs = before
 
     def _masses(self) -> Array:
         """About how many frames of plain speech each class has."""
-        speech = np.maximum(self.memory.frames.onsets.mean(axis=(0, 2)) - 0.03, 0) / 0.2
-        return np.asarray(np.maximum(self._priors[:-1] - 0.25, 0) @ speech + 1e-3)
+        onsets = self.memory.frames.onsets.mean(axis=(0, 2))
+        speech = np.maximum(onsets - NOISE_ONSETS, 0) / SPEECH_ONSETS
+        return np.asarray(np.maximum(self._priors[:-1] - SHARED_PRIOR, 0) @ speech + 1e-3)
 
-    def _likeness(self) -> Array:
-        places, masses = self._places, self._masses()
-        places = places / (np.linalg.norm(places, axis=1, keepdims=True) + 1e-20)
-        return np.asarray(places @ places.T + DOUBT / np.minimum.outer(masses, masses))
+    def _similarity(self) -> Array:
+        unit, masses = self._signatures, self._masses()
+        unit = unit / (np.linalg.norm(unit, axis=1, keepdims=True) + 1e-20)
+        return np.asarray(unit @ unit.T + DOUBT / np.minimum.outer(masses, masses))
 
-    def _pair_to_merge(self, likeness: Array, most: int) -> tuple[int, ...]:
+    def _pair_to_merge(self, similarity: Array, most: int) -> tuple[int, ...]:
         placed, too_many = np.not_equal(self.outputs, UNPLACED), len(self.outputs) > most
-        scores = likeness + np.outer(placed, placed) * (-TRIAL_MARGIN if too_many else 0.1)
+        scores = similarity + np.outer(placed, placed) * (
+            -TRIAL_MARGIN if too_many else KNOWN_MARGIN
+        )
         scores[np.tril_indices(len(scores))] = -np.inf
         if len(scores) > 1 and (too_many or scores.max() > SAME):
             return divmod(int(scores.argmax()), len(scores))
@@ -201,9 +203,10 @@ class Talkers:
         del self.outputs[merged]
         self._fit(1)
 
-    def _place(self, likeness: Array) -> None:
+    def _place(self, similarity: Array) -> None:
+        """Give a free output to each class that has become distinct, and renew the routes."""
         self.routes = np.zeros((self.count, len(self.outputs)), np.float32)
-        for k, row in enumerate(likeness):
+        for k, row in enumerate(similarity):
             others = np.where(np.equal(self.outputs, UNPLACED), -np.inf, row)
             if self.outputs[k] == UNPLACED and others.max() < DISTINCT:
                 self.outputs[k] = min(set(range(self.count)) - set(self.outputs))
@@ -214,7 +217,7 @@ class Talkers:
         """Packed, (bins, classes, channels^2): each bin's own, drawn toward its band's shape."""
         mixture = self._mixture
         masks = in_bins(mixture.masks) ** 2
-        weights = in_bins(self._weights(np.sqrt(mixture.power), PLACE_FRAMES, least=0))
+        weights = in_bins(self._weights(np.sqrt(mixture.power), BRIEF_FOR_BINS, least=0))
         sums = summed_directions(np.ascontiguousarray(in_bins(mixture.planes)), masks, weights)
         total = np.matvec(masks, weights)[..., None] + 1e-20
         points = total**2 / (np.matvec(masks**2, weights**2)[..., None] + 1e-20)
@@ -225,6 +228,7 @@ class Talkers:
 
     @property
     def _loudness(self) -> Array:
+        """How far each slot counts as speech: fully from half of the most audible one on."""
         audible = self.memory.frames.audible.mean(axis=(0, 2))
         return np.asarray(np.minimum(2 * audible / (audible.max() + 1e-9), 1))
 
@@ -235,19 +239,26 @@ class Talkers:
         since = (np.cumsum(spoken, axis=1) - spoken)[:, np.argsort(order)]
         return np.asarray(np.exp(-since / brief) + LASTING_SHARE * np.exp(-since / LASTING))
 
-    def _weights(self, trust: Array, brief: float = BRIEF, least: float = 0.02) -> Array:
-        """What each point counts by, (bands, points), given the `trust` in it and its age."""
-        say = np.sum(self._recency(brief) * self._priors[:-1], axis=0) + 0.1 * self._priors[-1]
-        say *= np.isfinite(self.memory.ages)
-        return np.asarray((trust.reshape(len(trust), -1) + least) * say.repeat(BAND), np.float32)
+    def _weights(
+        self, reliability: Array, brief: float = BRIEF, least: float = LEAST_WEIGHT
+    ) -> Array:
+        """What each point counts by, (bands, points), given its `reliability` and its age."""
+        by_age = (
+            np.sum(self._recency(brief) * self._priors[:-1], axis=0)
+            + BACKGROUND_WEIGHT * self._priors[-1]
+        )
+        by_age *= np.isfinite(self.memory.ages)
+        return np.asarray(
+            (reliability.reshape(len(reliability), -1) + least) * by_age.repeat(BAND), np.float32
+        )
 
 
 def shares(masks: Array, frames: Frames) -> Array:
     """Each class's share of each frame, (classes, frames), for `masks` (bands, classes, points)."""
-    weights = frames.audible + frames.onsets + np.float32(0.04)
+    weights = frames.audible + frames.onsets + QUIET_WEIGHT
     sums = np.einsum("bkp,bp->kp", masks, weights.reshape(len(weights), -1))
     return np.asarray(
-        sums.reshape(len(sums), -1, BAND).sum(axis=2) / weights.sum(axis=(0, 2)) + 1e-3
+        sums.reshape(len(sums), -1, BAND).sum(axis=2) / weights.sum(axis=(0, 2)) + LEAST_PRIOR
     )
 
 

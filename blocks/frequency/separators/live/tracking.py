@@ -5,10 +5,15 @@ the frames in memory, and aligns the bins. A recursive update weighs each frame 
 knew then. This one weighs them all anew, and can mend a band that landed on the wrong output.
 """
 
-from collections import deque
-
 import numpy as np
 
+from flowbss.blocks.frequency.separators.live.frame_memory import FrameMemory
+from flowbss.blocks.frequency.separators.live.moves import (
+    MOVE_EVIDENCE,
+    SHORTEST_STAY,
+    change_point,
+    leaks,
+)
 from flowbss.numerics import Array
 from flowbss.numerics.alignment import align
 from flowbss.numerics.assignment import best_orders
@@ -17,14 +22,15 @@ from flowbss.numerics.spatial import SourceModel
 from flowbss.numerics.spatial_compiled import CompiledDemixer
 from flowbss.numerics.stft import Framing
 
-BAND = 16  # bins that share part of their variance
-VARIANCE_FLOOR = 1e-3  # outputs have a power near 1
-DITHER = 1e-5  # of a frame's peak: keeps dead channels, copies and empty bins invertible
-RESERVE = 0.15  # the share of the memory that each source holds on to while it is silent
-FRAMES_A_SOURCE = 3  # the fewest to learn from
-MOVE_EVIDENCE = 0.04  # talkers who keep still mostly give under 0.02
-SHORTEST_STAY = 6  # frames on either side of a move
-SIGNATURE_RATE = 0.05  # each time that the bins are aligned
+BAND, BAND_SHARE = 16, 0.5  # bins that share part of their variance, which keeps them in one order
+VARIANCE_FLOOR = 1e-3  # where outputs have a power near 1: it bounds the weight of a silent point
+FRAMES_A_SOURCE = 3  # the fewest to learn from: with one a source, any outputs can be made apart
+FRAMES_AFTER_MOVE = 2  # for each source, kept even if they are older, so that learning soon goes on
+SIGNATURE_RATE = 0.05  # each time that the bins are aligned: slow, so one bad round does no harm
+LOUDNESS_EXPONENT = 0.25  # of a bin's power, in a signature: empty bins count less, and none rules
+# A channel is new if the others leave 1e-5 of its power unexplained, and 1e-8 of the loudest one's.
+# Less may be rounding and dither.
+NEW_SHARE, NEW_POWER = 1e-5, 1e-8
 
 
 class BandedVariance(SourceModel):
@@ -36,78 +42,9 @@ class BandedVariance(SourceModel):
     def weights(self, power: Array) -> Array:
         variance = power + np.float32(VARIANCE_FLOOR)
         bands = variance[: len(power) // BAND * BAND].reshape(-1, BAND, *power.shape[1:])
-        bands += 0.5 * bands.mean(axis=1, keepdims=True)
+        bands += BAND_SHARE * bands.mean(axis=1, keepdims=True)
         root = np.sqrt(variance)
         return np.asarray(1 / (root * np.sqrt(root)))
-
-
-class FrameMemory:
-    """The spectra of the latest frames with sound in them, each scaled to a peak of 1."""
-
-    def __init__(self, framing: Framing, channels: int, capacity: int) -> None:
-        self.capacity = capacity
-        self.spectra = np.zeros((framing.bins, channels, capacity), np.complex64)
-        self.peaks = np.zeros((capacity, channels))
-        self.ages = np.full(capacity, np.inf)  # in frames; infinite for an empty slot
-        self.reserved = np.zeros(capacity, bool)
-        self._window = framing.analysis_window
-        self._recent_levels: deque[float] = deque(maxlen=capacity)
-        self._rng = np.random.default_rng(0)
-
-    @property
-    def slots(self) -> Array:
-        """Those that hold a frame, the latest first."""
-        return np.argsort(self.ages)[: np.isfinite(self.ages).sum()]
-
-    @property
-    def is_full(self) -> bool:
-        return len(self.slots) == self.capacity
-
-    @property
-    def live(self) -> Array:
-        """Which channels hold more than the dither."""
-        peaks = self.peaks.max(axis=0)
-        return np.asarray(peaks > 10 * DITHER * peaks.max())
-
-    @property
-    def gains(self) -> Array:
-        """What brings each live channel's power to one level, so that all have the same say."""
-        peaks = (self.peaks / self.peaks.max()).sum(axis=0)
-        return np.asarray(self.live / (peaks / peaks.max() + DITHER) ** 2)
-
-    def add(self, frame: Array) -> bool:
-        """Keep a frame (channels, size) in place of the oldest. False if it is only a pause."""
-        peaks = np.ptp(frame, axis=1)
-        if (peak := peaks.max()) < np.finfo(float).tiny:
-            return False
-        scaled = (frame - frame.mean(axis=1, keepdims=True)) / peak
-        self._recent_levels.append(level := scaled.std() * peak)
-        # The room's noise is as low as anything of late, and far under the sound before it.
-        if level < 1.5 * min(self._recent_levels) and peak < 0.2 * self.peaks.max():
-            return False
-        scaled += DITHER * (self._rng.random(frame.shape) - 0.5)
-        slot = np.where(self.reserved, -1, self.ages).argmax()
-        self.spectra[..., slot] = np.fft.rfft(scaled * self._window, norm="ortho").T
-        self.ages += 1
-        self.peaks[slot], self.ages[slot] = peaks, 0
-        return True
-
-    def keep_latest(self, count: int) -> None:
-        """Forget the rest, but for what is reserved for sources that have long been silent."""
-        stale = (self.ages >= count) & (self.ages < 2 * self.capacity)
-        self.ages[stale], self.peaks[stale] = np.inf, 0
-
-    def reserve(self, power: Array) -> None:
-        """Hold the frames in which each source last stood out, given `power` (sources, slots).
-
-        Without them, a monologue would wipe out all memory of the other talkers.
-        """
-        slots, lead = self.slots, 2 * power - power.sum(axis=0)
-        claims = lead * np.exp(-3 * np.minimum(self.ages[slots] / self.capacity, 100))
-        each = int(self.capacity * min(RESERVE, 0.5 / len(power)))
-        best = np.argsort(-claims, axis=1)[:, :each]
-        self.reserved[:] = False
-        self.reserved[slots[best[np.take_along_axis(claims, best, axis=1) > 0]]] = True
 
 
 class Tracker:
@@ -169,7 +106,7 @@ class Tracker:
         order = self._opened + [n for n in range(channels) if n not in self._opened]
         spread = covariance(frames).sum(axis=0).real[np.ix_(order, order)]
         lower = np.linalg.cholesky(spread)  # the dither keeps it positive definite
-        rounding = 1e-5 * spread.diagonal() + 1e-8 * spread.max()
+        rounding = NEW_SHARE * spread.diagonal() + NEW_POWER * spread.max()
         is_new = (lower.diagonal() ** 2 > rounding) & (np.arange(channels) >= len(self._opened))
         new = np.flatnonzero(is_new)[: self.sources - len(self._opened)]
         if len(new):
@@ -187,15 +124,14 @@ class Tracker:
         separated = multiply(self.demixing[some], frames[some])
         evidence, age = change_point(leaks(separated, frames[some]), ages)
         if evidence > MOVE_EVIDENCE:
-            self.memory.keep_latest(max(age, 2 * outputs))
+            self.memory.keep_latest(max(age, FRAMES_AFTER_MOVE * outputs))
 
     def _reorder(self, image_power: Array) -> Array:
         """Align the bins, give each source its own output, and return the power in that order."""
         bins, order = np.arange(len(image_power))[:, None], align(image_power)
         columns = self.mixing.swapaxes(1, 2)
-        order = order[
-            :, self._recognise(columns[bins, order], image_power.sum(axis=(1, 2)) ** 0.25)
-        ]
+        weights = image_power.sum(axis=(1, 2)) ** LOUDNESS_EXPONENT
+        order = order[:, self._recognise(columns[bins, order], weights)]
         if self.memory.is_full:
             order = self._confirmed(order)
         self.demixing, self.mixing = self.demixing[bins, order], columns[bins, order].swapaxes(1, 2)
@@ -218,47 +154,14 @@ class Tracker:
         unit *= np.sqrt(weights / weights.sum())[:, None, None]
         directions = np.einsum("fna,fnb->nfab", unit, unit.conj()).reshape(unit.shape[1], -1)
         signatures = self._signatures[: len(directions)]
-        turn = best_orders((signatures @ directions.conj().T).real)
-        signatures += SIGNATURE_RATE * (directions[turn] - signatures)
-        return turn
+        order = best_orders((signatures @ directions.conj().T).real)
+        signatures += SIGNATURE_RATE * (directions[order] - signatures)
+        return order
 
     def _at_microphones(self, power: Array) -> Array:
         """The outputs' `power` (bins, sources, frames) as all the microphones hear it."""
         loudness = self.memory.gains @ power_of(self.mixing)
         return np.asarray(power * loudness.astype(np.float32)[..., None])
-
-
-def leaks(outputs: Array, frames: Array) -> Array:
-    """What each pair of `outputs` has in common, (bins * pairs, frames), more so in loud bins.
-
-    Both are (bins, rows, frames). Between sources that are apart, it averages to zero.
-    """
-    first, second = np.triu_indices(outputs.shape[1], 1)
-    outputs = outputs / np.sqrt(power_of(outputs).mean(axis=2, keepdims=True))
-    power = power_of(outputs) + np.float32(0.015)  # a faint moment says little
-    shared = outputs[:, first] * outputs[:, second].conj()
-    say = power_of(frames).mean(axis=(1, 2), keepdims=True) ** 0.125
-    shared *= say / np.sqrt(np.mean(say**2)) / (power[:, first] + power[:, second])
-    return np.asarray(shared.reshape(-1, outputs.shape[2]))
-
-
-def change_point(traits: Array, ages: Array) -> tuple[float, int]:
-    """How surely `traits` (traits, frames) have changed, and the age of the last frame before.
-
-    No demixer fits two places at once, so each leaves a leak of its own: frames since a move agree
-    with each other, and not with those before it. `ages` must rise.
-    """
-    count = len(ages)
-    apart = np.abs(ages[:, None] - ages) > 1  # neighbours overlap, and agree for that reason
-    agreement = (traits.T @ traits.conj()).real / len(traits) * apart
-    splits = np.arange(SHORTEST_STAY, count - SHORTEST_STAY + 1)
-    late = (np.arange(count) < splits[:, None]).astype(float)
-    within, across = (
-        (late @ agreement * side).sum(axis=1) / (late @ apart * side).sum(axis=1)
-        for side in (late, 1 - late)
-    )
-    evidence = (within - across) * splits * (count - splits) / count
-    return float(evidence.max()), int(ages[splits[evidence.argmax()]])
 
 
 def _within_strongest(demixing: Array, frames: Array) -> Array:
@@ -274,3 +177,11 @@ def _mixing_of(demixing: Array) -> Array:
     if demixing.shape[1] == demixing.shape[2]:
         return invert(demixing)
     return np.asarray(adjoint(demixing) @ invert(demixing @ adjoint(demixing)))
+
+
+def load_kernels() -> None:
+    """A tiny round of learning, so that no pause for loading or compiling falls in mid-stream."""
+    tracker = Tracker(Framing(64, 32), channels=2, sources=2, capacity=8)
+    for frame in np.random.default_rng(0).standard_normal((8, 2, 64)):
+        tracker.add_frame(frame)
+    tracker.learn(1)

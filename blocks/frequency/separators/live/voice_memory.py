@@ -11,10 +11,13 @@ from flowbss.numerics.linalg import adjoint, multiply, nearest_whitening, power_
 
 BAND = 8  # neighbouring bins that share a place, so that a few frames are enough to learn it
 LOWEST_HZ = 150  # below it, an array tells no directions
-RECENT = 40  # frames that are kept whoever speaks
-FLOOR_STEPS = 120  # calls of `weighed`, of which the quietest tenth shows the noise floor
-FLOOR_MARGIN = 1.5
+RECENT = 40  # frames that are kept whoever speaks, as a newcomer is found among them
+FLOOR_STEPS = 120  # calls of `weighted`, about 15 s: long enough to hold a pause in every bin
+QUIET_ONE_IN = 10  # the quietest tenth of those shows the noise floor
+LOWEST_FLOOR = 1e-4  # of a bin's mean power: without noise, an echo's end would count as speech
+FLOOR_MARGIN = 1.5  # the floor is a low quantile, so the noise is mostly above it
 SMOOTHING = 0.12  # of a frequency: wide enough to average out any one talker's echoes
+LOADING, LEAST_LOADING = 1e-5, 1e-8  # of a channel's power and of all: for copies and dead channels
 
 
 class Frames(NamedTuple):
@@ -33,8 +36,8 @@ class Frames(NamedTuple):
 class VoiceMemory:
     """Holds `capacity` `frames` whose bins lie at `hz`, in no order. `ages` counts in frames.
 
-    `whitening` (bands, channels, channels) makes sound from all round alike in any array, and
-    `all_round` is the shape that such sound then has: the identity, but for dead channels.
+    `whitening` (bands, channels, channels) makes diffuse sound alike in any array, and
+    `diffuse` is the shape that such sound then has: the identity, but for dead channels.
     """
 
     def __init__(self, hz: Array, channels: int, capacity: int) -> None:
@@ -43,21 +46,20 @@ class VoiceMemory:
         spectra = np.zeros((len(self.hz), channels, capacity, BAND), np.complex64)
         self.frames = Frames(spectra, np.zeros(points, "f"), np.zeros(points, "f"))
         self.ages = np.full(capacity, np.inf)
-        self.whitening = self.all_round = np.tile(np.eye(channels), (len(self.hz), 1, 1))
+        self.whitening = self.diffuse = np.tile(np.eye(channels), (len(self.hz), 1, 1))
         self.floor = np.zeros((len(hz), 1))
         self._powers, self._steps = np.zeros((FLOOR_STEPS, len(hz))), 0
         self._last_power = np.zeros((len(hz), 1))
 
-    def weighed(self, spectra: Array, level: float) -> Frames:
+    def weighted(self, spectra: Array, level: float) -> Frames:
         """The next `spectra` (bins, channels, frames), which were divided by `level`."""
         power = power_of(spectra).mean(axis=1) * level**2 + 1e-200
         self._powers[self._steps % FLOOR_STEPS] = blurred(power.mean(axis=1), 1 / 3)
         self._steps += 1
         powers = self._powers[: self._steps]
-        rank = len(powers) // 10
-        self.floor = (np.partition(powers, rank, axis=0)[rank] + 1e-4 * powers.mean(axis=0))[
-            :, None
-        ]
+        rank = len(powers) // QUIET_ONE_IN
+        quiet = np.partition(powers, rank, axis=0)[rank]
+        self.floor = (quiet + LOWEST_FLOOR * powers.mean(axis=0))[:, None]
         before = np.hstack([self._last_power, power[:, :-1]])
         self._last_power = power[:, -1:]
         audible = np.maximum(1 - FLOOR_MARGIN * self.floor / power, 0) ** 2
@@ -68,9 +70,8 @@ class VoiceMemory:
     def add(self, frames: Frames, worth: Array) -> Array:
         """Keep `frames` in place of the older ones of least `worth`, and return their slots."""
         count = frames.spectra.shape[2]
-        slots = np.argsort(np.where(self.ages < RECENT, np.inf, worth - np.isinf(self.ages)))[
-            :count
-        ]
+        is_empty, is_recent = np.isinf(self.ages), self.ages < RECENT
+        slots = np.argsort(np.where(is_recent, np.inf, worth - is_empty))[:count]
         for kept, new in zip(self.frames, frames, strict=True):
             kept[..., slots, :] = new
         self.ages += count
@@ -89,8 +90,8 @@ class VoiceMemory:
         shapes = colouring @ (white @ adjoint(white)).real @ colouring
         nearness = np.exp(-0.5 * (np.log(self.hz[:, None] / self.hz) / SMOOTHING) ** 2)
         shapes = np.tensordot(nearness, shapes / (trace(shapes) + 1e-30), 1)
-        self.whitening = nearest_whitening(shapes + (1e-5 * shapes + 1e-8) * identity)
-        self.all_round = self.whitening @ shapes @ self.whitening
+        self.whitening = nearest_whitening(shapes + (LOADING * shapes + LEAST_LOADING) * identity)
+        self.diffuse = self.whitening @ shapes @ self.whitening
         return np.asarray(self.whitening @ colouring)
 
 

@@ -7,7 +7,7 @@ import pytest
 from flowbss import FlowError, FlowWarning, Graph, Signal
 from flowbss.blocks import DemoSpeech, DiffuseRoom, OnlineAuxiva
 from flowbss.blocks.frequency.separators.live.live_filter import LiveFilter
-from flowbss.blocks.frequency.separators.live.tracking import MOVE_EVIDENCE, change_point
+from flowbss.blocks.frequency.separators.live.moves import MOVE_EVIDENCE, change_point
 
 RATE = 4000
 VOICES = DemoSpeech(rate=RATE)().data[:, : 9 * RATE]
