@@ -23,7 +23,8 @@ class Staging:
 
     It replaces only files that are as the folder's Manifest lists them, unless told to `force`.
     `series` names a set of files such as `source_{n}.wav`. If it is given, the files that the last
-    run of that series left in the output folder are removed, so that none passes for a new one.
+    run of that series left in the output folder are removed, so that none passes for a new one. A
+    run that writes nothing removes nothing.
     """
 
     def __init__(self, folder: Path, force: bool = False) -> None:
@@ -107,6 +108,8 @@ class Staging:
 
     def commit(self, recorded: bool = True) -> list[str]:
         """Give every staged file its name, or none of them. Returns what the user should know."""
+        if not self.staged:
+            return []
         for destination in self.staged:
             self.check(destination)  # again, as it may have been read or edited in the meantime
         for name, entry in Manifest(self.folder).latest.items() if self.series else ():

@@ -113,6 +113,14 @@ blocks:
         assert sorted(map(str, Path().rglob("*"))) == ["work", os.path.join("work", "g.yaml")]
 
 
+def test_opening_a_recording_leaves_an_earlier_result_in_the_working_folder(recording, cli):
+    Path("g.yaml").write_text(METHOD)
+    assert cli("separate", "take 1.wav", "-o", ".", "--method", "g.yaml").status == 0
+    with session_of(METHOD, "take 1.wav") as session:
+        assert not ran(session).error
+    assert Path("source_1.wav").exists()
+
+
 def test_a_shipped_graph_is_copied_when_it_is_saved():
     with closing(Session("demo")) as session:
         session.edit(lambda graph: graph.set("rt60", 0.2))
