@@ -20,6 +20,7 @@ from flowbss.experiments.rows import Row
 from flowbss.experiments.source_code import Code
 from flowbss.experiments.workers import Workers
 from flowbss.io.staging import Staging
+from flowbss.recording import probes
 from flowbss.recording.files import PathName, as_paths, separate_recording
 from flowbss.recording.methods import Method, configured
 from flowbss.recording.options import Channels, FileOptions
@@ -91,4 +92,5 @@ def _jobs(
 
 def _separate(graph: Graph, file: str, options: FileOptions, run: Run) -> Measured:
     sources = separate_recording(graph, [file], options, run)["sources"]
+    run.staging.renew(probes.FOLDER)
     return {"sources": sources.shape.sources}, sum(run.seconds.values())

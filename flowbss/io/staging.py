@@ -76,6 +76,14 @@ class Staging:
         """See that `path` does not pass for this run's: `remove` it if it is ours, or name it."""
         self._stale.setdefault(path, remove)
 
+    def renew(self, subfolder: str, files: Collection[Path] = ()) -> None:
+        """Make the staged `files` the series of that subfolder, in place of the last run's."""
+        self._series_of |= dict.fromkeys(files, subfolder)
+        if not (folder := self.folder / subfolder).is_symlink():
+            for name, entry in Manifest(folder).latest.items():
+                if entry.series == subfolder and name == Path(name).name:
+                    self.retire(folder / name, remove=True)
+
     def stage(self, path: str | Path) -> Path:
         """An empty temporary file that becomes `path`, relative to the output folder."""
         destination = self.folder / path

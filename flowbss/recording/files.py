@@ -10,6 +10,7 @@ from flowbss.authoring.observer import Observer
 from flowbss.authoring.run import Run
 from flowbss.errors import FlowError
 from flowbss.io.demixer_files import LinearDemixer
+from flowbss.recording import probes
 from flowbss.recording.demixing import apply_demixer, demixed_shape
 from flowbss.recording.driver import aliases_of_sources, separate_piecewise
 from flowbss.recording.inputs import open_recording
@@ -94,6 +95,7 @@ def apply(
         with run.step("demix") as context:
             outputs = {"sources": apply_demixer(saved, recording, context, run.staging.folder)}
         destination.write(outputs)
+        run.staging.renew(probes.FOLDER)
     return RecordingResult(outputs, run)
 
 

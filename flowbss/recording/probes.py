@@ -1,10 +1,7 @@
 """`--probe`: what was on some wires of a run, as files to hear and see."""
 
-import glob
 import json
-import re
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -34,8 +31,8 @@ def attach_probes(graph: Graph, wires: str | Iterable[str], run: Run) -> None:
 
 
 def write_probes(run: Run) -> dict[str, Preview]:
-    """Write what `run` has kept, and return it by wire."""
-    previews = {}
+    """Write what `run` has kept, if anything, in place of an earlier run's. Returns it by wire."""
+    previews, other_files = {}, set(run.files)
     for wire, value in run.probed.items():
         with run.step("probe") as context:
             previews[wire] = shown = preview(value)
@@ -43,7 +40,7 @@ def write_probes(run: Run) -> dict[str, Preview]:
                 context.warn(f"`{wire}` is empty in this run, as on a branch that is not taken")
             else:
                 _write(f"{FOLDER}/{wire}", value, shown, context)
-            _retire_earlier(wire, context)
+    run.staging.renew(FOLDER, set(run.files) - other_files)
     return previews
 
 
@@ -64,12 +61,3 @@ def _within_full_scale(signal: Signal) -> Signal:
     """Inside a method the level is arbitrary, and often far over what a player takes."""
     peak = np.abs(signal.data).max()
     return signal if peak <= 1 else signal.with_data(signal.data * (HEADROOM / peak))
-
-
-def _retire_earlier(wire: str, context: Context) -> None:
-    """The files of this wire that an earlier run left, which would pass for this one's."""
-    own = re.compile(re.escape(wire) + r"(-\d+\.wav|\.(png|csv|json|txt))")
-    folder: Path = context.destination(f"{FOLDER}/{wire}.png").parent
-    for path in sorted(folder.glob(glob.escape(wire) + "*")):
-        if own.fullmatch(path.name):
-            context.retire_file(path, remove=True)

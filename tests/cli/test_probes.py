@@ -72,6 +72,29 @@ def test_a_slow_signal_is_a_table_and_earlier_files_of_the_wire_go(cli):
     assert_allclose(np.loadtxt("out/probes/mixture.csv", delimiter=",", skiprows=1)[:, 1:], samples)
 
 
+@pytest.mark.parametrize(
+    ("later", "new"),
+    [
+        ("separate a.npy --method fastica --probe sources", {"sources.csv", "sources.png"}),
+        ("separate a.npy --method fastica", set()),
+        ("apply kept.npz a.npy", set()),
+    ],
+)
+def test_a_later_run_removes_the_probes_unless_they_were_edited(cli, later, new):
+    np.save("a.npy", np.random.default_rng(0).laplace(size=(3000, 2)) @ [[1, 0.5], [0.5, 1]])
+    Path("g.yaml").write_text(
+        "blocks: {a: {type: noise}, b: {type: write_audio, in: a, path: probes/mine.wav}}"
+    )
+    first = "separate a.npy --method fastica --probe mixture --save-demixer kept.npz"
+    assert cli("run", "g.yaml", "-o", "out").status == 0
+    assert cli(*first.split(), "-o", "out", "--rate", 100).status == 0
+    Path("out/probes/mixture.png").write_text("edited")
+    status, _, err = cli(*later.split(), "-o", "out", "--rate", 100)
+    assert status == 0
+    assert "mixture.png is not from this run" in err
+    assert set(files_in("out/probes")) == {"mine.wav", "mixture.png", *new}
+
+
 @pytest.mark.filterwarnings("ignore:.*had not converged")
 def test_of_a_long_recording_it_holds_the_excerpts_and_says_so(monkeypatch):
     monkeypatch.setattr(Layout, "suiting", lambda *_: Layout(24_000, 3000, 8000, 2))
