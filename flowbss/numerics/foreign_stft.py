@@ -1,6 +1,6 @@
 """The short-time Fourier transforms of librosa, torch and SciPy, in terms of ours."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, Self
 
@@ -15,7 +15,24 @@ Library = Literal["librosa", "torch", "scipy", "ShortTimeFFT"]  # scipy is `scip
 
 
 @dataclass(frozen=True)
-class ForeignFraming(Framing):
+class PaddedFraming(Framing):
+    """Frames whose window has `margin` samples fewer, and lies in their middle between zeros."""
+
+    margin: int = 0
+
+    @cached_property
+    def analysis_window(self) -> Array:
+        window = Framing(self.size - self.margin, self.hop, self.window).analysis_window
+        return np.pad(window, (before := self.margin // 2, self.margin - before))
+
+    @cached_property
+    def coverage(self) -> Array:
+        position = np.arange(self.size) % self.hop
+        return np.asarray(np.bincount(position, self.analysis_window**2)[position])
+
+
+@dataclass(frozen=True)
+class ForeignFraming(PaddedFraming):
     """Frames with the phase and the scale that `library` gives them.
 
     The first one starts `lead` samples before the signal, and there are `extra` more of them than
@@ -27,16 +44,20 @@ class ForeignFraming(Framing):
     extra: int = 1
 
     @classmethod
-    def fitting(cls, size: int, hop: int, window: Window, library: Library, centred: bool) -> Self:
+    def fitting(
+        cls, size: int, hop: int, window: Window, window_size: int, library: Library, centred: bool
+    ) -> Self:
         """As that library cuts a signal of a whole number of hops."""
-        lead, extra = size // 2, 1
+        framing = cls(size, hop, window, size - window_size, library)
+        start, width = framing._cut
+        lead, extra = start + width // 2, 1
         if library == "ShortTimeFFT":  # every frame that reaches into the signal
-            sounding = np.flatnonzero(Framing(size, hop, window).analysis_window) - lead
+            sounding = np.flatnonzero(framing.analysis_window) - lead
             before, after = int(sounding[-1] // hop), int(-(sounding[0] // hop))
             lead, extra = lead + before * hop, before + after
         elif not centred:
-            lead, extra = 0, 1 + -size // hop
-        return cls(size, hop, window, library, lead, extra)
+            lead, extra = start, 1 + -width // hop
+        return replace(framing, lead=lead, extra=extra)
 
     def frames(self, length: int) -> int:
         return length // self.hop + self.extra
@@ -66,7 +87,17 @@ class ForeignFraming(Framing):
 
     @property
     def _own(self) -> Framing:
-        return Framing(self.size, self.hop, self.window)
+        return PaddedFraming(self.size, self.hop, self.window, self.margin)
+
+    @property
+    def _cut(self) -> tuple[int, int]:
+        """Where in our frame the library's own starts, and its width.
+
+        librosa and torch cut whole frames. SciPy cuts only what lies under the window.
+        """
+        if self.library in ("librosa", "torch"):
+            return 0, self.size
+        return self.margin // 2, self.size - self.margin
 
     @property
     def _shift(self) -> tuple[int, int]:
@@ -77,9 +108,10 @@ class ForeignFraming(Framing):
     @cached_property
     def _gains(self) -> Array:
         """What our bins are multiplied by to give the library's, (bins, 1, 1)."""
-        gains = np.full(self.bins, np.sqrt(self.size), complex)
+        start, width = self._cut
+        phase_zero = start + width // 2 if self.library == "ShortTimeFFT" else start
+        turns = np.arange(self.bins) * phase_zero / self.size
+        gains = np.sqrt(self.size) * np.exp(2j * np.pi * turns)
         if self.library == "scipy":
             gains /= self.analysis_window.sum()
-        if self.library == "ShortTimeFFT":  # its phase counts from the middle of the frame
-            gains *= np.exp(2j * np.pi * np.arange(self.bins) * (self.size // 2) / self.size)
-        return gains[:, None, None]
+        return np.asarray(gains)[:, None, None]

@@ -36,6 +36,7 @@ def framing_of(
     size: int | None,
     hop: int | None,
     window: Window,
+    window_size: int | None,
     library: Library,
     center: bool,
     length: int | None,
@@ -43,15 +44,16 @@ def framing_of(
     """How `spectra` were cut, and from how many samples."""
     bins, _, frames = spectra.shape
     size = 2 * (bins - 1) if size is None else size
-    hop = max(size // (2 if library == "scipy" else 4), 1) if hop is None else hop
+    window_size = size if window_size is None else window_size
     for name, given, known in ("window", window, Window), ("library", library, Library):
         if given not in get_args(known):
             raise FlowError(f"`{name}` must be one of {listing(get_args(known))}, not {given!r}")
     if size < 2 or size // 2 + 1 != bins:
         raise FlowError(f"frames of {size} have {size // 2 + 1} bins, but the array has {bins}")
-    if not isinstance(hop, int | np.integer) or not 0 < hop <= size:
-        raise FlowError(f"`hop` must be from 1 to the frame's {size} samples, not {hop!r}")
-    framing = ForeignFraming.fitting(size, hop, window, library, center)
+    _check_samples("window_size", window_size, 2, size, "frame")
+    hop = _default_hop(library, size, window_size) if hop is None else hop
+    _check_samples("hop", hop, 1, window_size, "window")
+    framing = ForeignFraming.fitting(size, hop, window, window_size, library, center)
     likely = max((frames - framing.extra) * hop, 1)
     length = likely if length is None else length
     if abs(length - likely) > hop or length < 1:
@@ -60,3 +62,16 @@ def framing_of(
             "check `hop`, `library` and `center`"
         )
     return replace(framing, extra=frames - length // hop), length
+
+
+def _default_hop(library: Library, size: int, window_size: int) -> int:
+    if library == "scipy":
+        return window_size - window_size // 2
+    return max((size if library == "torch" else window_size) // 4, 1)
+
+
+def _check_samples(name: str, value: object, least: int, most: int, whole: str) -> None:
+    if not isinstance(value, int | np.integer) or not least <= value <= most:
+        raise FlowError(
+            f"`{name}` must be from {least} to the {whole}'s {most} samples, not {value!r}"
+        )

@@ -103,6 +103,7 @@ class Spectrogram(Multichannel, Shown):
         hop: int | None = None,
         library: Library = "librosa",
         window: Window = "hann",
+        window_size: int | None = None,
         center: bool = True,
         size: int | None = None,
         length: int | None = None,
@@ -111,10 +112,12 @@ class Spectrogram(Multichannel, Shown):
 
         Its numbers stay as they are. `library`, `window` and `center` say how it was made, which
         matters only for going back to a signal, of `length` samples. `size` is needed only if it
-        is odd, and `hop` is that library's default unless given.
+        is odd, `window_size` only if it is less, and `hop` if it is not that library's default.
         """
         spectra = bins_first(data)
-        framing, length = framing_of(spectra, size, hop, window, library, center, length)
+        framing, length = framing_of(
+            spectra, size, hop, window, window_size, library, center, length
+        )
         return cls(spectra, rate, framing, length)
 
     @property

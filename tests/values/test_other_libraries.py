@@ -10,28 +10,45 @@ from helpers import room_scene, sdr_gain
 NOISE = np.random.default_rng(0).normal(size=(3, 1003))
 
 
-def as_librosa(samples, size, hop, center=True):
+def as_librosa(samples, size, hop, width=None, center=True):
+    width, window = width or size, np.zeros(size)
+    window[(size - width) // 2 :][:width] = scipy.signal.get_window("hann", width)
     padded = np.pad(samples, ((0, 0), (size // 2 * center,) * 2))
     frames = np.lib.stride_tricks.sliding_window_view(padded, size, axis=1)[:, ::hop]
-    return np.fft.rfft(frames * scipy.signal.get_window("hann", size)).swapaxes(1, 2)
+    return np.fft.rfft(frames * window).swapaxes(1, 2)
 
 
-def scipy_stft(samples, size, hop):
-    return scipy.signal.stft(samples, nperseg=size, noverlap=size - hop)[2]
+def scipy_stft(samples, size, hop, width):
+    return scipy.signal.stft(samples, nperseg=width, noverlap=width - hop, nfft=size)[2]
 
 
-def short_time_fft(samples, size, hop):
-    return scipy.signal.ShortTimeFFT.from_window("hann", 1, size, size - hop).stft(samples)
+def short_time_fft(samples, size, hop, width):
+    transform = scipy.signal.ShortTimeFFT.from_window("hann", 1, width, width - hop, mfft=size)
+    return transform.stft(samples)
 
 
-@pytest.mark.parametrize(("size", "hop"), [(64, 16), (64, 32), (100, 30), (63, 20)])
+@pytest.mark.parametrize(
+    ("size", "hop", "width"),
+    [
+        (64, 16, 64),
+        (64, 32, 64),
+        (100, 30, 100),
+        (63, 20, 63),
+        (64, 16, 50),
+        (64, 10, 25),
+        (63, 20, 40),
+    ],
+)
 @pytest.mark.parametrize(
     ("library", "stft"),
     [("librosa", as_librosa), ("scipy", scipy_stft), ("ShortTimeFFT", short_time_fft)],
 )
-def test_another_librarys_stft_is_kept_as_it_is_and_inverts_to_its_signal(library, stft, size, hop):
-    data = stft(NOISE, size, hop)
+def test_another_librarys_stft_is_kept_as_it_is_and_inverts_to_its_signal(
+    library, stft, size, hop, width
+):
+    data = stft(NOISE, size, hop, width)
     options = {"hop": hop, "library": library} | ({"size": size} if size % 2 else {})
+    options |= {"window_size": width} if width < size else {}
     spectrogram = Spectrogram.from_array(data, 8000, length=1003, **options)
     assert np.array_equal(spectrogram.data, data.swapaxes(0, 1))
     assert_allclose(Istft()(spectrogram).data, NOISE, atol=1e-9)
@@ -39,6 +56,21 @@ def test_another_librarys_stft_is_kept_as_it_is_and_inverts_to_its_signal(librar
     guessed = Istft()(Spectrogram.from_array(data.swapaxes(0, 1), 8000, **options))
     assert abs(guessed.length - 1003) <= hop
     assert_allclose(guessed.data[:, :970], NOISE[:, :970], atol=1e-9)
+
+
+@pytest.mark.parametrize("center", [True, False])
+@pytest.mark.parametrize(("size", "width"), [(64, 40), (64, 25), (63, 40)])
+def test_a_short_window_with_each_librarys_own_hop(size, width, center):
+    boundary = "zeros" if center else None
+    made = {
+        "librosa": as_librosa(NOISE, size, width // 4, width, center),
+        "torch": as_librosa(NOISE, size, size // 4, width, center),
+        "scipy": scipy.signal.stft(NOISE, nperseg=width, nfft=size, boundary=boundary)[2],
+    }
+    options = {"size": size, "window_size": width, "center": center, "length": 1003}
+    for library, data in made.items():
+        spectrogram = Spectrogram.from_array(data, 8000, library=library, **options)
+        assert_allclose(Istft()(spectrogram).data[:, 25:960], NOISE[:, 25:960], atol=1e-9)
 
 
 def test_frames_that_are_not_centred_keep_their_times():
@@ -51,7 +83,7 @@ def test_frames_that_are_not_centred_keep_their_times():
 
 def test_another_librarys_stft_is_separated_as_well_as_ours():
     scene = room_scene()
-    theirs = scipy_stft(scene["mixture"].data, 1024, 256)
+    theirs = scipy_stft(scene["mixture"].data, 1024, 256, 1024)
     given = Spectrogram.from_array(theirs, 8000, hop=256, library="scipy", length=48_000)
     gains = []
     for value in (given, Stft(size=1024)(scene["mixture"])):
@@ -69,6 +101,8 @@ def test_another_librarys_stft_is_separated_as_well_as_ours():
         (np.ones((33, 2, 9, 2), complex), {}, r"\(channels, bins, frames\)"),
         (np.ones((33, 2, 9), complex), {"size": 128}, "65 bins"),
         (np.ones((33, 2, 9), complex), {"hop": 100}, "`hop`"),
+        (np.ones((33, 2, 9), complex), {"window_size": 65}, "the frame's 64 samples"),
+        (np.ones((33, 2, 9), complex), {"window_size": 20, "hop": 32}, "the window's 20"),
         (np.ones((33, 2, 9), complex), {"length": 5000}, "9 frames"),
         (np.ones((33, 2, 9), complex), {"library": "jax"}, "librosa"),
         (np.ones((33, 2, 9), complex), {"window": "kaiser"}, "hann"),
