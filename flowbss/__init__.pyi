@@ -21,6 +21,7 @@ from .values.directions import Directions as Directions
 from .values.images import Images as Images
 from .values.iterates import Iterates as Iterates
 from .values.masks import Masks as Masks
+from .values.per_source import PerSource as PerSource
 from .values.scores import History as History
 from .values.scores import Quantity as Quantity
 from .values.scores import Scores as Scores

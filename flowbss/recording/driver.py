@@ -26,10 +26,9 @@ from flowbss.recording.matching import matching_order
 from flowbss.recording.methods import expected_shape, run_method
 from flowbss.recording.passes import FirstPass, LaterPass
 from flowbss.recording.surveys import survey
-from flowbss.values.activity import Activity
-from flowbss.values.directions import Directions
 from flowbss.values.multichannel import rows_of
 from flowbss.values.ownership import sealed
+from flowbss.values.per_source import PerSource
 from flowbss.values.piecewise import PIECE, Held, Picked, Piecewise, Shape, Spool
 from flowbss.values.segments import Stretch
 from flowbss.values.signals import Signal
@@ -135,12 +134,8 @@ def _separate_segment(
     first: FirstPass, segment: Array, start: int, layout: Layout, context: Context
 ) -> dict[str, Any]:
     """The outputs for a segment and any excerpts, with the sources in the first pass's order."""
-    excerpts, known, length, rate = (
-        first.mixture,
-        first.sources,
-        segment.shape[1],
-        first.mixture.rate,
-    )
+    excerpts, known = first.mixture, first.sources
+    length, rate = segment.shape[1], excerpts.rate
     rest = excerpts.data[:, 0]  # where they fade from
     parts, stretches = [segment], [Stretch(start / rate, (start + length) / rate, 0)]
     if layout.excerpts:
@@ -167,11 +162,9 @@ def _separate_segment(
 
 
 def _following(order: Array, outputs: dict[str, Any]) -> dict[str, Any]:
-    """`outputs`, in which the sources' turns and directions follow them into a new `order`."""
+    """`outputs`, in which those with an entry for each source follow them into a new `order`."""
     return {
-        name: v.permute(order)
-        if isinstance(v, Activity | Directions) and v.sources == len(order)
-        else v
+        name: v.permute(order) if isinstance(v, PerSource) and v.sources == len(order) else v
         for name, v in outputs.items()
     }
 

@@ -11,12 +11,13 @@ from flowbss.errors import FlowError, counted, listing
 from flowbss.numerics import Array
 from flowbss.values.display import view_of
 from flowbss.values.ownership import sealed
+from flowbss.values.per_source import PerSource
 from flowbss.values.scores import in_columns
 from flowbss.values.segments import Segment, Stretch
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Activity:
+class Activity(PerSource):
     """The turns of each source in a recording of `duration` seconds. Sources may overlap.
 
     `turns[n]` is (count, 2): when source n starts and stops, in seconds. Turns of one source that
@@ -112,8 +113,8 @@ class Activity:
         widest = max((segment.value for segment in segments), key=lambda value: value.sources)
         turns: list[list[Array]] = [[] for _ in widest.turns]
         for value, offset, start, stop in segments:
-            for found, own in zip(turns, value.turns, strict=False):
-                found.append((own + offset).clip(start, stop))
+            for parts, own in zip(turns, value.turns, strict=False):
+                parts.append((own + offset).clip(start, stop))
         return cls(
             list(map(np.concatenate, turns)), segments[-1].stop, widest.names, motion=widest.motion
         )

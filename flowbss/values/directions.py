@@ -1,16 +1,18 @@
 """Where sources lie, as seen from an array of microphones."""
 
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 
 from flowbss.numerics import Array
 from flowbss.values.display import Shown
 from flowbss.values.ownership import sealed
+from flowbss.values.per_source import PerSource
 from flowbss.values.scores import Scores
 
 
-class Directions(Shown, Scores):
+class Directions(Shown, Scores, PerSource):
     """A table of each source's `azimuth`: degrees from the x axis toward the y axis.
 
     It is the peak of the source's `responses` (sources, azimuths) to the `azimuths` that were
@@ -39,10 +41,10 @@ class Directions(Shown, Scores):
     def sources(self) -> int:
         return len(self.responses)
 
-    def permute(self, order: Array) -> "Directions":
+    def permute(self, order: Array) -> Self:
         """Row n becomes that of source `order[n]`."""
         names = [self.names[n] for n in order] if self.names else ()
-        return Directions(self.azimuths, self.responses[order], self.microphones, names)
+        return type(self)(self.azimuths, self.responses[order], self.microphones, names)
 
     def _text(self, column: str, value: float) -> str:
         return f"{value:.{0 if column == 'azimuth' else 2}f}"

@@ -1,12 +1,13 @@
 """What a plug-in says of itself reaches the driver: its state, and its own value types."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pytest
 
 import flowbss
-from flowbss import Block, Context, Graph, GraphError, Signal
+from flowbss import Block, Context, Graph, GraphError, PerSource, Signal
 from flowbss.authoring.run import Run
 from flowbss.blocks import Prepare, PrepareClose
 from flowbss.recording.passes import FirstPass, LaterPass
@@ -101,14 +102,43 @@ def test_filling_a_muted_stretch_makes_a_new_origin():
     assert snr(origin[:, 16_000:], samples[:, 16_000:]).min() > 40
 
 
-def test_the_manuals_surveying_block_hears_the_whole_recording():
-    page = (ROOT / "docs/writing-blocks.md").read_text(encoding="utf-8")
-    names = {"np": np, "Block": Block, "Context": Context, "Signal": Signal}
-    exec("class Level" + page.partition("class Level")[2].partition("```")[0], names)
+def from_the_manual(name):
+    page, start = (ROOT / "docs/writing-blocks.md").read_text(encoding="utf-8"), f"class {name}("
+    scope = {"np": np} | {k.__name__: k for k in (Block, Context, PerSource, Signal)}
+    exec(start + page.partition(start)[2].partition("```")[0], scope)
+    return scope[name]
+
+
+@pytest.mark.parametrize(("loudest_first", "expected"), [(False, [2, 1, 3]), (True, [3, 2, 1])])
+def test_a_plug_ins_value_follows_the_sources_into_their_order(loudest_first, expected):
+    kind = from_the_manual("Peaks")
+
+    class Rotated(NamedTuple):
+        sources: Signal
+        peaks: kind
+
+    class Rotate(Block):
+        """Gives the channels in another order in each run."""
+
+        def run(self, signal: Signal, context: Context) -> Rotated:
+            context.remember(runs := (context.recall() or 0) + 1)
+            sources = signal.permute(np.roll(range(3), runs))
+            sources = sources.relabelled(loudest_first=loudest_first)
+            return Rotated(sources, kind(np.abs(sources.data).max(axis=1)))
+
     graph = Graph()
-    graph.add_output(
-        "sources", graph.add("level", names["Level"](), graph.add_input("mixture", Signal))
-    )
+    rotate = graph.add("rotate", Rotate(), graph.add_input("mixture", Signal))
+    for port in Rotated._fields:
+        graph.add_output(port, rotate.port(port))
+    recording = np.random.default_rng(0).uniform(-1, 1, (3, 20 * 8000)) * [[1], [3], [2]]
+    result = flowbss.separate_array(recording, 8000, method=graph)
+    assert np.abs(result["sources"].data).max(axis=1) == pytest.approx(expected, abs=0.01)
+    assert result["peaks"].values == pytest.approx(expected, abs=0.01)
+
+
+def test_the_manuals_surveying_block_hears_the_whole_recording():
+    graph, level = Graph(), from_the_manual("Level")()
+    graph.add_output("sources", graph.add("level", level, graph.add_input("mixture", Signal)))
     rising = np.random.default_rng(0).normal(size=(2, 300_000)) * np.linspace(1, 9, 300_000)
     levelled = flowbss.separate(rising, 8000, method=graph)
     assert np.allclose(levelled, rising / np.abs(rising).max())
