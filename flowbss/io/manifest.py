@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -11,6 +12,7 @@ from typing import NamedTuple
 
 FILE_NAME = ".flowbss.jsonl"
 SPARE_LINES = 100  # about replaced files, before the manifest is written anew without them
+COARSEST_TICK = 2  # seconds, of file times: a newer file could change again and keep its times
 
 
 class Entry(NamedTuple):
@@ -64,9 +66,9 @@ def file_digest(path: str | Path) -> str:
     """Of a file's contents, or "" if it cannot be read. An unchanged file is read only once."""
     try:
         status = os.stat(path)
-        return _digest(
-            os.path.abspath(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns
-        )
+        is_settled = time.time() - max(status.st_mtime, status.st_ctime) > COARSEST_TICK
+        read = _digest if is_settled else _digest.__wrapped__
+        return read(os.path.abspath(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     except OSError:
         return ""
 

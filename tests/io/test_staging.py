@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -207,6 +208,17 @@ def test_the_record_stays_small_and_outlives_a_torn_line():
     for text in ("once", "twice"):
         write(["a", "b", "kept"], text)
     assert contents("out") == dict.fromkeys(["a", "b", "kept"], b"twice")
+
+
+def test_an_edit_within_one_tick_of_the_file_systems_clock_is_noticed(monkeypatch):
+    Path("a").write_text("old")
+    status, before = os.stat("a"), manifest.file_digest("a")
+    Path("a").write_text("new")
+    with monkeypatch.context() as frozen:
+        frozen.setattr(manifest, "time", SimpleNamespace(time=lambda: status.st_ctime))
+        frozen.setattr(os, "stat", lambda _: status)
+        after = manifest.file_digest("a")
+    assert after != before
 
 
 def test_a_graph_is_saved_over_the_file_that_it_came_from():
