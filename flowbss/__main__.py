@@ -23,10 +23,19 @@ def start() -> None:
         from flowbss.cli import main
 
         main()
-    except KeyboardInterrupt:  # before the command line was ready to catch it
-        raise SystemExit(130) from None
+    except (KeyboardInterrupt, Exception) as error:
+        if _began_as_interrupt(error):
+            raise SystemExit(130) from None
+        raise
     finally:
         gc.freeze()
+
+
+def _began_as_interrupt(error: BaseException | None) -> bool:
+    """A Ctrl-C that lands in an import or in a lock may come out as another error."""
+    while error and not isinstance(error, KeyboardInterrupt):
+        error = error.__context__
+    return error is not None
 
 
 def _interrupt_again(unraisable: Any) -> None:

@@ -206,14 +206,17 @@ def test_an_interrupted_run_leaves_no_partial_file(stop):
     assert os.listdir() == ["g.yaml"]
 
 
-def test_a_ctrl_c_that_python_would_drop_still_stops_the_run():
+@pytest.mark.parametrize("where", ["Dropped()", "type('Made', (), {'a': Wrapped()})"])
+def test_a_ctrl_c_that_python_would_drop_or_wrap_still_stops_the_run(where):
     Path("drop.py").write_text(
         "import time, flowbss\n"
         "class Dropped:\n"
         "    def __del__(self): raise KeyboardInterrupt\n"
+        "class Wrapped:\n"
+        "    def __set_name__(self, *_): raise KeyboardInterrupt\n"
         "class Wait(flowbss.Block):\n"
         "    def run(self) -> flowbss.Signal:\n"
-        "        Dropped()\n"
+        f"        {where}\n"
         "        for _ in range(1000): time.sleep(0.02)\n"
     )
     Path("g.yaml").write_text("blocks: {a: {type: wait}}\noutputs: {x: a}")

@@ -70,8 +70,11 @@ def test_processes_give_the_same_rows_and_share_the_cores(graph, runs):
         sweep(graph, AXES, jobs=2)
 
 
-def test_a_cluster_gives_the_same_rows_though_a_worker_is_killed(graph, runs, start, tmp_path):
+def test_a_cluster_gives_the_same_rows_though_a_worker_is_killed(
+    graph, runs, start, tmp_path, monkeypatch
+):
     pytest.importorskip("distributed")
+    monkeypatch.setattr("flowbss.experiments.workers.CONNECT_SECONDS", 60)  # for a busy machine
     (elsewhere := tmp_path / "elsewhere").mkdir()
     common = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     start("-m", "dask", "scheduler", "--port", "0", "--scheduler-file", "at.json", *common)
