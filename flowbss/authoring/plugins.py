@@ -93,8 +93,8 @@ def _problem(block: type[Block], namesake: type[Block] | None) -> str | None:
 
 def _cause(error: BaseException) -> str:
     """The error in one line, with the line of the plug-in that led to it."""
-    said = str(error).strip().partition("\n")[0]
-    cause = said if isinstance(error, FlowError) else f"{type(error).__name__}: {said}"
+    message = str(error).strip().partition("\n")[0]
+    cause = message if isinstance(error, FlowError) else f"{type(error).__name__}: {message}"
     for frame in traceback.extract_tb(error.__traceback__):
         if frame.name == "<module>" and os.path.isfile(frame.filename):
             return f"{cause} ({Path(frame.filename).name}, line {frame.lineno})"

@@ -4,7 +4,6 @@ import json
 from typing import Any
 
 from flowbss.errors import counted
-from flowbss.recording.results import RecordingResult
 from flowbss.values.activity import Activity
 from flowbss.values.piecewise import Piecewise, Shape
 from flowbss.values.scores import Scores, in_columns
@@ -17,7 +16,7 @@ LEAST_OVERLAP = 0.005  # less would print as 0%
 
 def print_summary(result: Result, seconds: float, as_json: bool) -> None:
     """Print a run's notes and outputs, the files that it wrote, and how long it took."""
-    values = result.stored if isinstance(result, RecordingResult) else result
+    values = result.stored
     if as_json:
         report = {
             "outputs": {name: jsonable(value) for name, value in values.items()},

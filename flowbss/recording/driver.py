@@ -29,7 +29,7 @@ from flowbss.recording.surveys import survey
 from flowbss.values.multichannel import rows_of
 from flowbss.values.ownership import sealed
 from flowbss.values.per_source import PerSource
-from flowbss.values.piecewise import PIECE, Held, Picked, Piecewise, Shape, Spool
+from flowbss.values.piecewise import Held, Picked, Piecewise, Shape, Spool
 from flowbss.values.segments import Stretch
 from flowbss.values.signals import Signal
 from flowbss.values.systems import Matrix
@@ -123,8 +123,7 @@ def _without_segments(
 
 
 def _pushed(live: Stream, recording: Piecewise, context: Context) -> Iterator[Array]:
-    length = recording.shape.length
-    spans = [(start, min(start + PIECE, length)) for start in range(0, length, PIECE)]
+    spans = recording.shape.piece_spans
     for _, piece in zip(context.progress(len(spans)), recording.stretches(spans), strict=True):
         yield live.push(piece)
     yield live.flush()

@@ -9,7 +9,7 @@ from flowbss.wiring.graph import Graph
 
 
 class Inspection:
-    """Made before `graph` runs, so that it can listen in. `write` then adds its files to the run.
+    """Made before `graph` runs, so that it can observe it. `write` then adds its files to the run.
 
     If `report` is text, the page gives it as the way to repeat the run.
     """

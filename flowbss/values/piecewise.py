@@ -19,7 +19,7 @@ from flowbss.numerics.memory import require_memory
 from flowbss.values.ownership import sealed
 from flowbss.values.signals import Signal
 
-PIECE = 1 << 16  # samples at a time, so that Ctrl-C is heard
+PIECE = 1 << 16  # samples at a time, so that Ctrl-C takes effect soon
 
 Span = tuple[int, int]  # the first sample, and the one after the last
 
@@ -59,6 +59,11 @@ class Shape:
     @property
     def duration(self) -> float:
         return self.length / self.rate
+
+    @property
+    def piece_spans(self) -> list[Span]:
+        """All the samples, PIECE at a time."""
+        return [(start, min(start + PIECE, self.length)) for start in range(0, self.length, PIECE)]
 
 
 class Measures(NamedTuple):
@@ -165,8 +170,7 @@ class Stacked(Piecewise):
         self.shape = replace(parts[0].shape, channels=sum(part.shape.channels for part in parts))
 
     def pieces(self) -> Iterator[Array]:
-        length = self.shape.length
-        spans = [(start, min(start + PIECE, length)) for start in range(0, length, PIECE)]
+        spans = self.shape.piece_spans
         return map(np.vstack, zip(*(part.stretches(spans) for part in self.parts), strict=True))
 
 

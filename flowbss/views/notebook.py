@@ -18,7 +18,7 @@ from flowbss.wiring.scheduler import Result
 def signal_html(signal: Signal | Piecewise) -> str:
     """A player for each source or channel, or a trace if the signal is too slow to hear."""
     sound = Sound.of(signal)
-    tracks = sound.tracks("Source" if sound.shape.projected else "Channel", pictures=False)
+    tracks = sound.tracks(pictures=False)
     return render("flowbss.views.report", "signal.html", sound=sound, tracks=tracks)
 
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Listed(NamedTuple):
-    """A fault, or as its `kind` a doubt, with the line of this file that leads to it."""
+    """A fault, or as its `kind` a warning, with the line of this file that leads to it."""
 
     kind: str
     line: int | None
@@ -58,9 +58,9 @@ class Editor:
         listed = [self._listed("fault", fault) for fault in faults]
         lines = [(each.kind, each.line) for each in listed]
         if draft.readable:
-            doubts = [self._listed("doubt", warning) for warning in draft.plan.warnings]
-            lines += [("chosen", draft.place_of(chosen).line), *(each[:2] for each in doubts)]
-            listed += doubts
+            warnings = [self._listed("warning", warning) for warning in draft.plan.warnings]
+            lines += [("chosen", draft.place_of(chosen).line), *(each[:2] for each in warnings)]
+            listed += warnings
         self._faults.content = filled("faults.html", faults=listed)
         marks = [(kind, line) for kind, line in lines if line]
         # Setting `decorations` would send the text too, and undo a keystroke that is on its way.

@@ -25,8 +25,7 @@ def wire_html(trial: Trial, wire: str) -> str:
         shown = preview(value := trial.value(wire))
         if shown.signal:
             sound = Sound.of(shown.signal, seconds=MOST_SECONDS)
-            noun = "Source" if sound.shape.projected else "Channel"
-            parts |= {"sound": sound, "tracks": sound.tracks(noun, MOST_TRACKS)}
+            parts |= {"sound": sound, "tracks": sound.tracks(most=MOST_TRACKS)}
         elif isinstance(value, Activity):
             parts["timeline"] = Timeline.of(value)
         elif isinstance(value, History) and len(value.values):
@@ -43,7 +42,7 @@ def wire_html(trial: Trial, wire: str) -> str:
 
 
 def outcome_html(trial: Trial, kept: Trial | None) -> str:
-    """The mean of each score, beside that of the `kept` run, and what the blocks had to say."""
+    """The mean of each score, beside that of the `kept` run, and the blocks' notes and warnings."""
     now, before = _means(trial), _means(kept) if kept else {}
     rows = [["", "A", "B", "B - A"] if kept else ["", "mean"]]
     several = len({wire for wire, _ in before | now}) > 1

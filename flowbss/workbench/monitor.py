@@ -41,7 +41,7 @@ class Monitor:
             self._insert.classes("insert").props(
                 'placeholder=Insert menu-anchor="bottom right" menu-self="top right"'
             )
-        with box("heard"):
+        with box("wire-view"):
             self._views = markup("side side-a"), markup("side side-b")
             self._outcome = markup("outcome-of-run")
 

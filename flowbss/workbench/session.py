@@ -159,8 +159,8 @@ class Session:
             raise FlowError(f"only one Signal can be given to a graph here, not {listing(inputs)}")
         if span is None:
             raise FlowError(f"it needs a recording: `flowbss edit {self.document.path} FILE`")
-        mixture, start, cautions = self._excerpt(span, gives_tracks(graph))
-        run.warnings += cautions
+        mixture, start, warned = self._excerpt(span, gives_tracks(graph))
+        run.warnings += warned
         for file in self.files:
             run.staging.protect(Path(file))
         graph, _ = with_turns_of(graph, self.files[0], start, mixture.duration, run)

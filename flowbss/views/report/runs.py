@@ -46,10 +46,9 @@ class Curve(NamedTuple):
     def of(cls, history: History) -> "Curve":
         low, high = float(history.values.min()), float(history.values.max())
         if 0 < 10 * low < high and not history.is_level:
-            return cls(
-                history, media.Trace(media.trace(np.log(history.values))[0], high, low), True
-            )
-        return cls(history, media.trace(history.values), False)
+            line = media.trace(np.log(history.values))[0]
+            return cls(history, media.Trace(line, high, low), logarithmic=True)
+        return cls(history, media.trace(history.values), logarithmic=False)
 
 
 class Probe(NamedTuple):
@@ -64,12 +63,11 @@ class Probe(NamedTuple):
         if preview.signal is None:
             return cls(wire, preview, None)
         sound = Sound.of(preview.signal)
-        noun = "Source" if sound.shape.projected else "Channel"
-        return cls(wire, preview, Panel(wire, sound, sound.tracks(noun)))
+        return cls(wire, preview, Panel(wire, sound, sound.tracks()))
 
 
 class RunReport(Observer):
-    """Listens in on `run` from now on, keeping scores, histories and excerpts of a few signals."""
+    """Observes `run` from now on, keeping scores, histories and excerpts of a few signals."""
 
     def __init__(self, graph: Graph, run: Run, title: str, command: str) -> None:
         self._graph, self._run, self._title, self._command = graph, run, title, command
@@ -168,7 +166,7 @@ class RunReport(Observer):
             tracks = sound.tracks("Microphone", 1) if sound.audible else sound.tracks("Channel")
             yield Panel("mixture", sound, tracks)
         for name, sound in [*(given or sounds).values()][:MOST_SOUNDS]:
-            noun = "Source" if name == "sources" or sound.shape.projected else "Channel"
+            noun = "Source" if name == "sources" else sound.noun
             yield Panel(name, sound, sound.tracks(noun))
 
 

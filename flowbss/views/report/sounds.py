@@ -58,9 +58,13 @@ class Sound:
         return min(media.HIGHEST_HZ, self.shape.rate / 2)
 
     @property
+    def noun(self) -> str:
+        return "Source" if self.shape.projected else "Channel"
+
+    @property
     def caption(self) -> str:
         shape = self.shape
-        count = counted(shape.sources, "source" if shape.projected else "channel")
+        count = counted(shape.sources, self.noun.lower())
         text = f"{count}, {shape.duration:.1f} s at {shape.rate:g} Hz"
         if self.excerpt.length < shape.length:
             text += f"; the middle {self.excerpt.duration:.0f} s"
@@ -75,11 +79,12 @@ class Sound:
         along = [(float(time), float(100 * (time - start) / duration)) for time in times]
         return [tick for tick in along if 0 <= tick[1] < LAST_TICK]
 
-    def tracks(self, noun: str, most: int = MOST_TRACKS, pictures: bool = True) -> list[Track]:
+    def tracks(self, noun: str = "", most: int = MOST_TRACKS, pictures: bool = True) -> list[Track]:
         """All turned up or down together. A source at several microphones plays the first two.
 
         Without names of their own, sources count from 1 as their files do, and the rest from 0.
         """
+        noun = noun or self.noun
         excerpt, width = self.excerpt, self.shape.channels_per_source
         samples = excerpt.data.reshape(excerpt.sources, width, -1)[:most, :2]
         samples = samples / (np.abs(samples).max() or 1) * PEAK

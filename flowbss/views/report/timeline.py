@@ -1,4 +1,4 @@
-"""A whole recording as lanes, and each talker mixed from a turn of their own.
+"""A whole recording as lanes, and a clip of each talker from a turn of their own.
 
 The size of either does not grow with the recording's length.
 """
@@ -97,7 +97,7 @@ class Timeline:
         if mixture:
             top = (levels := _levels(mixture, shape.length)).max()
             lanes.insert(0, Lane(MICROPHONE, "as recorded", GREY, _band(levels, top)))
-        if background:  # mixed during the first talker's clip, to tell what was taken out of that
+        if background:  # at the time of the first talker's clip, to tell what that leaves out
             [rest] = _stretches(background, starts[:1], size)
             clip = _clip("Background", rest, mixed[0], starts[0], cues[0], shape)
             outline = _band(_levels(background, shape.length), top)
@@ -136,8 +136,8 @@ def _stretches(signal: Piecewise, starts: Sequence[int], size: int) -> list[Arra
     """`size` samples from each of the `starts`, which may be in any order, in one reading."""
     forward = sorted(set(starts))
     read = signal.stretches((start, start + size) for start in forward)
-    found = dict(zip(forward, read, strict=True))
-    return [found[start] for start in starts]
+    by_start = dict(zip(forward, read, strict=True))
+    return [by_start[start] for start in starts]
 
 
 def _clip(name: str, own: Array, mixed: Array | None, start: int, cue: float, whole: Shape) -> Clip:
