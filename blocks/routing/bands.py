@@ -1,5 +1,6 @@
 """Treating the low and the high frequencies differently."""
 
+import math
 from dataclasses import replace
 from typing import Generic, NamedTuple, cast
 
@@ -13,12 +14,15 @@ from flowbss.blocks.routing.sum import Sum, check_alike
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
 from flowbss.numerics.assignment import best_orders
+from flowbss.numerics.convolution import convolve
 from flowbss.numerics.linalg import power_of
 from flowbss.numerics.stft import Framing, fast_size
 from flowbss.values.ownership import sealed
 from flowbss.values.signals import Signal, SignalOrSpectrogram, Spectrogram
 
 STEEPNESS = 16  # the crossover's order: at 96 dB an octave, the bands hardly overlap
+RINGING = 30  # periods of the crossover frequency, after which its filter is 300 dB down
+LEAST_REACH = 2048  # taps on either side, as a crossover near half the rate rings longer
 LEAK = 1e-3  # a band's gain outside itself, so that no method meets empty bins
 FRAME_SECONDS = 0.064  # in which the bands are compared: short enough to follow syllables
 PAUSE = 1e-3  # of a band's mean power: in a fainter frame, no source has a share
@@ -49,10 +53,7 @@ class SplitBands(Block):
         if isinstance(data, Spectrogram):
             low = data.data * self._gains(data.frequencies).astype(np.float32)[:, None, None]
         else:
-            from scipy.fft import dct, idct  # a filter without delay, on mirrored ends
-
-            frequencies = np.arange(data.length) / (2 * data.length) * data.rate
-            low = idct(dct(data.data) * self._gains(frequencies))
+            low = self._low_passed(data)
         # A filter on every channel could as well have come before the steps on record.
         record = data.record.without_offsets
         return Bands(
@@ -61,6 +62,19 @@ class SplitBands(Block):
                 for band in (low, data.data - low)
             )
         )
+
+    def _low_passed(self, signal: Signal) -> Array:
+        """By a filter without delay, on mirrored ends. A mirrored signal repeats after twice its
+        length, so no more taps are ever needed."""
+        ringing = math.ceil(RINGING * signal.rate / self.frequency)
+        reach = min(max(ringing, LEAST_REACH), signal.length)
+        gains = self._gains(np.fft.rfftfreq(2 * reach, 1 / signal.rate))
+        taps = np.fft.fftshift(np.fft.irfft(gains))[None, None]
+        low = np.empty(signal.data.shape)
+        for channel, row in zip(signal.data, low, strict=True):
+            mirrored = np.pad(channel, reach, "symmetric")[None]
+            row[:] = convolve(taps, mirrored, reach)[0, reach:-reach]
+        return low
 
     def _gains(self, frequencies: Array) -> Array:
         """The low band's: those of a Linkwitz-Riley crossover, without its phase."""

@@ -2,6 +2,7 @@ from itertools import permutations
 
 import numpy as np
 import pytest
+from scipy.fft import dct, idct
 
 from flowbss import FlowError, Signal
 from flowbss.blocks import Filter, JoinBands, ProjectBack, SplitBands, Stft, Sum, Whiten
@@ -42,6 +43,15 @@ def test_tones_go_to_their_bands_without_delay_and_the_bands_add_up():
         np.testing.assert_allclose(samples[:, 2000:6000], expected[:, 2000:6000], atol=2e-3)
     with pytest.raises(FlowError, match="give one under 4000"):
         SplitBands(frequency=4000)(tones)
+
+
+@pytest.mark.parametrize(("length", "frequency"), [(1, 1000), (50, 1000), (9001, 1000), (9001, 5)])
+def test_the_low_band_has_the_crossovers_gains_up_to_its_ends(length, frequency):
+    noise = np.random.default_rng(0).normal(size=(2, length))
+    steep = 1 / (1 + (np.arange(length) / length * 8000 / frequency) ** 16)
+    expected = idct(dct(noise) * (0.001 + 0.998 * steep))  # cosines mirror the ends
+    low = SplitBands(frequency=frequency)(Signal(noise, 16_000))
+    np.testing.assert_allclose(low.data, expected, atol=1e-12)
 
 
 def test_a_band_of_whitened_spectra_still_knows_its_microphones():
