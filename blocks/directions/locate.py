@@ -119,14 +119,11 @@ def onsets(observed: Array, frame_rate: float) -> Array:
 
     A sound arrives before its echoes, so its start tells its direction best.
     """
-    from scipy.signal import lfilter
-
-    power, kept = (
-        power_of(observed).sum(axis=1, dtype=float),
-        np.exp(-1 / (ECHO_SECONDS * frame_rate)),
-    )
-    past = lfilter([0, 1 - kept], [1, -kept], power)
-    return cast(Array, (power / (power + past + 1e-300)) ** ONSET_POWER)
+    power = power_of(observed).sum(axis=1, dtype=float).T.copy()
+    past, kept = np.zeros_like(power), np.exp(-1 / (ECHO_SECONDS * frame_rate))
+    for t in range(1, len(past)):  # quicker than loading scipy.signal for its `lfilter`
+        past[t] = kept * past[t - 1] + (1 - kept) * power[t - 1]
+    return np.ascontiguousarray(((power / (power + past + 1e-300)) ** ONSET_POWER).T)
 
 
 def directions_to_try(positions: Array) -> tuple[Array, Array]:
