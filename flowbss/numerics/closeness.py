@@ -7,6 +7,7 @@ import numpy as np
 
 from flowbss.numerics import Array
 from flowbss.numerics.devices import on_host
+from flowbss.numerics.flags import runs
 from flowbss.numerics.linalg import power_of
 
 FRAME_SECONDS = 0.064  # short enough to lie within one syllable
@@ -70,12 +71,21 @@ def _comparable_frames(level: Array, other: Array) -> Array:
 
 def muted_samples(samples: Array, rate: float) -> Array:
     """Where each channel all but stands still for a frame or longer, (channels, samples)."""
+    half = max(int(FRAME_SECONDS * rate / 2), 1)
+    return np.array([_muted(channel, half) for channel in samples])
+
+
+def _muted(channel: Array, half: int) -> Array:
+    """A still frame holds a still block of `half` its length, so only around those is searched."""
     from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
-    size = int(FRAME_SECONDS * rate / 2) * 2 + 1
-    muted = np.empty(samples.shape, bool)
-    for channel, row in zip(samples, muted, strict=True):
-        swing = maximum_filter1d(channel, size) - minimum_filter1d(channel, size)
-        top = np.quantile(swing[:: size // 4 + 1], TOP)
-        row[:] = maximum_filter1d(swing <= top * 10 ** (-MUTED_DB / 20), size)
+    size, muted = 2 * half + 1, np.zeros(len(channel), bool)
+    centres = range(0, len(channel), size // 4 + 1)
+    top = np.quantile([np.ptp(channel[max(at - half, 0) : at + half + 1]) for at in centres], TOP)
+    limit, starts = top * 10 ** (-MUTED_DB / 20), np.arange(0, len(channel), half)
+    swings = np.maximum.reduceat(channel, starts) - np.minimum.reduceat(channel, starts)
+    for start, stop in half * runs(swings <= limit):
+        near = channel[around := slice(max(start - half, 0), stop + half)]
+        swing = maximum_filter1d(near, size) - minimum_filter1d(near, size)
+        muted[around] |= maximum_filter1d(swing <= limit, size)
     return muted
