@@ -22,7 +22,7 @@ LOWEST_RATE = 1000  # Hz: under it, a second has too few samples for a clear cor
 SHORTEST = 4  # seconds: several probes of a second each must agree
 SURE = 3  # times the coherence by chance: under it, the drift may be a chance peak
 NOTICEABLE = 0.1  # seconds left out: less is not worth a warning
-BYTES_A_SAMPLE = 56  # of those copies, with their spectra
+BYTES_A_SAMPLE = 28  # two of those copies, each also whitened, and what is measured of them
 
 
 class Synchronised(NamedTuple):

@@ -15,6 +15,7 @@ from flowbss.numerics import Array
 from flowbss.numerics.correlation import correlation, phases_of, place_of, whitened
 from flowbss.numerics.linalg import power_of
 from flowbss.numerics.stft import Framing
+from flowbss.numerics.threads import map_chunks
 
 MAX_OFFSET = 31.0  # seconds: the 30 that are promised, and one to spare
 MAX_DRIFT = 250e-6  # the 200 ppm that are promised, and some to spare
@@ -129,10 +130,15 @@ def refined_clock(first: Array, other: Array, rate: int, clock: Clock) -> tuple[
 
 def _cross_spectra(first: Array, other: Array, framing: Framing) -> tuple[Array, int]:
     """The phase differences summed over segments, (bins, segments), and a segment's length."""
-    spectra = phases_of(np.stack([first, other]), framing)
-    each = -(-spectra.shape[2] // SEGMENTS)
-    cross = spectra[:, 1] * spectra[:, 0].conj()
-    return np.add.reduceat(cross, np.arange(0, cross.shape[1], each), axis=1), each * framing.hop
+    each = -(-(count := framing.frames(len(first))) // SEGMENTS)
+
+    def summed(segments: slice) -> Array:
+        frames = slice(segments.start * each, segments.stop * each)
+        cross = phases_of(other, framing, frames) * phases_of(first, framing, frames).conj()
+        return np.add.reduceat(cross, np.arange(0, len(cross), each))
+
+    sums = map_chunks(summed, -(-count // each), each * framing.size)
+    return np.concatenate(sums).T, each * framing.hop
 
 
 def _coherence(cross: Array, cycles: Array, drifts: Array) -> Array:

@@ -1,5 +1,7 @@
 """Where the sound of one recording lies in another, by whitened cross-correlation."""
 
+from functools import partial
+
 import numpy as np
 
 from flowbss.numerics import Array
@@ -11,13 +13,12 @@ WHITENING_SIZE = 256  # samples in a frame: 32 ms at 8 kHz, within which speech 
 def whitened(samples: Array) -> Array:
     """Every moment and band at one level, so that no loud vowel or hum decides the match."""
     framing = Framing(WHITENING_SIZE, WHITENING_SIZE // 2, "sqrt_hann")
-    phases = phases_of(samples[None], framing)
-    return np.asarray(framing.synthesise(phases, len(samples))[0], np.float32)
+    return framing.waveform(partial(phases_of, samples, framing), len(samples))
 
 
-def phases_of(samples: Array, framing: Framing) -> Array:
-    """The spectra (bins, channels, frames) of (channels, samples), each at a magnitude of 1."""
-    spectra = framing.analyse(samples, np.float32)
+def phases_of(samples: Array, framing: Framing, frames: slice) -> Array:
+    """The spectra (frames, bins) of some `frames` of (samples,), each at a magnitude of 1."""
+    spectra = framing.rows(samples, np.float32, frames)
     spectra /= np.abs(spectra) + np.float32(1e-12)
     return spectra
 
