@@ -30,8 +30,8 @@ def validate(
         return
     for warning in plan.warnings:
         print(f"warning: {warning}", file=sys.stderr)
-    doubts = f", with {counted(len(plan.warnings), 'warning')}" if plan.warnings else ""
-    print(f"{name} is valid: {counted(len(plan.tasks), 'block')}{doubts}")
+    warned = f", with {counted(len(plan.warnings), 'warning')}" if plan.warnings else ""
+    print(f"{name} is valid: {counted(len(plan.tasks), 'block')}{warned}")
 
 
 def _print_json(faults: list[Fault], warnings: list[Fault]) -> None:

@@ -95,8 +95,8 @@ class Design:
                 "metrics score a method on recordings, but the sweep was given none: in any other "
                 "graph, add the block and name it under `outputs:`"
             )
-        doubts = (str(warning) for _, _, plan in self.cases for warning in plan.warnings)
-        for message in sorted({*self._dropped, *doubts}):
+        mistakes = (str(warning) for _, _, plan in self.cases for warning in plan.warnings)
+        for message in sorted({*self._dropped, *mistakes}):
             warnings.warn(message, FlowWarning, stacklevel=2)
         counts = [recording.sources() for recording in recordings]
         jobs = []

@@ -48,7 +48,7 @@ class Dawdle(Block):
         return signal
 """
 PLAYING = "current && !current.paused && current.closest('.side-%s') && current.currentTime"
-SLOWLY = "(all) => all.forEach((audio) => (audio.playbackRate = 0.1))"
+HOLD_STILL = "(all) => all.forEach((audio) => (audio.playbackRate = 0))"
 
 
 class Server(NamedTuple):
@@ -269,7 +269,7 @@ def test_a_wire_is_heard_and_two_runs_are_compared_as_they_play(page):
 
     sounds = "[...document.querySelectorAll('.side audio')].map((audio) => audio.src)"
     page.wait_for_function(f"new Set({sounds}).size === 4")
-    page.locator(".side audio").evaluate_all(SLOWLY)  # so that a busy machine is done before it is
+    page.locator(".side audio").evaluate_all(HOLD_STILL)  # or on a busy machine they would end
     page.locator(".side-b .spectrogram").last.click(position={"x": 70, "y": 20})
     began = page.wait_for_function(PLAYING % "b").json_value()
     press(page, "A")
