@@ -10,17 +10,14 @@ three minutes. The voices are those of `demo_speech`, or the first files in the 
 """
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import soundfile as sf
 import soxr
+from processes import FLOWBSS, measured
 
 import flowbss
 from flowbss.blocks import DemoSpeech, DiffuseRoom
@@ -188,17 +185,11 @@ def decibels(wanted, unwanted):
 
 def separate(files, output, method, minutes):
     """Run the command in a process of its own, and print what that took."""
-    command = [sys.executable, "-m", "flowbss", "separate", *files, "-o", output]
-    began = time.perf_counter()
-    with subprocess.Popen([*command, "--method", method]) as child:
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit("the separation failed")
-    seconds, peak = time.perf_counter() - began, usage.ru_maxrss
+    cost, printed = measured([*FLOWBSS, "separate", *files, "-o", output, "--method", method])
     print(
-        f"{minutes} minutes took {seconds:.0f} s ({60 * minutes / seconds:.1f} times real time), "
-        f"{usage.ru_utime + usage.ru_stime:.0f} s of CPU, and "
-        f"{peak * (1 if sys.platform == 'darwin' else 1024) / 1e9:.2f} GB at the peak"
+        f"{printed}{minutes} minutes took {cost.seconds:.0f} s "
+        f"({60 * minutes / cost.seconds:.1f} times real time), {cost.cpu_seconds:.0f} s of CPU, "
+        f"and {cost.peak_gb:.2f} GB at the peak"
     )
 
 

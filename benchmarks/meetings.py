@@ -11,16 +11,13 @@ all. The voices are those of `demo_speech`, or the first files in the folder `--
 
 import argparse
 import json
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import soundfile as sf
 import soxr
+from processes import FLOWBSS, Cost, measured
 from scenes import talkers
 from scipy.signal import oaconvolve
 
@@ -91,29 +88,23 @@ class Meeting:
         response = self.responses[self.rng.integers(SPOTS), :, talker]
         return oaconvolve(dry[None].astype("f"), response.astype("f"), axes=1)
 
+    @property
+    def activity(self) -> Activity:
+        spans = [[t[1:] for t in self.turns if t[0] == n] for n in range(self.voices.channels)]
+        return Activity(spans, self.seconds)
+
     def found_in(self, report: dict) -> str:
         """How much of each talker's speech lies in the turns of their best track."""
         tracks = [source["turns"] for source in report["outputs"]["activity"]["sources"]]
-        spans = [[t[1:] for t in self.turns if t[0] == n] for n in range(self.voices.channels)]
-        truth = Activity(spans, self.seconds)
+        truth = self.activity
         shares = truth.shared_times(Activity(tracks, self.seconds)) / truth.talk_times[:, None]
         each = (f"{row.max():.0%} on {row.argmax() + 1}" for row in shares)
         return f"{len(tracks)} tracks for {truth.sources} talkers: {', '.join(each)}"
 
 
-def separate(program: list, recording: Path, *options: str) -> tuple[float, float, bytes]:
-    """The seconds and the peak in GB of one command, and what it printed."""
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as printed:
-        command = [*program, "separate", recording, "-o", folder, "--json", *options]
-        began = time.perf_counter()
-        with subprocess.Popen(command, stdout=printed) as child:
-            _, status, usage = os.wait4(child.pid, 0)
-        seconds = time.perf_counter() - began
-        if status:
-            sys.exit("the separation failed")
-        printed.seek(0)
-        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
-        return seconds, peak, printed.read()
+def separate(program: list, recording: Path, *options: str) -> tuple[Cost, str]:
+    with tempfile.TemporaryDirectory() as folder:
+        return measured([*program, "separate", recording, "-o", folder, "--json", *options])
 
 
 def main() -> None:
@@ -125,7 +116,7 @@ def main() -> None:
     parser.add_argument("--speech", type=Path, help="a folder with a file of dry speech a talker")
     parser.add_argument("--against", help="another installation's `flowbss` command")
     given = parser.parse_args()
-    programs = {"this": [sys.executable, "-m", "flowbss"]}
+    programs = {"this": FLOWBSS}
     programs |= {"other": [given.against]} if given.against else {}
     for case in given.cases:
         with tempfile.TemporaryDirectory() as folder:
@@ -133,7 +124,7 @@ def main() -> None:
             meeting.write(recording := Path(folder, "meeting.wav"))
             for name, program in programs.items():
                 separate(program, recording, "--duration", "8")  # compiles the kernels
-                times[name], peak, printed = separate(program, recording)
+                (times[name], _, peak), printed = separate(program, recording)
                 speed = f"{meeting.seconds / times[name]:.1f} times real time"
                 print(f"{case}, {name}: {times[name]:.1f} s, {speed}, {peak:.2f} GB", flush=True)
                 if name == "this":
