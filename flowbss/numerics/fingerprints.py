@@ -71,15 +71,28 @@ def fingerprints(recordings: Recordings, clock: Clock) -> Iterator[tuple[float, 
         lag += (peak - reach) * (1 + clock.drift)
         return (lag, match[peak - half : peak + half]) if is_clear else None
 
-    def lag_after_loss(second: int, lag: float, has_matched: bool) -> float:
-        start, trial = starts[second], starts[second + 1 :][:TRIAL]
+    def far_lag(start: int, lag: float) -> float:
+        """Of the best match within MAX_OFFSET, or `lag` itself in a silence."""
         due = round(clock.own_time(start / rate) * rate)
         probe = first[start : start + rate]
         place = place_of(probe, other, due + round(lag), int(MAX_OFFSET * rate))
-        if place is None or not peak_near(start, place - due):
+        return lag if place is None else place - due
+
+    def lag_after_loss(second: int, lag: float, has_matched: bool) -> float:
+        start, trial = starts[second], starts[second + 1 :][:TRIAL]
+
+        def clear_in(lag: float) -> set[int]:
+            return {later for later in trial if peak_near(later, lag)}
+
+        if not peak_near(start, new := far_lag(start, lag)):
             return lag
-        old, new = (sum(bool(peak_near(s, x)) for s in trial) for x in (lag, place - due))
-        return place - due if new > TRIAL_LEAST + TRIAL_FACTOR * old * has_matched else lag
+        support = clear_in(new)
+        if len(support) <= TRIAL_LEAST + TRIAL_FACTOR * len(clear_in(lag)) * has_matched:
+            return lag
+        # Two lags that match at once show a sound that is played twice. The true one lasts longer.
+        rivals = {rival: clear_in(rival) for rival in {far_lag(later, lag) for later in trial}}
+        better = [x for x, clear in rivals.items() if clear & support and len(clear) > len(support)]
+        return max(better, key=lambda rival: len(rivals[rival]), default=new)
 
     lag, misses = 0.0, 0
     for second, start in enumerate(starts):

@@ -172,6 +172,15 @@ def test_a_loss_of_seconds_is_found_in_either_recording(loser):
     assert np.sum(np.abs(joined[1]) < 1e-9) == pytest.approx(loser * 3 * RATE, abs=RATE / 10)
 
 
+def test_a_jingle_that_is_played_twice_does_not_hide_a_loss():
+    """It starts while samples are being lost, so that only its second playing matches."""
+    jingle, talk = np.split(hiss(42), [6 * RATE])
+    talk[20 * RATE : 26 * RATE] = jingle + 0.5 * talk[20 * RATE : 26 * RATE]
+    talk[28 * RATE : 34 * RATE] = jingle
+    _, breaks = followed(recorded(talk), without(recorded(talk, 1), (19, 2 * RATE)))
+    assert breaks == pytest.approx(np.array([[1, 2 * RATE, 19]]), abs=0.05)
+
+
 def test_a_loss_in_a_silence_is_a_loss_and_no_drift():
     noise = hiss(36)
     noise[12 * RATE : 24 * RATE] = 0
