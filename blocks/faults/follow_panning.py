@@ -144,20 +144,16 @@ class _Search:
 
 
 def _matched(pieces: list[Piece], samples: Array, rate: float) -> list[Piece]:
-    """Each piece's sources in the order of those before, by their mean spectra, and by those just
-    on either side of the change."""
+    """Each piece's sources in the order of the piece before, by their mean spectra."""
     size = fast_size(FRAME_SECONDS * rate)
     framing, matched, known = Framing(size, size // 2), list[Piece](), None
     for piece in pieces:
-        spectra = (
-            np.abs(framing.analyse(piece.matrix @ samples[:, piece.start : piece.stop])) ** 0.5
-        )
-        spectra /= spectra.mean(axis=(0, 2), keepdims=True) + 1e-30
-        mean, head, tail = (spectra[..., t].mean(axis=2) for t in (slice(None), [1, 2], [-4, -3]))
-        order = np.arange(len(samples))
-        if known is not None:
-            order = best_orders((known.T @ np.vstack([3 * mean, head]))[None])[0]
-        known = np.vstack([3 * mean, tail])[:, order]
+        sources = piece.matrix @ samples[:, piece.start : piece.stop]
+        # The root of the magnitude, so that a few loud harmonics do not decide.
+        spectra = np.sqrt(np.abs(framing.analyse(sources))).mean(axis=2)
+        spectra /= spectra.mean(axis=0) + 1e-30
+        order = np.arange(len(samples)) if known is None else best_orders(known.T @ spectra)
+        known = spectra[:, order]
         matched.append(piece._replace(matrix=piece.matrix[order]))
     return matched
 
