@@ -8,7 +8,7 @@ from flowbss.numerics.linalg import power_of
 MOVE_EVIDENCE = 0.04  # talkers who keep still mostly give under 0.02
 SHORTEST_STAY = 6  # frames on either side of a move: fewer agree by chance
 FAINT = 0.015  # of an output's mean power: a moment that is fainter says little
-LOUDNESS_EXPONENT = 0.125
+LOUDNESS_EXPONENT = 0.125  # of a bin's power: bins with only noise count less, and no bin rules
 
 
 def leaks(outputs: Array, frames: Array) -> Array:
