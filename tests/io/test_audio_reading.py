@@ -47,7 +47,7 @@ def encode(name, data, rate=16_000, bits=48_000, video=False, **options):
     layout = "4.0" if CODECS[suffix] == "aac" and len(data) == 4 else LAYOUTS[len(data)]
     with av.open(name, "w", options=options) as container:
         film = video and container.add_stream(
-            "libvpx" if suffix == "webm" else "mpeg4", 1, width=16, height=16
+            "libvpx" if suffix == "webm" else "mpeg4", 1, {"bf": "2"}, width=16, height=16
         )
         sound = container.add_stream(CODECS[suffix], rate, layout=layout)
         if CODECS[suffix] == "libopus" and len(data) > 2:
@@ -57,6 +57,7 @@ def encode(name, data, rate=16_000, bits=48_000, video=False, **options):
         sound.codec_context.bit_rate = bits * len(data)
         for _ in range(15 * video):
             container.mux(film.encode(av.VideoFrame(16, 16, "yuv420p")))
+        container.mux(film.encode() if video else [])
         frame = av.AudioFrame.from_ndarray(data.T.reshape(1, -1).astype("f4"), "flt", layout)
         frame.sample_rate, frame.pts = rate, 0
         container.mux([*sound.encode(frame), *sound.encode()])
@@ -285,3 +286,10 @@ def test_a_wav_loads_no_decoder_of_lossy_audio():
     encode("a.wav", room_scene()["mixture"].data, 8000)
     script = "import sys, flowbss; flowbss.separate_files('a.wav', 'out', method='sobi'); "
     subprocess.run([sys.executable, "-c", script + "assert 'av' not in sys.modules"], check=True)
+
+
+def test_a_fragmented_video_whose_picture_starts_late_has_no_hole():
+    file = AudioFile(encode("a.mp4", noise(), video=True, movflags="frag_keyframe+empty_moov"))
+    assert file.faults == []
+    delays, likeness = lags(file.samples(), noise())
+    assert (delays, likeness > 0.99) == ([1024, 1024], True)  # nothing marks AAC's empty frame

@@ -112,13 +112,16 @@ class Lossy:
         if link.samples is not None:
             start = start if start > BROADCAST_START else 0
             stated = (link.samples - self._skipped) / rate - start
+        if kind == "mov" and [burst.frame for burst in bursts[:2]] == [0, 1]:
+            # A fragmented MP4 draws out its first, empty frame until the picture starts.
+            late = bursts[1].offset / rate - start
+            bursts, start, stated = bursts[1:], start + late, stated - late
         whole, before = length <= wanted + rate, round(start * rate)
         for burst in bursts if kind not in UNSTAMPED else ():
-            offset = burst.offsets.most_common(1)[0][0]
-            if (hole := offset - before) > (longest / 2 if burst.frame else JITTER * rate):
+            if (hole := burst.offset - before) > (longest / 2 if burst.frame else JITTER * rate):
                 self._add_hole(link, burst.frame, self._decoded + burst.position, hole)
                 self._decoded += hole
-            before = offset
+            before = burst.offset
         self._decoded += length
         missing = stated * rate - (self._decoded - begin)
         if whole and kind in ("mov", "ogg") and -2 * longest < missing < 0:

@@ -25,6 +25,11 @@ class Burst(NamedTuple):
     position: int
     offsets: Counter[int]
 
+    @property
+    def offset(self) -> int:
+        """The commonest of them."""
+        return self.offsets.most_common(1)[0][0]
+
 
 def find_bursts(
     frames: Iterable[Any], kind: str, rate: int, wanted: float
