@@ -27,6 +27,7 @@ class Scene(NamedTuple):
     mixture: Signal
     references: Signal  # each source as microphone 0 hears it
     turns: Activity | None = None
+    turns_file: Path | None = None
 
     def gains(self, estimate: np.ndarray) -> dict[str, float]:
         """`sdr_gain` and `si_sdr_gain` in dB; 0 for an estimate that is not finite."""
@@ -93,16 +94,19 @@ def own_conversations() -> Iterator[Scene]:
         yield conversation(count, microphones, 45, seed)
 
 
-def in_folder(folder: Path, names: Sequence[str] = ()) -> Iterator[Scene]:
-    """Each subfolder has `mix.wav`, a channel a microphone, and `refs.wav`, a channel a source.
+def at(folder: Path) -> Scene:
+    """The folder has `mix.wav`, a channel a microphone, and `refs.wav`, a channel a source.
 
     It may also have the true turns in `turns.rttm`, and a `group` in `scene.json`.
     """
-    for path in [folder / name / "mix.wav" for name in names] or sorted(folder.glob("*/mix.wav")):
-        mixture, references = ReadAudio(path=path)(), ReadAudio(path=path.with_name("refs.wav"))()
-        facts, rttm = path.with_name("scene.json"), path.with_name("turns.rttm")
-        group = json.loads(facts.read_bytes()).get("group") if facts.exists() else None
-        turns = ReadActivity(path=rttm)(mixture) if rttm.exists() else None
-        yield Scene(
-            group or f"{references.channels}x{mixture.channels}", mixture, references, turns
-        )
+    mixture, references = (ReadAudio(path=folder / name)() for name in ("mix.wav", "refs.wav"))
+    facts, rttm = folder / "scene.json", folder / "turns.rttm"
+    group = json.loads(facts.read_bytes()).get("group") if facts.exists() else None
+    turns = (ReadActivity(path=rttm)(mixture), rttm) if rttm.exists() else ()
+    return Scene(group or f"{references.channels}x{mixture.channels}", mixture, references, *turns)
+
+
+def in_folder(folder: Path, names: Sequence[str] = ()) -> Iterator[Scene]:
+    """The scenes in its subfolders, or in those of these `names`."""
+    found = (path.parent for path in sorted(folder.glob("*/mix.wav")))
+    return map(at, [folder / name for name in names] or found)

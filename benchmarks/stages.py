@@ -22,23 +22,30 @@ from flowbss import Graph
 from flowbss.blocks import AddNoise, Conversation, DiffuseRoom
 from flowbss.blocks.activity.candidates import SAME_TALKER
 
-ALIGNMENT = "flowbss.numerics.alignment."
-CANCELLING = "flowbss.blocks.frequency.finishing.cancelling."
-MASKS = "flowbss.blocks.frequency.masks."
-ACTIVITY = "flowbss.blocks.activity."
-COUNTER = "talk"
+ALIGNMENT = "flowbss.numerics.alignment"
+CANCELLING = "flowbss.blocks.frequency.finishing.cancelling"
+MASKS, ACTIVITY = "flowbss.blocks.frequency.masks.", "flowbss.blocks.activity."
+CLUSTERING, WIENER = MASKS + "clustering", MASKS + "wiener_filter"
+WHITE_BAND, FINDING = MASKS + "white_band.WhiteBand", ACTIVITY + "find_talkers"
+FINDER = "talk"
 BRANCHES = "chorus", "crowd", "turns", "walk"
 
 
 class Stage(NamedTuple):
-    """Switched off by other `params` of its `block`, by `patches` of code, or else by removal."""
+    """Switched off by other `params` of its `block`, by `patches` of code, by taking the result
+    from an `earlier` wire, or else by removal."""
 
     name: str
     block: str
     params: Mapping[str, Any] = {}
     patches: Mapping[str, Any] = {}
+    earlier: str = ""
+    guided: bool = False  # it is measured with the true turns, as `--activity` gives them
+    counts: bool = False  # it is scored by the count, and not by SDR
 
     def run_without(self, graph: Graph, wire: str, inputs: dict) -> Any:
+        if self.earlier:
+            return graph.probe(self.earlier, inputs)
         for name, value in self.params.items():
             graph = graph.set(f"{self.block}.{name}", value)
         if self.patches:
@@ -70,37 +77,51 @@ def no_neighbours(band: Any, masks: np.ndarray) -> np.ndarray:
     return masks.mean(axis=0, keepdims=True)
 
 
-NO_NEIGHBOURS = {MASKS + "white_band.WhiteBand.near_bins": no_neighbours}
-ANY_LAG = {CANCELLING + name: np.inf for name in ("LAG_SECONDS", "LEAD_SECONDS")}
+def setting(module: str, **values: Any) -> dict[str, Any]:
+    return {f"{module}.{name}": value for name, value in values.items()}
+
+
+def counting(name: str, patches: Mapping[str, Any]) -> Stage:
+    return Stage(name, FINDER, patches=patches, counts=True)
+
+
+def patched(name: str, block: str, module: str, **values: Any) -> Stage:
+    return Stage(name, block, patches=setting(module, **values))
+
+
 STAGES = [
     Stage("first alignment", "chorus.align"),
-    Stage("harmonics", "chorus.align", patches={ALIGNMENT + "PITCH_WEIGHT": 0}),
-    Stage("levels", "chorus.align", patches={ALIGNMENT + "LEVEL_PASSES": 0}),
+    patched("harmonics", "chorus.align", ALIGNMENT, PITCH_WEIGHT=0),
+    patched("levels", "chorus.align", ALIGNMENT, LEVEL_PASSES=0),
     Stage("ilrma", "chorus.ilrma"),
     Stage("ilrma's heuristics", "chorus.ilrma", {"heuristics": False}),
     Stage("second alignment", "chorus.again"),
-    Stage("inertia", "chorus.again", {"inertia": 0}),
     Stage("refine", "chorus.refine"),
-    Stage("likely lags", "chorus.refine", patches=ANY_LAG),
-    Stage("ridge on notes", "chorus.refine", patches={CANCELLING + "_ridge": np.ones_like}),
+    patched("likely lags", "chorus.refine", CANCELLING, LAG_SECONDS=np.inf, LEAD_SECONDS=np.inf),
+    patched("ridge", "chorus.refine", CANCELLING, RIDGE=1e-6),
     Stage("hide_noise", "chorus.room"),
     Stage("follow", "chorus.moves"),
     Stage("keep_to_turns", "chorus.gate"),
-    Stage("consistency", "crowd.masks", patches={MASKS + "clustering.CONSISTENT_ROUNDS": 0}),
-    Stage("neighbours' priors", "crowd.masks", patches=NO_NEIGHBOURS),
+    patched("neighbours' priors", "crowd.masks", WHITE_BAND, near_bins=no_neighbours),
+    Stage("second Wiener filter", "crowd.again", earlier="crowd.istft"),
     Stage("Wiener refinements", "turns.masks", {"refinements": 0}),
-    Stage("neighbours' priors", "turns.masks", patches=NO_NEIGHBOURS),
-    Stage("echoes after a turn", "turns.masks", patches={MASKS + "clustering.ECHO_SECONDS": 0}),
-    Stage("overestimate", "turns.masks", patches={MASKS + "wiener_filter.OVERESTIMATE": 1}),
-    Stage("sparsity", "turns.masks", patches={MASKS + "wiener_filter.SPARSITY": 1e-6}),
+    patched("sparsity", "turns.masks", WIENER, SPARSITY=1e-6),
+    patched("smoothing in time", "turns.masks", WIENER, NEXT_FRAME=0),
+    patched("smoothing in frequency", "turns.masks", WIENER, NEXT_BIN=0),
+    patched("overestimate", "turns.masks", WIENER, OVERESTIMATE=1),
+    patched("background's cap", "turns.masks", CLUSTERING, HEADROOM=1e12),
+    patched("neighbours' priors", "turns.masks", WHITE_BAND, near_bins=no_neighbours),
+    patched("echoes after a turn", "turns.masks", CLUSTERING, ECHO_SECONDS=0)._replace(guided=True),
+    patched("uncrossing", "walk.paths", ACTIVITY + "paths", MET=2),
+    patched("inertia", "walk.paths", ACTIVITY + "paths", INERTIA=1e-6),
     Stage("follow", "walk.moves"),
-    Stage("echoes in merging", COUNTER, patches=ignoring(1, usual=0.3)),
-    Stage("pitch in merging", COUNTER, patches=ignoring(2, usual=0.7)),
-    Stage(
-        "second opinion",
-        COUNTER,
-        patches={ACTIVITY + "find_talkers._take_no_turns": lambda _: False},
-    ),
+    counting("echoes in merging", ignoring(1, usual=0.3)),
+    counting("pitch in merging", ignoring(2, usual=0.7)),
+    counting("dropping clicks", setting(ACTIVITY + "candidates", SYLLABLE=0)),
+    counting("second opinion", setting(FINDING, _take_no_turns=lambda _: False)),
+    counting("its doubt in noise", setting(FINDING, NOISINESS=0)),
+    counting("its synchrony", setting(ACTIVITY + "independence", ONE_VOICE=0)),
+    counting("its held notes", setting(ACTIVITY + "independence", HELD_NOTES=np.inf)),
 ]
 
 
@@ -121,17 +142,21 @@ def gains(scene: scenes.Scene, stages: list[Stage]) -> Iterator[tuple[int, float
     told = auto.set("sources", count)
 
     def score(found: Any, stage: Stage) -> float:
-        if stage.block == COUNTER:
+        if stage.counts:
             return float(found.sources == count)
         return scene.gains(found.data)["sdr_gain"]
 
-    whole: dict[str, float] = {}
+    whole: dict[tuple[bool, bool], float] = {}
     for index, stage in enumerate(stages):
-        graph, wire = (auto, COUNTER) if stage.block == COUNTER else (told, "result")
+        graph, wire = (auto, FINDER) if stage.counts else (told, "result")
+        if stage.guided:
+            if not scene.turns_file or count == 1:
+                continue
+            graph = auto.set("activity", str(scene.turns_file))
         if graph.probe(stage.block, inputs) is not None:
-            if wire not in whole:
-                whole[wire] = score(graph.probe(wire, inputs), stage)
-            yield index, whole[wire] - score(stage.run_without(graph, wire, inputs), stage)
+            if (kind := (stage.counts, stage.guided)) not in whole:
+                whole[kind] = score(graph.probe(wire, inputs), stage)
+            yield index, whole[kind] - score(stage.run_without(graph, wire, inputs), stage)
 
 
 def main() -> None:
@@ -141,14 +166,13 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", help="names of stages, or of their blocks")
     given = parser.parse_args()
     stages = [stage for stage in STAGES if not given.only or {*stage[:2]} & {*given.only}]
-    folders = (next(scenes.in_folder(path.parent, [path.name])) for path in given.scenes or ())
     warnings.simplefilter("ignore")
     rows: list[list[float]] = [[] for _ in stages]
-    for scene in folders if given.scenes else own_scenes():
+    for scene in map(scenes.at, given.scenes) if given.scenes else own_scenes():
         for index, gain in gains(scene, stages):
             rows[index].append(gain)
     for stage, row in zip(stages, rows, strict=True):
-        if row and stage.block == COUNTER:
+        if row and stage.counts:
             figures = f"rights {row.count(1)} counts and spoils {row.count(-1)}"
         elif row:
             figures = f"{np.mean(row):+.2f} dB, from {min(row):+.1f} to {max(row):+.1f}"

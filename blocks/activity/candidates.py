@@ -2,6 +2,7 @@
 
 Each answer is a logistic regression, fitted on simulated and measured rooms with talkers whom no
 benchmark scores: conversations, short clips, and scenes in which all talk at once.
+benchmarks/counting.py fits them anew.
 """
 
 from collections.abc import Sequence
@@ -14,10 +15,11 @@ from flowbss.numerics.convolution import moving_average
 
 # What each of `pair_features` adds to the log odds of one talker, and the odds with none.
 SAME_TALKER = np.array([9.4, 3.8, 7.1, -12.0]), -0.3
-# The same for a source as against noise, by dominance, prominence, depth, and coverage over the
-# greatest. Noise has the pauses to itself, stays near the floor, and clatters in a few high bins.
+# The same for a source as against noise, by `source_features`. Noise has the pauses to itself,
+# stays near the floor, and clatters in a few high bins.
 IS_SOURCE = np.array([-19.7, 15.5, 17.6, 8.1]), -8.6
 SYLLABLE = 3.0  # the mass of one; less, beside talkers who say much, is a click or an echo's end
+LITTLE = 0.02  # of the greatest mass; with more, a class in a short clip may still be a talker
 ROUND = 4.0  # log odds under the best pair's, down to which pairs merge before the next fit
 WHEN_TOLD = 4.0  # log odds that two sources gain, if fewer are wanted than were found
 RIPPLE_BINS = 6  # on either side: a room's echoes vary within 100 Hz, and a direction does not
@@ -65,11 +67,16 @@ class Candidate:
 
 def source_odds(candidates: Sequence[Candidate]) -> Array:
     """The log odds that each is a source, and not noise."""
-    features = np.array([(c.dominance, c.prominence, c.depth, c.coverage) for c in candidates]).T
-    features[-1] /= features[-1].max() + 1e-20
     masses = np.array([candidate.mass for candidate in candidates])
-    trifling = masses < min(SYLLABLE, 0.02 * masses.max())
-    return np.where(trifling, -np.inf, IS_SOURCE[0] @ features + IS_SOURCE[1])
+    trifling = masses < min(SYLLABLE, LITTLE * masses.max())
+    return np.where(trifling, -np.inf, source_features(candidates) @ IS_SOURCE[0] + IS_SOURCE[1])
+
+
+def source_features(candidates: Sequence[Candidate]) -> Array:
+    """Each one's dominance, prominence, depth, and coverage over the greatest: (count, 4)."""
+    features = np.array([(c.dominance, c.prominence, c.depth, c.coverage) for c in candidates])
+    features[:, -1] /= features[:, -1].max() + 1e-20
+    return features
 
 
 def sources_among(candidates: Sequence[Candidate], fewest: int = 1) -> list[Candidate]:

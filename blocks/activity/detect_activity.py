@@ -11,12 +11,13 @@ from flowbss.values.activity import Activity
 from flowbss.values.ownership import sealed
 from flowbss.values.signals import Signal
 
-FRAME_SECONDS = 0.01
+FRAME_SECONDS = 0.01  # the step at which diarisation is usually scored
 DROWNED_DB = 30  # a source this far under all the others together may be only their leak
 NOISE_SHARE = 0.5  # of the background's power: the most that leaks into a source
+NOISE_CEILING = 0.25  # of a source's usual power, so that one who is under the noise keeps turns
 ECHO_SECONDS = 0.05  # by which a room prolongs a turn
-LEAD_SECONDS = 0.03
-SHORTEST_SECONDS = 0.05
+LEAD_SECONDS = 0.03  # by which a word's soft start comes before its level shows
+SHORTEST_SECONDS = 0.05  # a shorter sound is a click
 
 
 class DetectActivity(Block):
@@ -39,7 +40,7 @@ class DetectActivity(Block):
         power, times = frame_powers(sources)
         usual = np.average(power, axis=1, weights=np.sqrt(power) + 1e-300, keepdims=True)
         noise = _usual_power(background) if background else 0
-        over_noise = np.minimum(NOISE_SHARE * noise, usual / 4)
+        over_noise = np.minimum(NOISE_SHARE * noise, NOISE_CEILING * usual)
         loud = power > np.maximum(usual * 10 ** (-self.range_db / 10), over_noise)
         distinct = power > power.sum(axis=0) * 10 ** (-DROWNED_DB / 10)
         found = Activity.from_frames(loud & distinct, times, sources.duration)

@@ -16,10 +16,10 @@ from flowbss.blocks.activity.candidates import (
     source_odds,
     sources_among,
 )
-from flowbss.blocks.activity.census import Census
-from flowbss.blocks.activity.independence import are_enough, odds_of_sources
+from flowbss.blocks.activity.independence import odds_of_sources
 from flowbss.blocks.activity.motion import Change
 from flowbss.blocks.activity.paths import count_at_once
+from flowbss.blocks.activity.talker_mixture import TalkerMixture
 from flowbss.blocks.activity.voice_band import VoiceBand
 from flowbss.blocks.frequency.masks.white_band import MOST_CHANNELS
 from flowbss.errors import FlowError, counted
@@ -29,19 +29,19 @@ from flowbss.values.activity import Activity
 from flowbss.values.segments import Segment
 from flowbss.values.signals import LOWEST_AUDIO_RATE, Signal
 
-AT_ONCE_SECONDS = 90  # the most that one census takes, as its cost grows with the square
+AT_ONCE_SECONDS = 90  # the most that one model takes, as its cost grows with the square
+PART_SECONDS = 60  # a longer signal is cut into parts of about this length
 MARGIN_SECONDS = 0.1  # around each turn, for its faint ends
 NO_TURNS = 0.6  # talkers take none if they overlap, or a lone one talks, for this share of the time
 WALKERS_OVERLAP = 0.45  # less than elsewhere, as two who walk may share a place
 SHORTEST_WALK = 4.5  # seconds; in less, chance passes for movement, and little is lost to it
 FAINT, CLEAR = 0.5, 2.0  # prominences: hardly more than the noise's own, and well clear of it
 NOISINESS = 7.0  # log odds against a second source, for each bel that the first is under CLEAR
-SWAY = 1.5  # log odds against one more source where people sway
 SURE = 1.0  # log odds; nearer to even, the count is doubtful
 
 
-class Tally(NamedTuple):
-    """What one census found. `walkers` counts the talkers if they walk and take no turns."""
+class SegmentTalkers(NamedTuple):
+    """What one segment holds. `walkers` counts the talkers if they walk and take no turns."""
 
     candidates: list[Candidate]
     change: Change
@@ -77,10 +77,10 @@ class FindTalkers(Block):
         if self.sources and mixture.rate < LOWEST_AUDIO_RATE:  # sensors take no turns
             return _all_along(self.sources, mixture.duration)
         if mixture.duration > AT_ONCE_SECONDS:
-            return self._across(_minutes(mixture), mixture, context)
+            return self._across(_parts(mixture), mixture, context)
         band = VoiceBand(mixture)
-        tally = self._tally(band, band.whitening(), self.sources)
-        return self._talkers([tally], mixture.duration, mixture, context)
+        found = self._in_segment(band, band.whitening(), self.sources)
+        return self._talkers([found], mixture.duration, mixture, context)
 
     def survey(
         self,
@@ -94,33 +94,34 @@ class FindTalkers(Block):
         return None if needless else self._across(segments, mixture, context)
 
     def _across(self, segments: Iterable[Segment], sample: Signal, context: Context) -> Activity:
-        """Take a census of each segment, under the one whitening of a `sample` of them all."""
+        """Find each segment's talkers, under the one whitening of a `sample` of them all."""
         whitening = VoiceBand(sample).whitening()
 
-        def tally(segment: Segment) -> tuple[Tally, float]:
+        def talkers_in(segment: Segment) -> tuple[SegmentTalkers, float]:
             signal, offset, start, stop = segment
-            found, change, walkers = self._tally(VoiceBand(signal), whitening, None)
+            found, change, walkers = self._in_segment(VoiceBand(signal), whitening, None)
             found = [replace(each, turns=(each.turns + offset).clip(start, stop)) for each in found]
-            return Tally(found, change, walkers), stop
+            return SegmentTalkers(found, change, walkers), stop
 
-        tallies, stops = zip(*map_ahead(tally, segments), strict=True)
-        return self._talkers(list(tallies), stops[-1], sample, context)
+        found, stops = zip(*map_ahead(talkers_in, segments), strict=True)
+        return self._talkers(list(found), stops[-1], sample, context)
 
-    def _tally(self, band: VoiceBand, whitening: Array, wanted: int | None) -> Tally:
-        census = Census(band, whitening, (self.sources or 0) + 2)
-        found, change = census.settled(wanted), census.change()
-        return Tally(found, change, _walkers(band, whitening, sources_among(found), change))
+    def _in_segment(self, band: VoiceBand, whitening: Array, wanted: int | None) -> SegmentTalkers:
+        model = TalkerMixture(band, whitening, self.sources)
+        found, change = model.settled(wanted), model.change()
+        walkers = _walkers(band, whitening, sources_among(found), change)
+        return SegmentTalkers(found, change, walkers)
 
     def _talkers(
-        self, tallies: list[Tally], duration: float, sample: Signal, context: Context
+        self, segments: list[SegmentTalkers], duration: float, sample: Signal, context: Context
     ) -> Activity:
         """The talkers of the whole recording. They move as they do in most of its segments."""
-        if walkers := sorted(tally.walkers for tally in tallies)[len(tallies) // 2]:
+        if walkers := sorted(each.walkers for each in segments)[len(segments) // 2]:
             return replace(_all_along(self.sources or walkers, duration), motion="walking")
-        candidates = [candidate for tally in tallies for candidate in tally.candidates]
-        candidates = linked(candidates, self.sources) if len(tallies) > 1 else candidates
+        candidates = [candidate for each in segments for candidate in each.candidates]
+        candidates = linked(candidates, self.sources) if len(segments) > 1 else candidates
         talkers = sources_among(candidates, self.sources or 1)
-        sways = np.mean([tally.change.sways for tally in tallies]) > 0.5
+        sways = np.mean([each.change.sways for each in segments]) > 0.5
         found = replace(_turns(talkers, duration), motion="swaying" if sways else "still")
         if self.sources:
             return _as_told(found, talkers, self.sources, context)
@@ -147,17 +148,16 @@ def _second_opinion(
 ) -> tuple[Activity, list[float]]:
     """Where all talk at once, the count as a separator sees it, and each further one's odds.
 
-    A spare output takes up the shifts of a talker who sways, so then it is little trusted.
+    A spare output takes up the shifts of a talker who sways, so then it is asked only whether
+    there is a second one.
     """
     odds: list[float] = []
     if not _take_no_turns(found):
         return found, odds
-    if found.sources > sample.channels and are_enough(sample):
-        return found.permute(range(sample.channels)), odds
     still = found.motion == "still"
     while found.sources < min(sample.channels, MOST_CHANNELS) and (still or found.sources == 1):
         noisiness = NOISINESS * max(CLEAR - prominence, 0) if found.sources == 1 else 0
-        odds.append(odds_of_sources(sample, found.sources + 1, noisiness) - SWAY * (not still))
+        odds.append(odds_of_sources(sample, found.sources + 1, noisiness))
         if odds[-1] < 0:
             break
         found = replace(found, turns=[*found.turns, np.array([0, found.duration])])
@@ -194,8 +194,8 @@ def _take_no_turns(talkers: Activity) -> bool:
     return bool((talkers.talk_times[0] / talkers.duration if alone else talkers.overlap) > NO_TURNS)
 
 
-def _minutes(signal: Signal) -> Iterator[Segment]:
+def _parts(signal: Signal) -> Iterator[Segment]:
     start = 0.0
-    for part in np.array_split(signal.data, round(signal.duration / 60), axis=1):
+    for part in np.array_split(signal.data, round(signal.duration / PART_SECONDS), axis=1):
         piece = signal.with_data(part)
         yield Segment(piece, start, start, start := start + piece.duration)

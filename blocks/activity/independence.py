@@ -10,7 +10,6 @@ import numpy as np
 from flowbss.blocks.activity.voice_band import best_frames, few_channels, voice_spectra
 from flowbss.blocks.frequency.alignment.align_permutations import AlignPermutations
 from flowbss.blocks.frequency.finishing.project_back import ProjectBack
-from flowbss.blocks.frequency.masks.white_band import MOST_CHANNELS
 from flowbss.blocks.frequency.separators.per_bin_ica import PerBinIca
 from flowbss.blocks.preprocessing.whiten import Whiten
 from flowbss.blocks.spectral.stft import Istft, Stft
@@ -26,7 +25,12 @@ IN_STEP = 0.18  # a synchrony; two talkers stay under 0.22, and one who sways is
 ONE_VOICE = 100.0  # log odds against two sources, for each unit of it beyond that
 HELD_NOTES = 0.2  # a tonality between that of noise or babble, 0.11, and that of music, 0.26
 MUSIC = 2.0  # log odds, as music swings less than speech does
-UNRELATED = 0.125  # a synchrony; with a source too many for the microphones, it is 0.13 to 0.25
+ICA_ITERATIONS = 15  # half of the separation's own: the features need only rough outputs
+FLOOR = 1e-3  # of the mean power, so that the logarithm of a pause does not outweigh the sound
+TREND_FRAMES = 12  # on either side: what changes more slowly than that is a turn, not a syllable
+LOUDNESS = 0.25  # the exponent of a point's power in its weight, so that noise counts less
+HELD_FRAMES = 3  # 0.1 s, in which a voice's pitch moves and a note's does not
+RIPPLE_BINS = 6  # on either side: harmonics lie closer than that, and formants do not
 
 
 def odds_of_sources(mixture: Signal, count: int, noisiness: float = 0) -> float:
@@ -39,20 +43,15 @@ def odds_of_sources(mixture: Signal, count: int, noisiness: float = 0) -> float:
     if count > 2:
         return odds
     odds -= ONE_VOICE * max(synchrony(power) - IN_STEP, 0)
-    flattest = power[:, _depths(np.sqrt(power)).argmin()]
+    flattest = power[:, _swings(np.sqrt(power)).argmin()]
     return odds + (MUSIC if tonality(flattest) > HELD_NOTES else -noisiness)
-
-
-def are_enough(mixture: Signal) -> bool:
-    """Whether one source a channel explains `mixture`. A further one would sound in them all."""
-    return synchrony(separated(mixture, min(mixture.channels, MOST_CHANNELS))) < UNRELATED
 
 
 def separated(mixture: Signal, count: int) -> Array:
     """The power (bins, count, frames) of a linear separator's outputs."""
     few = Signal(few_channels(mixture), mixture.rate)
     white = Whiten(components=count)(Stft(sources=count, precision="single")(few))
-    outputs = AlignPermutations()(PerBinIca(iterations=15, tolerance=0)(white))
+    outputs = AlignPermutations()(PerBinIca(iterations=ICA_ITERATIONS, tolerance=0)(white))
     return np.asarray(power_of(voice_spectra(Istft()(ProjectBack()(outputs)))[0]) + 1e-20)
 
 
@@ -62,36 +61,35 @@ def features(power: Array) -> Array:
     likeness = _most_alike(amplitudes - amplitudes.mean(axis=2, keepdims=True))
     weights = amplitudes.sum(axis=1, keepdims=True)
     weights /= weights.mean(axis=2, keepdims=True)
-    shares = np.sum(power / power.sum(axis=1, keepdims=True) * weights, axis=0) / weights.sum(
-        axis=0
-    )
-    return np.array([likeness, _depths(amplitudes).min(), best_frames(shares).min() * count**0.5])
+    shares = np.sum(power / power.sum(axis=1, keepdims=True) * weights, axis=0)
+    shares /= weights.sum(axis=0)
+    return np.array([likeness, _swings(amplitudes).min(), best_frames(shares).min() * count**0.5])
 
 
 def synchrony(power: Array) -> float:
     """How far any two outputs rise and fall together within a second, whichever is louder."""
-    levels = np.log(power + 1e-3 * power.mean(axis=2, keepdims=True))
+    levels = np.log(power + FLOOR * power.mean(axis=2, keepdims=True))
     total = power.sum(axis=1, keepdims=True)
-    swings = (levels - moving_average(levels.T, 12).T) * (
-        total / total.mean(2, keepdims=True)
-    ) ** 0.25
-    return _most_alike(swings)
+    weights = (total / total.mean(axis=2, keepdims=True)) ** LOUDNESS
+    return _most_alike((levels - moving_average(levels.T, TREND_FRAMES).T) * weights)
 
 
 def tonality(power: Array) -> float:
     """How well the fine structure of (bins, frames) under 2 kHz holds for 0.1 s, hum aside."""
-    levels = np.log(power + 1e-3 * power.mean())
-    ripple = (levels - moving_average(levels, 6))[: len(levels) // 2]
+    levels = np.log(power + FLOOR * power.mean())
+    ripple = (levels - moving_average(levels, RIPPLE_BINS))[: len(levels) // 2]
     ripple -= ripple.mean(axis=1, keepdims=True)
-    return float(np.sum(ripple[:, 3:] * ripple[:, :-3]) / (np.sum(ripple**2) + 1e-20))
+    held = np.sum(ripple[:, HELD_FRAMES:] * ripple[:, :-HELD_FRAMES])
+    return float(held / (np.sum(ripple**2) + 1e-20))
 
 
-def _depths(amplitudes: Array) -> Array:
+def _swings(amplitudes: Array) -> Array:
+    """Each output's modulation depth: its envelope's standard deviation over its mean."""
     envelopes = amplitudes.mean(axis=0)
     return np.asarray(envelopes.std(axis=1) / envelopes.mean(axis=1))
 
 
-def _most_alike(swings: Array) -> float:
+def _most_alike(series: Array) -> float:
     """The greatest correlation between two outputs of (bins, outputs, frames)."""
-    rows = swings.swapaxes(0, 1).reshape(swings.shape[1], -1)
+    rows = series.swapaxes(0, 1).reshape(series.shape[1], -1)
     return float(np.max(np.corrcoef(rows) - np.eye(len(rows))))

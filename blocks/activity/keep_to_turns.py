@@ -12,8 +12,8 @@ from flowbss.values.activity import Activity
 from flowbss.values.ownership import sealed
 from flowbss.values.signals import Signal
 
-STEP_SECONDS = 0.01
-FADE_STEPS = 3  # on either side
+STEP_SECONDS = 0.01  # at which the gates are worked out; samples lie on lines between
+FADE_STEPS = 3  # on either side of a turn's end, so that it does not click
 
 
 class KeepToTurns(Block):
@@ -36,13 +36,9 @@ class KeepToTurns(Block):
         sounding = activity.widened(self.margin_seconds, self.margin_seconds).at(steps)
         if sounding.all():
             return sources
-        times, coarse = (
-            np.arange(sources.length) / sources.rate,
-            moving_average(sounding.T * 1.0, FADE_STEPS).T,
-        )
-        gates = on_device_of(sources.data, [np.interp(times, steps, gate) for gate in coarse])[
-            :, None
-        ]
+        times = np.arange(sources.length) / sources.rate
+        faded = moving_average(sounding.T * 1.0, FADE_STEPS).T
+        gates = on_device_of(sources.data, [[np.interp(times, steps, gate)] for gate in faded])
         images = sources.data.reshape(sources.sources, -1, sources.length)
         kept = images * gates
         if sources.projected:

@@ -10,17 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flowbss.blocks.activity.voice_band import VoiceBand
+from flowbss.blocks.activity.voice_band import VoiceBand, signatures_of
 from flowbss.numerics import Array
 from flowbss.numerics.angular_mixture import summed_directions
-from flowbss.numerics.hermitian import packed
 from flowbss.numerics.tiling import Tiles
 
 LOWEST_HZ = 900  # longer waves hardly notice a step
-BAND_BINS = 8  # of every other bin, averaged for the direction
-FAR_TILES = 4  # two seconds
+BAND_BINS = 8  # of every other bin, averaged for the direction: the echoes cancel in 250 Hz
+FAR_TILES = 4  # two seconds, in which a sway or a step has gone some way
 OWN_SHARE = 0.3  # of a tile's onsets, from which a class is surely sounding
 CHANCE = 4.5  # in a clip of n tiles, chance alone may lose (CHANCE / n)^2 of the likeness
+SWAYING = 0.05  # change of echoes: loudspeakers lie under it, and seated people at 0.07 or more
+WALKING = 0.18  # change of direction: seated people lie under 0.12
 
 
 class Change(NamedTuple):
@@ -31,13 +32,12 @@ class Change(NamedTuple):
 
     @property
     def sways(self) -> bool:
-        """Loudspeakers measure under 0.05, and seated people 0.07 or more."""
-        return self.echoes > 0.05
+        return self.echoes > SWAYING
 
     @property
     def walks(self) -> bool:
-        """Seated people measure under 0.12. So may a walker who is spread over several classes."""
-        return self.direction > 0.18
+        """It may miss a walker who is spread over several classes."""
+        return self.direction > WALKING
 
 
 def change_of(band: VoiceBand, planes: Array, masks: Array) -> Change:
@@ -48,7 +48,7 @@ def change_of(band: VoiceBand, planes: Array, masks: Array) -> Change:
         return Change(0, 0)
     planes, masks, onsets = (tiles.split(each[bins]) for each in (planes, masks, band.onsets))
     sums, counts = summed_directions(planes, masks, onsets), masks @ onsets[..., None]
-    signatures = (sums - counts * packed(np.eye(channels) / channels)) / (counts + 1)
+    signatures = signatures_of(sums, counts, channels)
     signatures = signatures.reshape(tiles.bins, tiles.count, *sums.shape[1:])
     # While its talker is silent, a class holds only what leaks from the others.
     held = counts.reshape(tiles.bins, tiles.count, -1, 1).sum(axis=0)

@@ -12,17 +12,22 @@ from typing import NamedTuple
 import numpy as np
 
 from flowbss.blocks.activity.candidates import Candidate, source_odds
-from flowbss.blocks.activity.census import Census, shared_step
-from flowbss.blocks.activity.voice_band import VoiceBand
+from flowbss.blocks.activity.talker_mixture import TalkerMixture, shared_step
+from flowbss.blocks.activity.voice_band import LEAST_WEIGHT, VoiceBand
 from flowbss.numerics import Array
 from flowbss.numerics.angular_mixture import AngularMixture
 from flowbss.numerics.convolution import moving_average
 from flowbss.numerics.hermitian import packed
 from flowbss.numerics.linalg import multiply
 
-WINDOW = 62  # frames: two seconds
-MOST_WINDOWS = 11
+WINDOW = 62  # frames: two seconds, in which a walker is nearly still
+MOST_WINDOWS = 11  # that are counted, for speed
+COUNT_QUANTILE = 0.7  # of the windows' counts: over the median, as a pause hides a talker
 STRIDE, STEPS = 16, 4  # frames by which the model is carried on, and EM steps there
+BACKGROUND = 0.05  # its first prior, beside 1 for each talker
+SHAPE_BINS = 2  # on either side, over which shapes are pooled, as a step holds few points
+PLACE_BINS = 8  # the same for places: enough to average out the echoes
+MEETING_STEPS = 2  # on either side, over which two places must stay near to have met
 INERTIA = 2  # how many points' evidence the last shapes count as, so that a pause loses nobody
 MET = 0.65  # a likeness of two places that talkers who keep apart do not reach
 RETURNED = 0.25  # by which each must be more like its own earlier places than the other's
@@ -39,7 +44,7 @@ class Step(NamedTuple):
 def count_at_once(band: VoiceBand, whitening: Array) -> int:
     """How many sources sound together. Near each other, or in a pause, two count as one."""
     counts = [np.sum(source_odds(found) > 0) for _, _, found in _windows(band, whitening)]
-    return int(np.quantile(counts, 0.7, method="nearest"))
+    return int(np.quantile(counts, COUNT_QUANTILE, method="nearest"))
 
 
 def followed(band: VoiceBand, whitening: Array, count: int) -> Array:
@@ -60,16 +65,17 @@ def _carried(shapes: Array, band: VoiceBand, whitening: Array, centre: int) -> t
     """The model of the frames around `centre`, starting from the `shapes` of their neighbours."""
     part = band.part(frames := slice(max(centre - STRIDE, 0), centre + STRIDE))
     taper = np.hanning(len(part.times) + 2)[1:-1].astype(np.float32)
-    weights = (0.8 * part.onsets + 0.2 * part.audible + np.float32(0.02)) * np.sqrt(taper)
+    weights = (part.onsets + LEAST_WEIGHT) * np.sqrt(taper)
     mixture = AngularMixture(multiply(whitening, part.spectra))
     priors = np.ones((shapes.shape[1], len(taper)))
-    mixture.shapes, priors[-1] = shapes, 0.05
+    mixture.shapes, priors[-1] = shapes, BACKGROUND
     for _ in range(STEPS):
-        mixture.shapes = moving_average(mixture.shapes, 2)
+        mixture.shapes = moving_average(mixture.shapes, SHAPE_BINS)
         priors = shared_step(mixture, priors, weights)
         evidence = (mixture.masks @ weights[..., None])[..., None]
         mixture.shapes = (evidence * mixture.shapes + INERTIA * shapes) / (evidence + INERTIA)
-    directions = packed(moving_average(mixture.shapes[:, :-1] - np.eye(shapes.shape[-1]), 8)[::4])
+    smooth = moving_average(mixture.shapes[:, :-1] - np.eye(shapes.shape[-1]), PLACE_BINS)
+    directions = packed(smooth[:: PLACE_BINS // 2])
     places = _unit(directions.swapaxes(0, 1).reshape(len(priors) - 1, -1))
     return mixture.shapes, Step(frames, priors[:-1] * taper**2, places)
 
@@ -84,14 +90,12 @@ def uncrossed(places: Array) -> Array:
     orders = np.tile(np.arange(count), (steps, 1))
     for pair in map(list, combinations(range(count), 2)):
         own = places[np.arange(steps)[:, None], orders[:, pair]]
-        nearness = moving_average(np.vecdot(own[:, 0], own[:, 1]), 2)
+        nearness = moving_average(np.vecdot(own[:, 0], own[:, 1]), MEETING_STEPS)
         meeting, apart = nearness.argmax(), np.maximum(MET - nearness, 0)[:, None, None] * own
         before, after = (_unit(side.sum(axis=0)) for side in np.split(apart, [meeting]))
         alike = before @ after.T
-        if (
-            nearness[meeting] > MET
-            and alike.diagonal().min() > max(alike[0, 1], alike[1, 0]) + RETURNED
-        ):
+        returned = alike.diagonal().min() > max(alike[0, 1], alike[1, 0]) + RETURNED
+        if nearness[meeting] > MET and returned:
             orders[meeting:, pair] = orders[meeting:, pair[::-1]]
     return orders
 
@@ -101,22 +105,22 @@ def _unit(rows: Array) -> Array:
 
 
 def _clearest(band: VoiceBand, whitening: Array, count: int) -> tuple[int, Array]:
-    """The middle and the shapes of the window whose `count` talkers are all best heard."""
+    """The middle and the shapes of the window whose `count` talkers are all clearest."""
 
-    def clarity(window: tuple[int, Census, list[Candidate]]) -> tuple[bool, float]:
+    def clarity(window: tuple[int, TalkerMixture, list[Candidate]]) -> tuple[bool, float]:
         masses = sorted(candidate.mass for candidate in window[2])
         return len(masses) == count, masses[-count]
 
-    middle, census, found = max(_windows(band, whitening, count), key=clarity)
+    middle, model, found = max(_windows(band, whitening, count), key=clarity)
     best = np.argsort([-candidate.mass for candidate in found])[:count]
-    return middle, census.mixture.shapes[:, [*best, -1]]
+    return middle, model.mixture.shapes[:, [*best, -1]]
 
 
 def _windows(
     band: VoiceBand, whitening: Array, wanted: int | None = None
-) -> Iterator[tuple[int, Census, list[Candidate]]]:
+) -> Iterator[tuple[int, TalkerMixture, list[Candidate]]]:
     last = max(len(band.times) - WINDOW, 0)
     for start in np.linspace(0, last, min(2 * last // WINDOW + 1, MOST_WINDOWS)).astype(int):
         part = band.part(slice(start, start + WINDOW))
-        census = Census(part, whitening, (wanted or 0) + 2)
-        yield start + len(part.times) // 2, census, census.settled(wanted)
+        model = TalkerMixture(part, whitening, wanted)
+        yield start + len(part.times) // 2, model, model.settled(wanted)

@@ -13,15 +13,15 @@ from flowbss.blocks.activity.candidates import Candidate, pairs_to_merge
 from flowbss.blocks.activity.motion import Change, change_of
 from flowbss.blocks.activity.pitch import pitch_histograms
 from flowbss.blocks.activity.seeds import first_priors
-from flowbss.blocks.activity.voice_band import VoiceBand, best_frames
+from flowbss.blocks.activity.voice_band import LEAST_WEIGHT, VoiceBand, best_frames, signatures_of
 from flowbss.numerics import Array
-from flowbss.numerics.angular_mixture import AngularMixture, summed_directions
+from flowbss.numerics.angular_mixture import LEAST_PRIOR, AngularMixture, summed_directions
 from flowbss.numerics.convolution import moving_average
-from flowbss.numerics.hermitian import packed
 from flowbss.numerics.linalg import multiply
 from flowbss.values.activity import Activity
 
-FIRST_STEPS, LATER_STEPS = 4, 2
+FIRST_STEPS, LATER_STEPS = 4, 2  # of EM: from the seeds, and after a merge, which changes little
+SPARE_CLASSES = 2  # beyond the talkers who are expected, as noise or a second place may take one
 DEEP_HZ = 1090  # under which a voice has most of its sound
 # A turn lasts while a class's prior, and its share over that of its best frames, exceed the first
 # pair. It counts only if somewhere they exceed the second, or another's sway would start one.
@@ -29,14 +29,15 @@ LASTS, COUNTS = (0.08, 0.08), (0.27, 0.18)
 PAUSE_SECONDS = 0.6  # a shorter pause does not end a turn
 
 
-class Census:
-    """The mixture model of a `band` under a `whitening`, with at least `fewest` classes."""
+class TalkerMixture:
+    """The mixture model of a `band` under a `whitening`, with classes to spare for the
+    `expected` number of talkers."""
 
-    def __init__(self, band: VoiceBand, whitening: Array, fewest: int = 0) -> None:
+    def __init__(self, band: VoiceBand, whitening: Array, expected: int | None = None) -> None:
         white = multiply(whitening, band.spectra)
         self._band, self.mixture = band, AngularMixture(white)
-        self._priors = first_priors(band, white, fewest)
-        self.mixture.start(self._priors[None], band.onsets + np.float32(0.02))
+        self._priors = first_priors(band, white, (expected or 0) + SPARE_CLASSES)
+        self.mixture.start(self._priors[None], band.onsets + LEAST_WEIGHT)
         self._fit(FIRST_STEPS)
 
     def settled(self, wanted: int | None = None) -> list[Candidate]:
@@ -58,7 +59,7 @@ class Census:
         self._fit(LATER_STEPS)
 
     def _fit(self, steps: int) -> None:
-        weights = self._band.audible + np.float32(0.02)
+        weights = self._band.audible + LEAST_WEIGHT
         for _ in range(steps):
             self._priors = shared_step(self.mixture, self._priors, weights)
 
@@ -75,8 +76,7 @@ class Census:
         )
         sums = summed_directions(self.mixture.planes, masks, band.onsets)
         onsets = np.einsum("fkt,ft->fk", masks, band.onsets)[..., None]
-        plain = packed(np.eye(channels := band.spectra.shape[1])) / channels
-        signatures = (sums - onsets * plain) / (onsets + 2)
+        signatures = signatures_of(sums, onsets, channels := band.spectra.shape[1])
         usual = np.average(energies, axis=1, weights=shares * priors + 1e-12)
         by_bin = (masks @ band.audible[..., None] ** 2)[..., 0] + 1e-12
         traits: dict[str, Any] = {
@@ -100,7 +100,7 @@ def shared_step(mixture: AngularMixture, priors: Array, weights: Array) -> Array
     mixture.shapes[:, -1] = np.eye(mixture.shapes.shape[-1])  # the background comes from all round
     mixture.step(priors[None], weights)
     shares = np.einsum("fkt,ft->tk", mixture.masks, weights) / weights.sum(axis=0)[:, None]
-    return moving_average(shares, 1).T + 1e-3
+    return moving_average(shares, 1).T + LEAST_PRIOR
 
 
 def turns_of(shares: Array, priors: Array, times: Array, channels: int) -> list[Array]:

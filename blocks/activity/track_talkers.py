@@ -9,12 +9,13 @@ from flowbss.blocks.activity.voice_band import VoiceBand
 from flowbss.blocks.frequency.finishing.project_back import Reference
 from flowbss.blocks.frequency.masks.follow import half_overlapped, moving_sources
 from flowbss.numerics import Array
+from flowbss.numerics.angular_mixture import LEAST_PRIOR
 from flowbss.numerics.assignment import best_orders
 from flowbss.values.activity import Activity
 from flowbss.values.signals import Signal
 
-FRAME_MS = 64
-STEPS = 3, 7
+FRAME_MS = 64  # short, as a walker's echoes hold for no longer
+STEPS = 3, 7  # of EM: with priors that all bins share, and then with each bin's neighbours'
 
 
 class TrackTalkers(Block):
@@ -30,7 +31,7 @@ class TrackTalkers(Block):
         shares = followed(band, band.whitening(), talkers.sources)
         if len(context.stretches) == 1:
             shares = _continuing(shares, band.times + context.stretches[0].start, context)
-        priors = _at(spectra.times, band.times, shares)[None] + 1e-3
+        priors = _at(spectra.times, band.times, shares)[None] + LEAST_PRIOR
         sources = moving_sources(spectra, priors, STEPS, self.reference)
         return sources.relabelled(identified=bool(context.stretches))
 

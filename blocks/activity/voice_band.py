@@ -4,21 +4,24 @@ from copy import copy
 
 import numpy as np
 
-from flowbss.blocks.frequency.masks.white_band import MOST_CHANNELS
+from flowbss.blocks.frequency.masks.white_band import LOWEST_VOICE_HZ, spread_channels
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
-from flowbss.numerics.angular_mixture import summed_directions
-from flowbss.numerics.hermitian import trace, unpacked
+from flowbss.numerics.angular_mixture import FAINTEST, summed_directions
+from flowbss.numerics.hermitian import packed, trace, unpacked
 from flowbss.numerics.linalg import multiply, nearest_whitening, power_of
 from flowbss.numerics.mixture_arrays import as_planes
 from flowbss.numerics.noise_floor import noise_floor
 from flowbss.numerics.stft import Framing, fast_size
 from flowbss.values.signals import LOWEST_AUDIO_RATE, Signal
 
-FRAME_SECONDS = 0.064
-BAND = (150, 4000)  # Hz
-FLOOR_MARGIN = 3  # noise itself often rises this far over that floor
+FRAME_SECONDS = 0.064  # short enough to show a syllable's onset, and long enough to show pitch
+BAND = (LOWEST_VOICE_HZ, 4000)  # Hz; a telephone's rate holds all of it
+FLOOR_MARGIN = 3  # noise itself often rises this far over the noise floor
+LEAST_WEIGHT = np.float32(0.02)  # added to a point's weight, so that a bin of noise has a shape too
 SMOOTHING = 0.12  # of a frequency: wide enough to average out any one talker's echoes
+TYLER_STEPS, TYLER_FRAMES = 3, 512  # enough for a whitening, which need only be rough
+LOADING = 1e-5  # of the power, as close microphones hear nearly the same long waves
 
 
 class VoiceBand:
@@ -55,10 +58,10 @@ class VoiceBand:
         """
         bins, channels, frames = self.spectra.shape
         nearness = np.exp(-0.5 * (np.log(self.hz[:, None] / self.hz) / SMOOTHING) ** 2)
-        some = slice(None, None, -(-frames // 512))
-        weights = (self.power[:, some] > 1e-6 * self.floor).astype(np.float32)
+        some = slice(None, None, -(-frames // TYLER_FRAMES))
+        weights = (self.power[:, some] > FAINTEST * self.floor).astype(np.float32)
         whitening = np.tile(np.eye(channels), (bins, 1, 1))
-        for _ in range(3):
+        for _ in range(TYLER_STEPS):
             planes = as_planes(multiply(whitening, np.ascontiguousarray(self.spectra[..., some])))
             planes /= np.sqrt(np.einsum("fcpt,fcpt->ft", planes, planes) + 1e-30)[:, None, None]
             sums = unpacked(summed_directions(planes, np.ones_like(weights[:1, None]), weights))
@@ -66,7 +69,7 @@ class VoiceBand:
             shapes = colouring @ sums[:, 0].real @ colouring
             shapes = np.tensordot(nearness, shapes / (trace(shapes) + 1e-30), 1)
             whitening = nearest_whitening(
-                shapes + (1e-5 * trace(shapes) + 1e-30) * np.eye(channels)
+                shapes + (LOADING * trace(shapes) + 1e-30) * np.eye(channels)
             )
             whitening /= np.abs(whitening).max(axis=(1, 2), keepdims=True)
         return whitening
@@ -84,9 +87,16 @@ def voice_spectra(signal: Signal) -> tuple[Array, Array, Array, float]:
 
 
 def few_channels(signal: Signal) -> Array:
-    """The samples of as many channels as are worth their cost, from all over the array."""
-    picks = np.linspace(0, signal.channels - 1, min(signal.channels, MOST_CHANNELS))
-    return np.asarray(signal.data[picks.round().astype(int)])
+    """A copy of the samples of the `spread_channels`."""
+    return np.asarray(signal.data[spread_channels(signal.channels)])
+
+
+def signatures_of(sums: Array, counts: Array, channels: int) -> Array:
+    """The mean of z z^H - I / M, from its packed `sums` (..., M^2) over `counts` (..., 1) points.
+
+    Sound from all round has none, and one that rests on few points is shrunk toward none.
+    """
+    return np.asarray((sums - counts * packed(np.eye(channels) / channels)) / (counts + 1))
 
 
 def best_frames(series: Array) -> Array:

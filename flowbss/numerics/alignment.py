@@ -18,6 +18,7 @@ from flowbss.numerics import Array
 from flowbss.numerics.assignment import agreeing_orders, best_orders
 from flowbss.numerics.convolution import moving_average
 from flowbss.numerics.devices import on_device_of, on_host
+from flowbss.numerics.noise_floor import SILENT
 from flowbss.numerics.presence import lulls
 from flowbss.numerics.threads import map_chunks
 
@@ -29,7 +30,8 @@ LEVEL_WEIGHT = 0.1  # of one standard deviation in level, beside a correlation o
 LEVEL_REACH, MOST_LEVEL_REACH = 200, 20  # levels are smoothed over bins / 200, up to 20 either way
 LEAST_ROUGHNESS = 0.01  # a variance of log levels, so that no smooth spectrum decides alone
 LEVEL_EXPONENT = 0.25  # of a bin's power, as its weight in that variance: empty bins are rough
-SILENT = 1e-9  # of the mean frame's power: digital silence
+FLAT = 1e-3  # a series that varies less than this has no rhythm, and correlates with nothing
+SPARSE_BINS = 4  # every so many show which frames are silent; the first ones hold any offset
 FEWEST_FRAMES = 8  # with fewer clear ones, all frames are used
 PITCH_HZ = 1000  # the fundamentals lie under this, and hold most of a voice's energy
 HARMONICS = 2, 3
@@ -48,7 +50,7 @@ def align(
 
     Masks have no level to go by. `inertia` is added to the correlation of two bands that are on
     one output already. With a `frame_rate`, long stretches of noise alone are left out. With
-    `bin_hz`, the distance between bins, the harmonics have a say.
+    `bin_hz`, the distance between bins, the harmonics count too.
     """
     clear = _clear_frames(power, frame_rate)
     bins, sources, frames = *power.shape[:2], int(clear.sum())
@@ -107,7 +109,7 @@ def _clear_frames(power: Array, frame_rate: float | None) -> Array:
     Sound that is cut off follows no mixing model, and in a bin with one source it would decide.
     Noise is shared out anew in every bin, and a long stretch of it would drown the sources' rhythm.
     """
-    some = power[min(3, len(power) - 1) :: 4]  # the lowest bins hold any offset
+    some = power[min(SPARSE_BINS, len(power)) - 1 :: SPARSE_BINS]
     total = on_host(some.sum(axis=0).sum(axis=0))
     silent = np.pad(total < SILENT * total.mean(), 1, constant_values=True)
     clear = moving_average(silent.astype(float), 2)[1:-1] == 0
@@ -127,7 +129,7 @@ def _profiles(power: Array) -> Array:
 def _standardised(series: Array) -> Array:
     """Zero mean and unit norm over time, so that inner products are correlations."""
     centred = series - series.mean(axis=-1, keepdims=True)
-    centred /= np.sqrt(np.einsum("...t,...t->...", centred, centred))[..., None] + 1e-3
+    centred /= np.sqrt(np.einsum("...t,...t->...", centred, centred))[..., None] + FLAT
     return cast(Array, centred)
 
 

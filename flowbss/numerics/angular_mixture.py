@@ -21,7 +21,9 @@ from flowbss.numerics.mixture_arrays import as_planes
 from flowbss.numerics.threads import map_chunks
 from flowbss.numerics.tiling import WHOLE, Whole, rows_for
 
-LOADING = 1e-4  # of a shape's mean eigenvalue
+LOADING = 1e-4  # of a shape's mean eigenvalue, so that it can be inverted
+LEAST_PRIOR = np.float32(1e-3)  # added to learned priors, so that a class can regain a point
+FAINTEST = 1e-6  # the power, where the mean is 1, under which a point's direction counts less
 
 
 class AngularMixture:
@@ -66,7 +68,7 @@ class AngularMixture:
     @property
     def audible(self) -> Array:
         """Weights that leave out silent frames, which have no direction."""
-        return cast(Array, np.minimum(self.power * np.float32(1e6), 1))
+        return cast(Array, np.minimum(self.power * np.float32(1 / FAINTEST), 1))
 
 
 def inverses(shapes: Array) -> Array:

@@ -16,7 +16,7 @@ from flowbss.numerics.hermitian import trace
 
 TILE = 16  # frames: as many as a kernel takes at once
 OWN_SHARE = 0.4  # of a tile's own sums, which would otherwise confirm its mistakes
-NEXT_BIN = 0.3  # the share of a matrix that it takes from either neighbour
+NEXT_BIN = 0.3  # the share of a matrix that it takes from either neighbour, as a tile is short
 
 
 def rows_for(bands: Array, part: slice, bins: int) -> Array:
@@ -52,8 +52,8 @@ WHOLE = Whole()
 
 @dataclass(frozen=True)
 class Tiles(Whole):
-    """For `bins` of `frames`, whitened alike in neighbouring bins. A tile's say in another falls
-    by e every `memory` frames, down to `lasting`."""
+    """For `bins` of `frames`, whitened alike in neighbouring bins. A tile that lies d frames from
+    another has the weight exp(-d / memory) + lasting in it."""
 
     bins: int
     frames: int
@@ -80,8 +80,8 @@ class Tiles(Whole):
 
     def pooled(self, sums: Array) -> Array:
         apart = TILE * np.abs(np.subtract.outer(*[np.arange(self.count)] * 2))
-        say = np.where(apart, np.exp(-apart / self.memory) + self.lasting, OWN_SHARE)
-        around = on_device_of(sums, say, "f") @ sums.reshape(self.bins, self.count, -1)
+        weights = np.where(apart, np.exp(-apart / self.memory) + self.lasting, OWN_SHARE)
+        around = on_device_of(sums, weights, "f") @ sums.reshape(self.bins, self.count, -1)
         matrices = around.reshape(self.bins, -1, *[isqrt(sums.shape[-1])] * 2)
         matrices /= trace(matrices) + np.float32(1e-20)  # packing leaves the diagonal as it is
         return blurred(matrices, NEXT_BIN).reshape(sums.shape)

@@ -11,7 +11,7 @@ blocks:
   ica:    {type: per_bin_ica, in: white, iterations: $iterations, tolerance: 0}
   align:  {type: align_permutations, in: ica}
   ilrma:  {type: ilrma, in: align, bases: 8, warm_up: 10, iterations: 15, tolerance: 0}
-  again:  {type: align_permutations, in: ilrma, inertia: 0.2}
+  again:  {type: align_permutations, in: ilrma}
   scale:  {type: project_back, in: again, reference: $reference}
   istft:  {type: istft, in: scale}
   refine: {type: refine, in: istft, iterations: 8}

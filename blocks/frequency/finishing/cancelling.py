@@ -5,7 +5,7 @@ and short, to show the pauses in which cross-talk stands alone. Here each job ha
 n loses H_nm * y_m for every other source m, where H is a matrix in each bin of long frames that
 minimises
 
-    sum over the points of short frames of |y_n - sum over m of H_nm * y_m|^2 / variance_n,
+    sum over short frames and bins of |y_n - sum over m of H_nm * y_m|^2 / variance_n + ridge |H|^2,
 
 by conjugate gradients. The variances are the sources' own smoothed power, renewed each round.
 What n loses goes to m, so the sources keep their sum.
@@ -24,15 +24,15 @@ from flowbss.numerics import Array
 from flowbss.numerics.convolution import moving_average
 from flowbss.numerics.devices import on_device_of, on_host
 from flowbss.numerics.linalg import power_of
-from flowbss.numerics.presence import absent_or_alone
 from flowbss.numerics.stft import Framing
 from flowbss.numerics.threads import map_each
 
-VARIANCE_FLOOR = 1e-3  # of a source's mean power in a bin
-ABSENCE_FLOOR = 0.2  # the same, where it is absent or alone: see `presence.py`
+VARIANCE_FLOOR = 1e-3  # of a source's mean power in a bin, so that no pause has all the weight
 EMPTY = 3e-6  # of the strongest bin: what lies under it is the window's leakage
-GRADIENT_STEPS = 3
+RIDGE = 1.0  # on the leaks, for sources of unit power: a faint bin must not fit chance
+GRADIENT_STEPS = 3  # few, as more would fit chance too
 LAG_SECONDS, LEAD_SECONDS = 0.5, 0.08  # over which a leak's taps are expected to fall by 1 / e
+ANY_LAG = 0.01  # what the least likely lag keeps of the likeliest one's step
 
 
 class Canceller:
@@ -45,13 +45,13 @@ class Canceller:
 
     def __init__(self, samples: Array, long: Framing, rate: float) -> None:
         self.count, self.length = samples.shape
-        self.long, self._rate = long, rate
+        self.long = long
         level = samples.std() or 1
         self.spectra = map_each(lambda n: long.rows(samples[n] / level, np.float32), self.count)
         self.matrices = np.tile(np.eye(self.count, dtype=np.complex128), (long.bins, 1, 1))
         lags = np.fft.fftfreq(long.size, rate / long.size)
         decay = np.exp(-np.maximum(lags / LAG_SECONDS, -lags / LEAD_SECONDS))
-        self._likely_lags = on_device_of(samples, decay + 0.01, np.float32)
+        self._likely_lags = on_device_of(samples, decay + ANY_LAG, np.float32)
 
     def step(self, short: Framing) -> None:
         """Renew the variances in `short` frames, find the leaks H, and hand each to its source."""
@@ -62,22 +62,17 @@ class Canceller:
         )
         power = map_each(lambda n: self._short_power(waves[n]), self.count)
         energy = np.stack([power_of(rows).sum(axis=0) for rows in self.spectra]) + 1e-12
-        ridge = on_device_of(energy, _ridge(on_host(energy))) * len(self.spectra[0])
-        means = np.stack([rows.mean(axis=0) for rows in power])
-        # Every bin that is not all but empty counts alike.
-        bin_weights = 1 / (means + 1e-3 * means.mean(axis=1, keepdims=True) + 1e-20)
-        levels = np.stack([rows @ own for rows, own in zip(power, bin_weights, strict=True)])
-        raised = ABSENCE_FLOOR * absent_or_alone(on_host(levels), self._rate / short.hop)
-        floors, loudest = on_device_of(energy, VARIANCE_FLOOR + raised), float(means.max())
+        ridge = RIDGE * len(self.spectra[0])
+        loudest = max(float(rows.mean(axis=0).max()) for rows in power)
 
         def leaks_into(n: int) -> Array:
             others = [m for m in range(self.count) if m != n]
             spectra = [self.spectra[m] for m in others]
-            weights = _weights(power[n], floors[n], loudest)
+            weights = _weights(power[n], loudest)
 
             def curvature(leaks: Array) -> Array:
                 leaked = self.long.waveform(partial(_mixed, leaks, spectra), self.length)
-                return cast(Array, self._gradient(leaked, weights, spectra) + ridge[n] * leaks)
+                return self._gradient(leaked, weights, spectra) + ridge * leaks
 
             mean_weights = np.stack(
                 [
@@ -85,7 +80,7 @@ class Canceller:
                     for m in others
                 ]
             )
-            scales = (mean_weights[:, short_bin] * energy[others] + ridge[n]) ** -0.5
+            scales = (mean_weights[:, short_bin] * energy[others] + ridge) ** -0.5
 
             def preconditioned(gradient: Array) -> Array:
                 taps = np.fft.irfft(scales * gradient, self.long.size)
@@ -125,22 +120,12 @@ def _mixed(filters: Array, spectra: list[Array], part: slice = slice(None)) -> A
     return cast(Array, total)
 
 
-def _weights(power: Array, floors: Array, loudest: float) -> Array:
+def _weights(power: Array, loudest: float) -> Array:
     """1 / variance, scaled so that weight times power averages 1 in each bin that is not empty."""
     variance = moving_average(moving_average(power, 1).T, 1).T
-    variance += floors[:, None] * variance.mean(axis=0) + 1e-20
+    variance += VARIANCE_FLOOR * variance.mean(axis=0) + 1e-20
     variance *= np.mean(power / variance, axis=0)
     return cast(Array, 1 / (variance + (EMPTY * loudest + 1e-20)))
-
-
-def _ridge(energy: Array) -> Array:
-    """How hard to hold back each source's loss, (sources, bins): as much as it stands out.
-
-    Where one source holds a strong note, the others hold little but its leak, and filtering that
-    would cancel the note itself.
-    """
-    surroundings = np.exp(moving_average(np.log(energy).T, 64)).max(axis=1)
-    return np.asarray(np.minimum(0.3 + moving_average(energy.T, 2).T / surroundings, 300))
 
 
 def conjugate_gradients(

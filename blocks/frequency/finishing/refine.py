@@ -12,6 +12,8 @@ from flowbss.numerics.stft import Framing, fast_size
 from flowbss.values.signals import Signal
 from flowbss.values.systems import Matrix
 
+FEWEST_SPANS = 4  # of a filter in the signal; fewer could not settle its taps
+
 
 class Refine(Block):
     """Cancel the cross-talk that is left between separated sources. They keep their sum.
@@ -28,7 +30,8 @@ class Refine(Block):
         1024,
         gt=0,
         le=10_000,
-        description="The span of the filters. A quarter of the signal's length is the most used.",
+        description="The filters span min(`filter_ms`, duration / 4), as a short clip cannot "
+        "settle longer ones.",
     )
     frame_ms: float = Field(
         64,
@@ -41,7 +44,9 @@ class Refine(Block):
         require_projected(sources)
         if sources.sources == 1:
             return sources
-        long_size = fast_size(min(self.filter_ms * sources.rate / 1000, sources.length / 4))
+        long_size = fast_size(
+            min(self.filter_ms * sources.rate / 1000, sources.length / FEWEST_SPANS)
+        )
         short_size = fast_size(min(self.frame_ms * sources.rate / 1000, long_size / 2))
         sizes = long_size, short_size, fast_size(short_size / 2)
         long, *shorts = (Framing(size, size // 2, "sqrt_hann") for size in sizes)

@@ -10,12 +10,12 @@ from flowbss.authoring.context import Context
 from flowbss.authoring.separator import check_frames
 from flowbss.authoring.traits import FINISHED
 from flowbss.blocks.frequency.finishing.project_back import Reference
-from flowbss.blocks.frequency.masks.white_band import HighestHz, WhiteBand
+from flowbss.blocks.frequency.masks.white_band import LOWEST_VOICE_HZ, HighestHz, WhiteBand
 from flowbss.blocks.frequency.masks.wiener_filter import wiener_images, with_background
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
 from flowbss.numerics.alignment import align
-from flowbss.numerics.angular_mixture import AngularMixture, shapes_of
+from flowbss.numerics.angular_mixture import LEAST_PRIOR, AngularMixture, shapes_of
 from flowbss.numerics.assignment import best_orders
 from flowbss.numerics.devices import on_device_of, on_host
 from flowbss.numerics.linalg import adjoint, power_of
@@ -26,12 +26,15 @@ from flowbss.values.masks import Masks
 from flowbss.values.ownership import sealed
 from flowbss.values.signals import Spectrogram
 
-CONSISTENT_ROUNDS = 2
+LEANING = 5  # first masks go as 1 / (LEANING - likeness)^2: a firmer start settles on outliers
 ECHO_SECONDS = 0.2  # after a turn, in which the room still holds it
 BACKGROUND = 0.05  # its first prior, beside 1 for each source whose turn it is
 HEADROOM = 2  # over the noise floor: the power at which the background loses half its share
 QUIET_ROOM = 35  # the mean power over that floor (15 dB), from which that holds
-MEMORY = 0.5  # the share of what earlier segments taught that outlasts one more
+STEEPNESS = 5  # the exponent with which that headroom grows in a noisier room
+MEMORY = 0.5  # the share of earlier segments' shapes that outlasts one more, as people shift
+ALONE = 8  # the exponent of a first share that leaves only the frames in which one talks alone
+FRAME_REACH = 1 / 3  # of a frame on either side of its middle; beyond, its window is nearly shut
 MOST_OVERLAP = 0.7  # beyond this, the turns tell too little of which source is which
 
 
@@ -106,13 +109,13 @@ class Clustering(Block):
         whitening, known = band.whitening[:, None], 0 * on_host(mixture.shapes)
         if (earlier := context.recall()) is not None:
             known = whitening @ earlier @ adjoint(whitening)
-            alone = np.sum(shares[0] ** 8, axis=1)[:, None, None] + 1e-3
+            alone = np.sum(shares[0] ** ALONE, axis=1)[:, None, None] + LEAST_PRIOR
             mixture.shapes = shapes_of(alone * mixture.shapes + on_device_of(shares, known))
         for done in context.progress(2 * self.iterations):
             if done > self.iterations:
-                priors = (band.near_bins(mixture.masks) + np.float32(1e-3)) * allowed
+                priors = (band.near_bins(mixture.masks) + LEAST_PRIOR) * allowed
             elif done:
-                priors = (mixture.masks.mean(axis=0, keepdims=True) + np.float32(1e-3)) * allowed
+                priors = (mixture.masks.mean(axis=0, keepdims=True) + LEAST_PRIOR) * allowed
             mixture.step(priors, weights)
         if context.stretches:
             learned = on_host(mixture.masks.sum(axis=2)[..., None, None] * mixture.shapes)
@@ -127,18 +130,14 @@ class Clustering(Block):
         masks = _first_masks(band.data, mixture.power[:, None], count or band.spectrogram.channels)
         mixture.start(masks, weights)
         for _ in context.progress(self.iterations):
-            mixture.step(masks.mean(axis=2, keepdims=True) + np.full_like(masks, 1e-4), weights)
+            mixture.step(
+                masks.mean(axis=2, keepdims=True) + np.full_like(masks, LEAST_PRIOR), weights
+            )
             masks = mixture.masks
         rows, order = np.arange(len(masks))[:, None], align(masks, by_level=False)
         mixture.masks, mixture.shapes = masks[rows, order], mixture.shapes[rows, order]
         for _ in context.progress(self.iterations):
-            mixture.step(band.near_bins(mixture.masks) + np.float32(1e-4), weights)
-        for _ in context.progress(CONSISTENT_ROUNDS):
-            sources = band.sources(wiener_images(band, with_background(mixture.masks)))
-            priors = _consistent_shares(sources)[: len(masks)]
-            mixture.start(priors**2, weights)
-            for _ in range(3):
-                mixture.step(priors + np.float32(1e-4), weights)
+            mixture.step(band.near_bins(mixture.masks) + LEAST_PRIOR, weights)
         if guide is None or not guide.names:
             return with_background(mixture.masks)
         allowed = allowed_frames(guide, band.spectrogram)
@@ -155,9 +154,9 @@ def _background_capped(masks: Array, band: WhiteBand) -> Array:
     spectra = band.spectrogram.data[: len(masks), :2]
     power = power_of(spectra).mean(axis=1)
     power = power / (float(power.mean()) or 1) + np.float32(1e-12)
-    floor, voiced = noise_floor(power), int(np.searchsorted(band.frequencies, 150))
+    floor, voiced = noise_floor(power), int(np.searchsorted(band.frequencies, LOWEST_VOICE_HZ))
     snr = float(power[voiced:].mean(axis=1).sum()) / (float(floor[voiced:].sum()) or 1)
-    ceilings = floor * (HEADROOM * (1 + (QUIET_ROOM / max(snr, 1)) ** 5))
+    ceilings = floor * (HEADROOM * (1 + (QUIET_ROOM / max(snr, 1)) ** STEEPNESS))
 
     def cap(f: slice) -> None:
         talkers, background = masks[f, :-1], masks[f, -1]
@@ -172,7 +171,7 @@ def _background_capped(masks: Array, band: WhiteBand) -> Array:
 
 def allowed_frames(guide: Activity, spectrogram: Spectrogram) -> Array:
     """The frames that each source's turns, or their echoes, reach into: (sources, frames)."""
-    reach, times = spectrogram.framing.size / spectrogram.rate / 3, spectrogram.times
+    reach, times = FRAME_REACH * spectrogram.framing.size / spectrogram.rate, spectrogram.times
     inside = times.clip(0, guide.duration * (1 - 1e-9))  # the first and last frames lie outside
     return guide.widened(reach, reach + ECHO_SECONDS).at(inside)
 
@@ -180,32 +179,15 @@ def allowed_frames(guide: Activity, spectrogram: Spectrogram) -> Array:
 def _first_masks(spectra: Array, power: Array, sources: int) -> Array:
     """Masks that lean slightly toward loud frames whose directions lie far apart.
 
-    A firmer start settles on outliers, and a random one leaves the result to the seed.
+    A random start would leave the result to the seed.
     """
-    directions, bins = (
-        spectra / np.sqrt(power + 1e-20),
-        on_device_of(spectra, np.arange(len(spectra))),
-    )
-    appeal, nearest, likeness = power[:, 0], np.zeros_like(power[:, 0]), []
+    directions = spectra / np.sqrt(power + 1e-20)
+    bins = on_device_of(spectra, np.arange(len(spectra)))
+    scores, nearest, likeness = power[:, 0], np.zeros_like(power[:, 0]), []
     for _ in range(sources):
-        chosen = directions[bins, :, appeal.argmax(axis=1)]
+        chosen = directions[bins, :, scores.argmax(axis=1)]
         likeness.append(power_of(chosen.conj()[:, None] @ directions)[:, 0])
         nearest = np.maximum(nearest, likeness[-1])
-        appeal = (1 - nearest) * np.minimum(np.sqrt(power[:, 0]), 1)
-    leaning = (5 - np.stack(likeness, axis=1)) ** -2
+        scores = (1 - nearest) * np.minimum(np.sqrt(power[:, 0]), 1)
+    leaning = (LEANING - np.stack(likeness, axis=1)) ** -2
     return cast(Array, leaning / leaning.sum(axis=1, keepdims=True))
-
-
-def _consistent_shares(images: Spectrogram) -> Array:
-    """Each source's share of the amplitude, after a round trip through time.
-
-    Overlapping frames must agree in a real signal, so the trip averages their mistakes away.
-    """
-    framing = images.framing
-    signals = framing.synthesise(images.data, images.length)
-    again = power_of(framing.analyse(signals / (signals.std() or 1), np.float32))
-    power = (
-        again.reshape(len(again), images.sources, images.channels_per_source, -1).sum(axis=2)
-        + 1e-20
-    )
-    return cast(Array, np.sqrt(power / power.sum(axis=1, keepdims=True)))

@@ -6,12 +6,12 @@ from pydantic import Field
 from flowbss.authoring.block import Block
 from flowbss.authoring.traits import FINISHED
 from flowbss.blocks.frequency.finishing.project_back import Reference
-from flowbss.blocks.frequency.masks.white_band import VOICE_HZ, WhiteBand
+from flowbss.blocks.frequency.masks.white_band import LOWEST_VOICE_HZ, VOICE_HZ, WhiteBand
 from flowbss.blocks.frequency.masks.wiener_filter import wiener_images
 from flowbss.blocks.spectral.stft import Stft
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
-from flowbss.numerics.angular_mixture import AngularMixture
+from flowbss.numerics.angular_mixture import LEAST_PRIOR, AngularMixture
 from flowbss.numerics.devices import on_device_of
 from flowbss.numerics.linalg import power_of
 from flowbss.numerics.tiling import Tiles
@@ -20,9 +20,13 @@ from flowbss.values.ownership import sealed
 from flowbss.values.signals import Signal, Spectrogram
 
 MEMORY_SECONDS = 0.7  # over which a talker is taken to stay in one place
-SEATED = 0.03  # the say that a seated talker's other moments keep, however far off
+SEATED = 0.03  # the weight that a seated talker's other moments keep, however far off
 BACKGROUND = 0.002  # its first prior; with more, it takes what the talkers' shifts leave over
-REFINEMENTS = 2
+STEPS, REFINEMENTS = 2, 2  # of EM and of the Wiener filter: few, as the sources are a good start
+WHITENING_BINS = 4  # on either side, that are whitened alike so that their shapes can be pooled
+SHARPNESS = 3  # the exponent of the first priors, so that each shape starts from its own points
+LOUDNESS = 1 / 3  # of the Wiener filter: less than usual, as a tile has few points to go by
+VOICED_HZ = LOWEST_VOICE_HZ, 6000  # the bins that decide the priors that all share
 
 
 class Follow(Block):
@@ -70,7 +74,7 @@ def _refitted(
     power = power_of(spectra.framing.analyse(images.reshape(-1, channels.length), np.float32))
     amplitudes = np.sqrt(power.reshape(len(power), *images.shape[:2], -1).sum(axis=2)) + 1e-30
     priors = amplitudes / amplitudes.sum(axis=1, keepdims=True)
-    found = moving_sources(spectra, priors, (0, 2), reference, lasting)
+    found = moving_sources(spectra, priors, (0, STEPS), reference, lasting)
     return found.data.reshape(len(images), -1, channels.length)
 
 
@@ -90,20 +94,20 @@ def moving_sources(
 
     In the first of the `steps` all bins share the priors, and in the rest only neighbours do.
     """
-    band = WhiteBand(spectra, reference, VOICE_HZ, reach=4)
+    band = WhiteBand(spectra, reference, VOICE_HZ, WHITENING_BINS)
     bins, channels, frames = band.data.shape
     tiles = Tiles(bins, frames, MEMORY_SECONDS * spectra.frame_rate, lasting)
     mixture, priors = AngularMixture(band.data, tiles), priors[:bins]
-    weights = mixture.audible * (mixture.power + np.float32(1e-6)) ** np.float32(-0.1)
+    weights = mixture.audible
     priors = np.concatenate([priors, np.full_like(priors[:, :1], BACKGROUND)], axis=1)
-    mixture.start(priors**3, weights)
-    voiced = slice(*np.searchsorted(band.frequencies, [150, 6000]))
+    mixture.start(priors**SHARPNESS, weights)
+    voiced = slice(*np.searchsorted(band.frequencies, VOICED_HZ))
     for done in range(sum(steps)):
         if done >= max(steps[0], 1):
-            priors = band.near_bins(mixture.masks) + np.float32(1e-3)
+            priors = band.near_bins(mixture.masks) + LEAST_PRIOR
         elif done:
-            priors = mixture.masks[voiced].mean(axis=0, keepdims=True) + np.float32(1e-3)
+            priors = mixture.masks[voiced].mean(axis=0, keepdims=True) + LEAST_PRIOR
         mixture.shapes[:, -1] = on_device_of(priors, np.eye(channels))
         mixture.step(priors, weights)
-    images = wiener_images(band, mixture.masks, range(REFINEMENTS), tiles)
+    images = wiener_images(band, mixture.masks, range(REFINEMENTS), tiles, LOUDNESS)
     return band.sources(images).to_signal()

@@ -1,4 +1,4 @@
-"""The bins of a spectrogram that a spatial model is fitted to, and the way back from them."""
+"""The bins of a spectrogram that a spatial model is fitted to, and how to return to the rest."""
 
 from collections.abc import Sequence
 from typing import Annotated
@@ -15,9 +15,12 @@ from flowbss.numerics.threads import map_chunks
 from flowbss.values.ownership import sealed
 from flowbss.values.signals import Spectrogram
 
+LOWEST_VOICE_HZ = 150  # under this lie rumble and hum, and a small array tells no direction
 VOICE_HZ = 8000  # above this, a voice is only hiss that comes and goes with the octave below
 MOST_CHANNELS = 8  # the cost grows with their cube, and more tell talkers apart little better
 NEIGHBOURHOOD = 250  # Hz on either side of a bin, over which a source's activity is shared
+ROWS = 4  # of priors in that width: one for each bin would cost more and say the same
+LOADING = 1e-6  # of a bin's power, so that no direction that holds only rounding is blown up
 
 HighestHz = Annotated[
     float | None,
@@ -34,7 +37,7 @@ class WhiteBand:
     `mixing` (bins, microphones, channels) leads from it to the microphones of `reference`.
 
     The whitening has one shape over `reach` bins on either side, so that their matrices can be
-    pooled. It is loaded, so that no direction that holds only rounding is blown up.
+    pooled.
     """
 
     def __init__(
@@ -51,18 +54,18 @@ class WhiteBand:
         picks = picked_channels(self._rows)
         low = low[:, picks] if len(picks) < spectrogram.channels else low
         powers = trace(covariances := covariance(low)) + 1e-300
-        shapes = moving_average(covariances / powers, reach) + 1e-6 * np.eye(len(picks))
+        shapes = moving_average(covariances / powers, reach) + LOADING * np.eye(len(picks))
         scales = np.sqrt(np.maximum(powers, 1e-20 * powers.max() + 1e-60))
         self.whitening = nearest_whitening(shapes) / scales
         self.data = multiply(self.whitening, low)
         self.mixing = self._rows[: len(low), :, picks] @ np.linalg.inv(self.whitening)
 
     def near_bins(self, masks: Array) -> Array:
-        """Masks averaged over nearby bins. Each row stands for a quarter of that reach."""
+        """Masks averaged over nearby bins, as (bands, classes, frames) for equal bands."""
         reach = round(NEIGHBOURHOOD / self.frequencies[1])
-        width = min(max(reach // 4, 1), len(masks))
+        width = min(max(reach // ROWS, 1), len(masks))
         bands = masks[: len(masks) // width * width].reshape(-1, width, *masks.shape[1:])
-        return moving_average(bands.mean(axis=1), min(reach, 4))
+        return moving_average(bands.mean(axis=1), min(reach, ROWS))
 
     def sources(
         self,
@@ -102,8 +105,12 @@ class WhiteBand:
 
 
 def picked_channels(rows: Array) -> Array:
-    """Channels from all over a large array, with every one that the reference's `rows` need."""
+    """Those of a large array that are fitted, with every one that the reference's `rows` need."""
     channels = rows.shape[-1]
     needed = np.flatnonzero(np.abs(rows).sum(axis=(0, 1)) > 1e-9 * np.abs(rows).sum())
-    spread = np.linspace(0, channels, min(channels, MOST_CHANNELS), endpoint=False).astype(int)
-    return np.union1d(needed, (needed[0] + spread) % channels)
+    return np.union1d(needed, (needed[0] + spread_channels(channels)) % channels)
+
+
+def spread_channels(channels: int) -> Array:
+    """As many channels as are worth their cost, from all over the array."""
+    return np.linspace(0, channels, min(channels, MOST_CHANNELS), endpoint=False).astype(int)

@@ -29,14 +29,13 @@ from flowbss.numerics.convolution import blurred
 from flowbss.numerics.devices import on_device_of
 from flowbss.numerics.hermitian import packed
 from flowbss.numerics.mixture_arrays import as_planes, as_spectra
+from flowbss.numerics.noise_floor import sounding_frames
 from flowbss.numerics.threads import map_chunks
 from flowbss.numerics.tiling import WHOLE, Whole
 from flowbss.values.masks import Masks
 from flowbss.values.signals import Spectrogram
 
 FLOOR = np.float32(1e-7)  # of any variance, where the mean power is 1
-QUIET_SHARE = 0.1  # of the frames: the quietest, by which the background's level is bounded
-QUIET_MARGIN = 6  # the most by which its mean power is taken to lie above them
 OVERESTIMATE = 1.25  # of the background's power, as a voice's variance takes up its peaks
 STEADINESS = 4  # how many points' evidence the background's level counts as
 SPARSITY = 0.8  # how many points' evidence of silence each variance starts from
@@ -75,9 +74,10 @@ def wiener_images(
     shares: Array,
     rounds: Iterable[int] = (),
     tiling: Whole = WHOLE,
+    loudness: float = 1,
 ) -> Array:
     """(bins, sources, microphones, frames), from `shares` whose last class is the background."""
-    model = GaussianModel(band.data, shares, tiling)
+    model = GaussianModel(band.data, shares, tiling, loudness)
     for _ in rounds:
         model.refine()
     return model.images(band.mixing)
@@ -85,15 +85,18 @@ def wiener_images(
 
 class GaussianModel:
     """`covariances` (bins, classes, channels, channels) and `variances` (bins, classes, frames) of
-    `white` spectra. The last class is the background. Under a `tiling`, the covariances change."""
+    `white` spectra. The last class is the background. Under a `tiling`, the covariances change.
 
-    def __init__(self, white: Array, shares: Array, tiling: Whole = WHOLE) -> None:
+    A point's direction counts in a class's covariance by share^2 * power^loudness.
+    """
+
+    def __init__(
+        self, white: Array, shares: Array, tiling: Whole = WHOLE, loudness: float = 1
+    ) -> None:
         (bins, channels, _), self._tiling = white.shape, tiling
         planes = as_planes(white)
-        power, self.variances = (
-            np.empty_like(shares[:, 0], order="C"),
-            np.empty_like(shares, order="C"),
-        )
+        power = np.empty_like(shares[:, 0], order="C")
+        self.variances = np.empty_like(shares, order="C")
         self._sounding, sure = np.empty_like(shares, bool, order="C"), np.empty_like(self.variances)
 
         def start(f: slice) -> None:
@@ -103,8 +106,7 @@ class GaussianModel:
 
         map_chunks(start, bins, shares[0].size)
         self.variances[:, -1] = self._level = OVERESTIMATE * background_level(power, sure[:, -1])
-        # Surer points say more. So do louder ones, but less where few must do.
-        weights, self._planes = power if tiling is WHOLE else np.cbrt(power), tiling.split(planes)
+        weights, self._planes = power ** np.float32(loudness), tiling.split(planes)
         sums = summed_directions(self._planes, *map(tiling.split, (sure, weights)))
         self.covariances = pooled_shapes(sums, tiling)
         self._packed = packed(self.covariances)
@@ -151,18 +153,6 @@ class GaussianModel:
 
 
 def background_level(power: Array, shares: Array) -> Array:
-    """Its power (bins, 1): the mean of the points that it has, within reach of the quietest.
-
-    What it has may be echoes, or a voice that was missed. Digital silence does not count.
-    """
-    total = power.sum(axis=0)
-    sounding = total >= 1e-9 * total.mean()
-    rank = int(QUIET_SHARE * float(sounding.sum()))
-
-    def of_bins(f: slice) -> Array:
-        own, weights = power[f].compress(sounding, 1), shares[f].compress(sounding, 1) ** 2
-        mean = np.sum(weights * own, axis=1) / (weights.sum(axis=1) + 1e-3)
-        quiet = np.partition(blurred(own.T, 1 / 3).T, rank, axis=1)[:, rank]
-        return cast(Array, np.minimum(mean, QUIET_MARGIN * quiet)[:, None] + FLOOR)
-
-    return np.concatenate(map_chunks(of_bins, *power.shape))
+    """Its power (bins, 1): the mean of the points that it has. Digital silence does not count."""
+    weights = shares**2 * sounding_frames(power)
+    return cast(Array, (np.vecdot(weights, power) / (weights.sum(axis=1) + 1e-3))[:, None] + FLOOR)

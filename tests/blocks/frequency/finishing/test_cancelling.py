@@ -38,7 +38,7 @@ def least_squares_leaks(target, others):
 def test_a_step_minimises_the_weighted_error_and_hands_each_leak_to_its_source(count, monkeypatch):
     monkeypatch.setattr(cancelling, "GRADIENT_STEPS", 40)
     monkeypatch.setattr(cancelling, "_weights", lambda power, *_: 1 / (power + 0.1))
-    monkeypatch.setattr(cancelling, "_ridge", lambda energy: np.full_like(energy, RIDGE))
+    monkeypatch.setattr(cancelling, "RIDGE", RIDGE)
     clean = np.random.default_rng(0).laplace(size=(count, LENGTH))
     sources = clean + 0.4 * np.roll(clean, (1, 2), axis=(0, 1))
     sources /= sources.std()
@@ -56,8 +56,9 @@ def test_a_step_minimises_the_weighted_error_and_hands_each_leak_to_its_source(c
     assert_allclose(canceller.matrices, expected, atol=1e-4)
 
 
-def test_the_weights_are_the_inverse_of_the_smoothed_power_over_its_floor():
+def test_the_weights_are_the_inverse_of_the_smoothed_power_over_its_floor(monkeypatch):
+    monkeypatch.setattr(cancelling, "VARIANCE_FLOOR", 0.2)
     power = np.repeat([[1.0], [9.0]], 50, axis=0) * np.ones(6)
-    weights = cancelling._weights(power, np.full(100, 0.2), 0)
+    weights = cancelling._weights(power, 0)
     assert weights[10, 3] / weights[90, 3] == pytest.approx((9 + 1) / (1 + 1), rel=1e-3)
     assert_allclose(np.mean(weights * power, axis=0), 1)
