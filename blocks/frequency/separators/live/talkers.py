@@ -38,8 +38,8 @@ LASTING, LASTING_SHARE = 48, 0.08  # without this tail, talkers who sit still lo
 BRIEF_FOR_BINS = 24  # in place of BRIEF for single bins, each of which has few points
 BAND_POINTS = 3  # how many of a bin's own points its band's shape counts as, which steadies it
 ONSET_SHARE = 0.7  # of a point's weight: the direct sound comes before the echoes
-LEAST_WEIGHT = 0.02
-BACKGROUND_WEIGHT = 0.1
+LEAST_WEIGHT = 0.02  # of any point, so that a band in which nothing is audible still has a shape
+BACKGROUND_WEIGHT = 0.1  # of a frame that is no talker's yet, so that a newcomer's frames count
 
 # The mixture.
 BACKGROUND = 0.3  # times its share is its prior, or it would take the voices' echoes
@@ -56,7 +56,6 @@ QUIET_WEIGHT = np.float32(0.04)  # of a point with only noise: a silent frame ne
 DOUBT = 0.5
 DISTINCT, SAME = 0.4, 0.7  # a class gets an output under the first, and is merged over the second
 TRIAL_MARGIN = 0.15  # of similarity: a trial is dropped sooner than two known talkers are merged
-KNOWN_MARGIN = 0.1
 FIRST_MASS = 0.6  # that the first talker needs, so that noise alone makes none
 NOISE_ONSETS, SPEECH_ONSETS = 0.03, 0.2  # mean onsets that add no mass, and those beyond that add 1
 SHARED_PRIOR = 0.25  # a prior adds mass only beyond this, as every class has a little of any frame
@@ -182,9 +181,7 @@ class Talkers:
 
     def _pair_to_merge(self, similarity: Array, most: int) -> tuple[int, ...]:
         placed, too_many = np.not_equal(self.outputs, UNPLACED), len(self.outputs) > most
-        scores = similarity + np.outer(placed, placed) * (
-            -TRIAL_MARGIN if too_many else KNOWN_MARGIN
-        )
+        scores = similarity - TRIAL_MARGIN * too_many * np.outer(placed, placed)
         scores[np.tril_indices(len(scores))] = -np.inf
         if len(scores) > 1 and (too_many or scores.max() > SAME):
             return divmod(int(scores.argmax()), len(scores))
@@ -243,10 +240,8 @@ class Talkers:
         self, reliability: Array, brief: float = BRIEF, least: float = LEAST_WEIGHT
     ) -> Array:
         """What each point counts by, (bands, points), given its `reliability` and its age."""
-        by_age = (
-            np.sum(self._recency(brief) * self._priors[:-1], axis=0)
-            + BACKGROUND_WEIGHT * self._priors[-1]
-        )
+        by_age = np.sum(self._recency(brief) * self._priors[:-1], axis=0)
+        by_age += BACKGROUND_WEIGHT * self._priors[-1]
         by_age *= np.isfinite(self.memory.ages)
         return np.asarray(
             (reliability.reshape(len(reliability), -1) + least) * by_age.repeat(BAND), np.float32
