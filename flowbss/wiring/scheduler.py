@@ -87,20 +87,24 @@ def execute(
             readers.update(outlet[:2] for outlet in outlets_of(task.feeds))
     run.wanted = set(readers)
 
-    def take(feed: Outlet | list[Outlet]) -> Any:
-        if isinstance(feed, list):
-            return [value for value in map(take, feed) if value is not None] or None
-        readers[key := feed[:2]] -= 1
+    def take(outlet: Outlet) -> Any:
+        readers[key := outlet[:2]] -= 1
         if reuse:
             reuse.used(key, again=readers[key] > 0)
         return values[key] if readers[key] else values.pop(key)
+
+    # Not a part of `take`: by calling itself, that would keep the run until garbage is collected.
+    def fed(feed: Outlet | list[Outlet]) -> Any:
+        if isinstance(feed, list):
+            return [value for value in map(take, feed) if value is not None] or None
+        return take(feed)
 
     for task in plan.tasks:
         name = task.name
         if reuse and reuse.holds(task):
             outputs = reuse.replay(task)
         else:
-            outputs = _outputs(task, {port: take(feed) for port, feed in task.feeds.items()}, run)
+            outputs = _outputs(task, {port: fed(feed) for port, feed in task.feeds.items()}, run)
             if reuse:
                 reuse.record(task, outputs)
         run.observer.gave(name, outputs)

@@ -1,4 +1,6 @@
+import gc
 import json
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -152,3 +154,26 @@ def test_a_list_of_methods_is_the_axis_method_as_for_the_command():
     listed = sweep(["crossed.yaml", "fast"], recordings="tt", figures=["sdr"]).records()
     assert [row["method"] for row in listed] == ["crossed.yaml", "fast"]
     assert listed[1]["sdr"] > listed[0]["sdr"]
+
+
+def test_a_sweep_frees_each_recordings_work_without_the_garbage_collector(images):
+    """The command seldom collects garbage, and a corpus has thousands of recordings."""
+    seen, alive = [], []
+
+    class Watch(Block):
+        def run(self, signal: Signal) -> Signal:
+            alive.append(sum(earlier() is not None for earlier in seen))
+            seen.append(weakref.ref((doubled := signal.with_data(2 * signal.data)).data))
+            return doubled
+
+    for file in list(Path("tt").glob("*/a.wav")):
+        for name in "bcd":
+            file.with_stem(name).write_bytes(file.read_bytes())
+    method = Graph()
+    method.add_output("sources", method.add("watch", Watch(), method.add_input("mixture", Signal)))
+    gc.disable()
+    try:
+        sweep(method, recordings=["tt"])
+    finally:
+        gc.enable()
+    assert alive == [0, 0, 0, 0]
