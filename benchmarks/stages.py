@@ -89,6 +89,8 @@ def patched(name: str, block: str, module: str, **values: Any) -> Stage:
     return Stage(name, block, patches=setting(module, **values))
 
 
+LOUD_POINTS_ONLY = setting(ACTIVITY + "paths", ONSET_SHARE=1)
+LOUD_POINTS_ONLY |= setting(MASKS + "follow", EM_LOUDNESS=0, WIENER_LOUDNESS=1)
 STAGES = [
     Stage("first alignment", "chorus.align"),
     patched("harmonics", "chorus.align", ALIGNMENT, PITCH_WEIGHT=0),
@@ -98,7 +100,7 @@ STAGES = [
     Stage("second alignment", "chorus.again"),
     Stage("refine", "chorus.refine"),
     patched("likely lags", "chorus.refine", CANCELLING, LAG_SECONDS=np.inf, LEAD_SECONDS=np.inf),
-    patched("ridge", "chorus.refine", CANCELLING, RIDGE=1e-6),
+    patched("ridge on notes", "chorus.refine", CANCELLING, _ridge=np.ones_like),
     Stage("hide_noise", "chorus.room"),
     Stage("follow", "chorus.moves"),
     Stage("keep_to_turns", "chorus.gate"),
@@ -114,9 +116,11 @@ STAGES = [
     patched("echoes after a turn", "turns.masks", CLUSTERING, ECHO_SECONDS=0)._replace(guided=True),
     patched("uncrossing", "walk.paths", ACTIVITY + "paths", MET=2),
     patched("inertia", "walk.paths", ACTIVITY + "paths", INERTIA=1e-6),
+    Stage("faint points", "walk.paths", patches=LOUD_POINTS_ONLY),
     Stage("follow", "walk.moves"),
     counting("echoes in merging", ignoring(1, usual=0.3)),
     counting("pitch in merging", ignoring(2, usual=0.7)),
+    counting("low bins in seeding", setting(ACTIVITY + "seeds", STEADY_HZ=np.inf)),
     counting("dropping clicks", setting(ACTIVITY + "candidates", SYLLABLE=0)),
     counting("second opinion", setting(FINDING, _take_no_turns=lambda _: False)),
     counting("its doubt in noise", setting(FINDING, NOISINESS=0)),

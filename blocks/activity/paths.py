@@ -24,6 +24,7 @@ WINDOW = 62  # frames: two seconds, in which a walker is nearly still
 MOST_WINDOWS = 11  # that are counted, for speed
 COUNT_QUANTILE = 0.7  # of the windows' counts: over the median, as a pause hides a talker
 STRIDE, STEPS = 16, 4  # frames by which the model is carried on, and EM steps there
+ONSET_SHARE = 0.8  # of a point's weight; a step holds too few onsets to go by them alone
 BACKGROUND = 0.05  # its first prior, beside 1 for each talker
 SHAPE_BINS = 2  # on either side, over which shapes are pooled, as a step holds few points
 PLACE_BINS = 8  # the same for places: enough to average out the echoes
@@ -65,7 +66,8 @@ def _carried(shapes: Array, band: VoiceBand, whitening: Array, centre: int) -> t
     """The model of the frames around `centre`, starting from the `shapes` of their neighbours."""
     part = band.part(frames := slice(max(centre - STRIDE, 0), centre + STRIDE))
     taper = np.hanning(len(part.times) + 2)[1:-1].astype(np.float32)
-    weights = (part.onsets + LEAST_WEIGHT) * np.sqrt(taper)
+    weights = ONSET_SHARE * part.onsets + (1 - ONSET_SHARE) * part.audible + LEAST_WEIGHT
+    weights *= np.sqrt(taper)
     mixture = AngularMixture(multiply(whitening, part.spectra))
     priors = np.ones((shapes.shape[1], len(taper)))
     mixture.shapes, priors[-1] = shapes, BACKGROUND

@@ -18,6 +18,7 @@ from flowbss.numerics.threads import map_chunks
 
 MOMENT_FRAMES = 6  # about a syllable
 COMPANIONS = 5  # moments that must agree with one: a second of sound
+STEADY_HZ = 1500  # above this, the sway of a seated talker blurs the signature
 FEWEST, MOST = 4, 12  # seeds: spare ones are merged later, but each costs time
 WEAKEST = 0.1  # agreement, over that of the first seed; what is left then is chance
 MEMBERSHIP = 0.7  # of the last companion's agreement, from which a moment belongs to a seed
@@ -50,7 +51,9 @@ def agreement(band: VoiceBand, white: Array) -> Array:
         products = np.pad(packed_products(white[f] * scales), padding)
         sums = reduce(np.add, (products[..., n::MOMENT_FRAMES] for n in range(MOMENT_FRAMES)))
         counts = np.add.reduceat(weights, starts, axis=2)
-        return signatures_of(sums.mT, counts.mT, channels).mT.reshape(-1, len(starts))
+        steady = np.minimum(STEADY_HZ / band.hz[f, None, None], 1).astype(np.float32)
+        signatures = signatures_of(sums.mT, counts.mT, channels).mT
+        return np.reshape(signatures * np.sqrt(steady), (-1, len(starts)))
 
     signatures = np.concatenate(map_chunks(of_bins, bins, channels**2 * frames // 2))
     products = signatures.T @ signatures

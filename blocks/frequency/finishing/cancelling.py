@@ -29,7 +29,8 @@ from flowbss.numerics.threads import map_each
 
 VARIANCE_FLOOR = 1e-3  # of a source's mean power in a bin, so that no pause has all the weight
 EMPTY = 3e-6  # of the strongest bin: what lies under it is the window's leakage
-RIDGE = 1.0  # on the leaks, for sources of unit power: a faint bin must not fit chance
+LEAST_RIDGE, MOST_RIDGE = 0.3, 300  # for sources of unit power; the most leaves a note untouched
+NOTE_BINS, SURROUNDING_BINS = 2, 64  # on either side: a note's width, and what it stands out from
 GRADIENT_STEPS = 3  # few, as more would fit chance too
 LAG_SECONDS, LEAD_SECONDS = 0.5, 0.08  # over which a leak's taps are expected to fall by 1 / e
 ANY_LAG = 0.01  # what the least likely lag keeps of the likeliest one's step
@@ -62,7 +63,7 @@ class Canceller:
         )
         power = map_each(lambda n: self._short_power(waves[n]), self.count)
         energy = np.stack([power_of(rows).sum(axis=0) for rows in self.spectra]) + 1e-12
-        ridge = RIDGE * len(self.spectra[0])
+        ridge = on_device_of(energy, _ridge(on_host(energy))) * len(self.spectra[0])
         loudest = max(float(rows.mean(axis=0).max()) for rows in power)
 
         def leaks_into(n: int) -> Array:
@@ -72,7 +73,7 @@ class Canceller:
 
             def curvature(leaks: Array) -> Array:
                 leaked = self.long.waveform(partial(_mixed, leaks, spectra), self.length)
-                return self._gradient(leaked, weights, spectra) + ridge * leaks
+                return cast(Array, self._gradient(leaked, weights, spectra) + ridge[n] * leaks)
 
             mean_weights = np.stack(
                 [
@@ -80,7 +81,7 @@ class Canceller:
                     for m in others
                 ]
             )
-            scales = (mean_weights[:, short_bin] * energy[others] + ridge) ** -0.5
+            scales = (mean_weights[:, short_bin] * energy[others] + ridge[n]) ** -0.5
 
             def preconditioned(gradient: Array) -> Array:
                 taps = np.fft.irfft(scales * gradient, self.long.size)
@@ -126,6 +127,17 @@ def _weights(power: Array, loudest: float) -> Array:
     variance += VARIANCE_FLOOR * variance.mean(axis=0) + 1e-20
     variance *= np.mean(power / variance, axis=0)
     return cast(Array, 1 / (variance + (EMPTY * loudest + 1e-20)))
+
+
+def _ridge(energy: Array) -> Array:
+    """How hard to hold back each source's loss, (sources, bins): as much as it stands out.
+
+    Where one source holds a strong note, the others hold little but its leak, and filtering that
+    would cancel the note itself.
+    """
+    surroundings = np.exp(moving_average(np.log(energy).T, SURROUNDING_BINS)).max(axis=1)
+    prominence = moving_average(energy.T, NOTE_BINS).T / surroundings
+    return np.asarray(np.minimum(LEAST_RIDGE + prominence, MOST_RIDGE))
 
 
 def conjugate_gradients(

@@ -11,7 +11,7 @@ from flowbss.blocks.frequency.masks.wiener_filter import wiener_images
 from flowbss.blocks.spectral.stft import Stft
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
-from flowbss.numerics.angular_mixture import LEAST_PRIOR, AngularMixture
+from flowbss.numerics.angular_mixture import FAINTEST, LEAST_PRIOR, AngularMixture
 from flowbss.numerics.devices import on_device_of
 from flowbss.numerics.linalg import power_of
 from flowbss.numerics.tiling import Tiles
@@ -25,7 +25,9 @@ BACKGROUND = 0.002  # its first prior; with more, it takes what the talkers' shi
 STEPS, REFINEMENTS = 2, 2  # of EM and of the Wiener filter: few, as the sources are a good start
 WHITENING_BINS = 4  # on either side, that are whitened alike so that their shapes can be pooled
 SHARPNESS = 3  # the exponent of the first priors, so that each shape starts from its own points
-LOUDNESS = 1 / 3  # of the Wiener filter: less than usual, as a tile has few points to go by
+# The exponent of a point's power in its weight, in EM and in the Wiener filter. Both are less than
+# for still talkers, or a few loud points would decide a whole tile.
+EM_LOUDNESS, WIENER_LOUDNESS = -0.1, 1 / 3
 VOICED_HZ = LOWEST_VOICE_HZ, 6000  # the bins that decide the priors that all share
 
 
@@ -98,7 +100,7 @@ def moving_sources(
     bins, channels, frames = band.data.shape
     tiles = Tiles(bins, frames, MEMORY_SECONDS * spectra.frame_rate, lasting)
     mixture, priors = AngularMixture(band.data, tiles), priors[:bins]
-    weights = mixture.audible
+    weights = mixture.audible * (mixture.power + np.float32(FAINTEST)) ** np.float32(EM_LOUDNESS)
     priors = np.concatenate([priors, np.full_like(priors[:, :1], BACKGROUND)], axis=1)
     mixture.start(priors**SHARPNESS, weights)
     voiced = slice(*np.searchsorted(band.frequencies, VOICED_HZ))
@@ -109,5 +111,5 @@ def moving_sources(
             priors = mixture.masks[voiced].mean(axis=0, keepdims=True) + LEAST_PRIOR
         mixture.shapes[:, -1] = on_device_of(priors, np.eye(channels))
         mixture.step(priors, weights)
-    images = wiener_images(band, mixture.masks, range(REFINEMENTS), tiles, LOUDNESS)
+    images = wiener_images(band, mixture.masks, range(REFINEMENTS), tiles, WIENER_LOUDNESS)
     return band.sources(images).to_signal()

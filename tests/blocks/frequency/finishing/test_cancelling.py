@@ -38,7 +38,7 @@ def least_squares_leaks(target, others):
 def test_a_step_minimises_the_weighted_error_and_hands_each_leak_to_its_source(count, monkeypatch):
     monkeypatch.setattr(cancelling, "GRADIENT_STEPS", 40)
     monkeypatch.setattr(cancelling, "_weights", lambda power, *_: 1 / (power + 0.1))
-    monkeypatch.setattr(cancelling, "RIDGE", RIDGE)
+    monkeypatch.setattr(cancelling, "_ridge", lambda energy: np.full_like(energy, RIDGE))
     clean = np.random.default_rng(0).laplace(size=(count, LENGTH))
     sources = clean + 0.4 * np.roll(clean, (1, 2), axis=(0, 1))
     sources /= sources.std()

@@ -9,6 +9,7 @@ from flowbss.blocks import (
     AlignByOracle,
     AlignPermutations,
     DemoSpeech,
+    DiffuseRoom,
     HideNoise,
     Istft,
     LoudestFirst,
@@ -64,6 +65,18 @@ def test_refining_gains_in_a_long_reverberation_and_stays_linear():
     assert sdr_gain(refined, scene) > sdr_gain(rough, scene) + 3
     np.testing.assert_allclose(refined.data.sum(axis=0), rough.data.sum(axis=0), atol=1e-9)
     np.testing.assert_allclose(refined.record.apply(scene["mixture"].data), refined.data, atol=1e-8)
+
+
+def test_refining_does_not_cancel_a_held_bass_note_by_its_own_leak():
+    voice, rng = DemoSpeech(count=1, rate=8000, duration=8)().data[0], np.random.default_rng(0)
+    time = np.arange(8000) / 8000
+    notes = np.sin(2 * np.pi * rng.choice([55, 65.4, 73.4, 82.4], (8, 1)) * time)
+    bass = np.ravel(notes * np.exp(-time) * np.minimum(100 * time, 1)) + rng.normal(0, 0.03, 64_000)
+    scene = DiffuseRoom(rt60=0.25).all_outputs(
+        Signal(np.array([voice / voice.std(), bass / bass.std()]), 8000)
+    )
+    rough = Istft()(ProjectBack()(AlignByOracle()(separated(scene["mixture"]), scene["images"])))
+    assert sdr_gain(Refine()(rough), scene) > sdr_gain(rough, scene) + 1
 
 
 def test_hiding_noise_gains_and_loses_nothing():
