@@ -15,6 +15,9 @@ from flowbss.values.segments import Segment
 # run's fixed costs count for more.
 SAMPLES_AT_ONCE = {"cpu": 7.5e6, "cuda": 2.5e7}
 LOWEST_RATE = 8000  # slower signals are cut as if they were this fast
+RUN_SECONDS = 54, 144  # a shorter run has too little to learn from, and in a longer one people move
+EXCERPTS, EXCERPT_SECONDS = 6, 5  # a sentence or two from each talker of a usual meeting
+OVERLAP_SECONDS = 3  # a second to fade over, and on either side a second for the longest filters
 
 
 @dataclass(frozen=True)
@@ -28,10 +31,12 @@ class Layout:
 
     @classmethod
     def suiting(cls, rate: float, channels: int, device: Device = "cpu") -> "Layout":
-        """Half a minute of excerpts, and as long a segment as memory allows, up to two minutes."""
+        """Runs that are as long as memory allows, of which excerpts take at most a third."""
         second = round(max(rate, LOWEST_RATE))
-        seconds = round(np.clip(SAMPLES_AT_ONCE[device] / (second * channels) - 30, 24, 114))
-        return cls(seconds * second, overlap=3 * second, excerpt=5 * second, excerpts=6)
+        run = round(np.clip(SAMPLES_AT_ONCE[device] / (second * channels), *RUN_SECONDS))
+        excerpt = min(EXCERPT_SECONDS, run // (3 * EXCERPTS))
+        segment = run - EXCERPTS * excerpt
+        return cls(segment * second, OVERLAP_SECONDS * second, excerpt * second, EXCERPTS)
 
     def is_long(self, length: int) -> bool:
         """Whether it is more than one run takes."""
