@@ -41,6 +41,8 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
         raise TypeError("an array on the GPU was taken for one on the host")
 
     def __array_ufunc__(self, ufunc, method, *arguments, **options):
+        if ufunc.signature and ufunc is not np.matmul:  # such as `vecdot` and `matvec`
+            raise TypeError(f"CuPy has no `{ufunc.__name__}`")
         return _called(getattr(ufunc, method), *arguments, **options)
 
     def __array_function__(self, function, types, arguments, options):

@@ -155,4 +155,5 @@ class GaussianModel:
 def background_level(power: Array, shares: Array) -> Array:
     """Its power (bins, 1): the mean of the points that it has. Digital silence does not count."""
     weights = shares**2 * sounding_frames(power)
-    return cast(Array, (np.vecdot(weights, power) / (weights.sum(axis=1) + 1e-3))[:, None] + FLOOR)
+    mean = np.sum(weights * power, axis=1) / (weights.sum(axis=1) + 1e-3)
+    return cast(Array, mean[:, None] + FLOOR)
