@@ -66,7 +66,8 @@ def file_digest(path: str | Path) -> str:
     """Of a file's contents, or "" if it cannot be read. An unchanged file is read only once."""
     try:
         status = os.stat(path)
-        is_settled = time.time() - max(status.st_mtime, status.st_ctime) > COARSEST_TICK
+        ages = (time.time() - stamp for stamp in (status.st_mtime, status.st_ctime))
+        is_settled = min(map(abs, ages)) > COARSEST_TICK  # a recorder's clock may be ahead
         read = _digest if is_settled else _digest.__wrapped__
         return read(os.path.abspath(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     except OSError:

@@ -221,6 +221,16 @@ def test_an_edit_within_one_tick_of_the_file_systems_clock_is_noticed(monkeypatc
     assert after != before
 
 
+def test_a_file_that_is_dated_in_the_future_is_read_only_once(monkeypatch):
+    Path("a").write_text("sound")
+    now = os.stat("a").st_ctime + 60
+    os.utime("a", (now + 3600, now + 3600))
+    monkeypatch.setattr(manifest, "time", SimpleNamespace(time=lambda: now))
+    first, hits = manifest.file_digest("a"), manifest._digest.cache_info().hits
+    assert manifest.file_digest("a") == first
+    assert manifest._digest.cache_info().hits == hits + 1
+
+
 def test_a_graph_is_saved_over_the_file_that_it_came_from():
     Path("g.yaml").write_text(SCORED)
     Graph.load("g.yaml").set("a.frequency", 5).save("g.yaml")
