@@ -31,8 +31,8 @@ class AlignPermutations(Block):
         0,
         ge=0,
         le=1,
-        description="power_ratio: how far to trust the present order, as a correlation. Use 0.2 "
-        "on bins that were aligned before, so that a doubtful band stays where it is.",
+        description="power_ratio: how far to trust the present order, as a correlation. On "
+        "bins that were aligned before, 0.2 keeps a doubtful band where it is.",
     )
 
     def suits_gpu(self) -> bool:

@@ -57,8 +57,8 @@ class OnlineAuxiva(Block):
         ge=8,
         le=10_000,
         description="The longest that a sample may be held back. The latency in use is "
-        "min(this, half a frame + one hop), and a hop is a third of a frame, so by default it is "
-        "at most 320 ms. Following turns takes 120 or more.",
+        "min(this, frame / 2 + min(this / 4, frame / 3)). With the default frame, that is all of "
+        "it up to 256, and 320 from 512 on. Following turns takes 120 or more.",
     )
     memory_seconds: float = Field(
         5,
