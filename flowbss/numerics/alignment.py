@@ -31,7 +31,7 @@ LEVEL_REACH, MOST_LEVEL_REACH = 200, 20  # levels are smoothed over bins / 200, 
 LEAST_ROUGHNESS = 0.01  # a variance of log levels, so that no smooth spectrum decides alone
 LEVEL_EXPONENT = 0.25  # of a bin's power, as its weight in that variance: empty bins are rough
 FLAT = 1e-3  # a series that varies less than this has no rhythm, and correlates with nothing
-SPARSE_BINS = 4  # every so many show which frames are silent; the first ones hold any offset
+BIN_STRIDE = 4  # every fourth bin shows silence well enough, and skips the offset in the lowest
 FEWEST_FRAMES = 8  # with fewer clear ones, all frames are used
 PITCH_HZ = 1000  # the fundamentals lie under this, and hold most of a voice's energy
 HARMONICS = 2, 3
@@ -109,7 +109,7 @@ def _clear_frames(power: Array, frame_rate: float | None) -> Array:
     Sound that is cut off follows no mixing model, and in a bin with one source it would decide.
     Noise is shared out anew in every bin, and a long stretch of it would drown the sources' rhythm.
     """
-    some = power[min(SPARSE_BINS, len(power)) - 1 :: SPARSE_BINS]
+    some = power[min(BIN_STRIDE, len(power)) - 1 :: BIN_STRIDE]
     total = on_host(some.sum(axis=0).sum(axis=0))
     silent = np.pad(total < SILENT * total.mean(), 1, constant_values=True)
     clear = moving_average(silent.astype(float), 2)[1:-1] == 0

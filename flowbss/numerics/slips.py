@@ -21,7 +21,7 @@ OVER_ERRORS, ERROR_QUANTILE, LEAST_JUMP = 10, 0.9, (4e-5, 5e-4)
 LEAST_BEND = 5e-6  # a smaller change of drift is followed, but is not worth a warning
 NEGLIGIBLE = 1 / 8  # of the least that counts: a smaller step is the fit's ripple, and ends a run
 SEARCH_MARGIN = 1.5  # seconds beyond the fingerprints next to a jump, as either may straddle it
-ECHO_SECONDS = 8  # of sound on either side of a jump, from which the room's response is taken
+CONTEXT_SECONDS = 8  # of sound on either side of a jump, from which the room's response is taken
 
 
 def followed_clock(first: Array, other: Array, rate: int, steady: Clock) -> Clock:
@@ -94,7 +94,7 @@ def _moment_of(
     """When `clock` jumps: the moment from which the recordings match better with the jump."""
     first, _, rate = recordings
     start, stop = max(int(early * rate), 0), min(int(late * rate), len(first))
-    half, context = int(FINGERPRINT * rate / 2), ECHO_SECONDS * rate
+    half, context = int(FINGERPRINT * rate / 2), CONTEXT_SECONDS * rate
     jumped = replace(clock, slips=clock.slips + jump)
 
     def fingerprint(side: Clock, begin: int, end: int) -> Array:

@@ -21,11 +21,13 @@ from flowbss.values.piecewise import Piecewise
 from flowbss.values.segments import Stretch
 from flowbss.values.signals import Signal
 
-FRAMES = 32  # in an excerpt, for its covariances
-ENTRIES = 2048  # of the covariances that are kept of each candidate, over all its frequencies
-BAND = (100, 4000)  # Hz
+FRAMES = 32  # in an excerpt, at least: a covariance needs more of them than there are channels
+ENTRIES = 2048  # of each candidate's covariances, over all its frequencies: an hour has thousands
+FEWEST_BINS, MOST_BINS = 2, 64  # one may hold only a hum, and more would only take longer
+BAND = (100, 4000)  # Hz: where voices are strong
+LOUD_QUANTILE = 0.9  # louder candidates count alike: a slammed door is worth only a sentence
 LOADING = 1e-4  # a direction this far under a channel's mean power is as good as empty
-FADE = 1 / 16  # of an excerpt, at either end
+FADE = 1 / 16  # of an excerpt, at either end: a sudden join would click
 
 
 def excerpts_of(
@@ -68,9 +70,8 @@ def most_telling(covariances: Array, count: int) -> list[int]:
     powers = np.einsum("nfcc->nfc", covariances).real
     means = powers.mean(axis=0)
     gains = np.divide(1, np.sqrt(means), out=np.zeros_like(means), where=means > 0)
-    # The loudest tenth count alike, so that a slammed door is worth no more than a sentence.
     levels = np.mean(powers * gains**2, axis=(1, 2))
-    loud = np.quantile(levels, 0.9) or 1
+    loud = np.quantile(levels, LOUD_QUANTILE) or 1
     weights = 1 / np.maximum(levels, loud)
     scaled = covariances * (gains[:, :, None] * gains[:, None])
     scaled *= weights[:, None, None, None]
@@ -89,5 +90,5 @@ def _covariances(samples: Array, rate: float) -> Array:
     size = 1 << (length // FRAMES).bit_length() - 1
     spectra = Framing(size, size).analyse(samples - samples.mean(axis=1, keepdims=True))
     low, high = np.array(BAND) * size / max(rate, 2 * BAND[1])
-    bins = np.linspace(low, high, np.clip(ENTRIES // channels**2, 2, 64)).astype(int)
-    return covariance(spectra[bins])
+    count = np.clip(ENTRIES // channels**2, FEWEST_BINS, MOST_BINS)
+    return covariance(spectra[np.linspace(low, high, count).astype(int)])

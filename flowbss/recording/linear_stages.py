@@ -14,6 +14,7 @@ from flowbss.values.signals import Signal
 from flowbss.values.systems import Chain, Matrix
 
 FITTED_SECONDS = 0.5  # the frame of a fitted demixer, which must hold a room's echoes
+FRAMES_A_CHANNEL = 8  # not overlapping: with fewer, a bin's least squares would fit chance
 
 
 class Stage(NamedTuple):
@@ -47,7 +48,8 @@ def missed(system: Chain, mixture: Signal, sources: Signal) -> float:
 
 def fitted(mixture: Signal, sources: Signal) -> tuple[Chain, float]:
     """Least squares in each bin from `mixture` to `sources`, and the share that it misses."""
-    longest = min(FITTED_SECONDS * mixture.rate, mixture.length / (8 * mixture.channels))
+    fewest_frames = FRAMES_A_CHANNEL * mixture.channels
+    longest = min(FITTED_SECONDS * mixture.rate, mixture.length / fewest_frames)
     size = 2 ** max(round(np.log2(longest)), 2)
     framing, levels = Framing(size, size // 4), mixture.data.std(axis=1)
     gains = np.divide(1, levels, out=np.zeros_like(levels), where=levels > 0)

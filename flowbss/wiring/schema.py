@@ -19,10 +19,8 @@ Schema = dict[str, Any]
 TEXT = {"type": "string"}
 # Looser than definition.NAME, as \w knows only ASCII here.
 NAME = {"pattern": r"^[^\d\s.$-][^\s.$]*$"}
-PARAMETER = {
-    "type": "string",
-    "pattern": r"^\$[^$]",
-}  # with a description, it would hide the field's
+# It has no description, as that would hide the field's own.
+PARAMETER = {"type": "string", "pattern": r"^\$[^$]"}
 
 
 def graph_schema() -> Schema:

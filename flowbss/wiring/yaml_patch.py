@@ -79,11 +79,12 @@ class _Patcher:
         self, span: _Span, old: Any, new: Any, may_grow: bool = False
     ) -> list[_Edit] | None:
         """The edits inside `span`, or None to write it anew: on several lines, if it `may_grow`."""
-        if json.dumps(old, default=repr) == json.dumps(new, default=repr):  # to ==, 1 is True
+        if _is_same(old, new):
             return []
         if isinstance(span.event, events.MappingStartEvent):
             both = isinstance(old, dict) and isinstance(new, dict)
-            outgrown = both and may_grow and not span.is_lines and _is_inline(old) > _is_inline(new)
+            may_unfold = both and may_grow and not span.is_lines and _is_inline(old)
+            outgrown = may_unfold and not _is_inline(new)
             return self.mapping(span, old, new) if both and not outgrown else None
         both = isinstance(old, list) and isinstance(new, list)
         if not (both and len(span.parts) == len(old) == len(new)):
@@ -107,7 +108,7 @@ class _Patcher:
                 previous = key, written = entries[name]
                 inner = self.changes(written, old.get(name), value, may_grow=span.is_lines)
                 edits += [self.replacement(span, key, written, value)] if inner is None else inner
-            elif name not in old or self.changes(_Span(0, 0, None), old[name], value) is None:
+            elif name not in old or not _is_same(old[name], value):
                 edits.append(self.addition(span, pairs[0], previous, name, value))
         return edits
 
@@ -212,5 +213,11 @@ def _name(key: _Span) -> str | None:
     return getattr(key.event, "value", None)
 
 
+def _is_same(old: Any, new: Any) -> bool:
+    """Unlike `==`, it tells 1 from True."""
+    return json.dumps(old, default=repr) == json.dumps(new, default=repr)
+
+
 def _is_inline(value: Any) -> bool:
+    """Whether it is empty, or marked by `yaml_text.inline`, which sets ruamel's `fa`."""
     return not value or hasattr(value, "fa")

@@ -22,9 +22,7 @@ Reference = Annotated[
     ),
 ]
 
-FILTER_FRAMING = Framing(
-    8192, 2048
-)  # for a signal that came through filters, which it must outlast
+FILTER_FRAMING = Framing(8192, 2048)  # for a signal that came through filters: it outlasts them
 FAINT = 0.03  # of the best-heard source's gain at the reference: 30 dB down, it will seem lost
 MOST_PANNED = 4  # sources: more are sensors' components, many of which are faint at any one sensor
 

@@ -109,7 +109,7 @@ class Clustering(Block):
         whitening, known = band.whitening[:, None], 0 * on_host(mixture.shapes)
         if (earlier := context.recall()) is not None:
             known = whitening @ earlier @ adjoint(whitening)
-            alone = np.sum(shares[0] ** ALONE, axis=1)[:, None, None] + LEAST_PRIOR
+            alone = np.sum(shares[0] ** ALONE, axis=1)[:, None, None] + 1e-3
             mixture.shapes = shapes_of(alone * mixture.shapes + on_device_of(shares, known))
         for done in context.progress(2 * self.iterations):
             if done > self.iterations:

@@ -30,13 +30,15 @@ def fitting_format(form: Format, channels: int, length: int, rate: float) -> For
     if form.container == "OGG" and 6 <= channels <= 8:
         raise FlowError(f"{refusal}, as it takes one of them for the bass alone: use WAV")
     try:
-        sf.write(io.BytesIO(), np.zeros((1, channels)), int(rate), form.subtype, format=form[0])
+        one_sample = np.zeros((1, channels))
+        sf.write(io.BytesIO(), one_sample, int(rate), form.subtype, format=form.container)
     except sf.LibsndfileError:
         raise FlowError(f"{refusal}: use WAV") from None
     size = channels * length * SAMPLE_BYTES.get(form.subtype, 4)
     if size > RIFF_LIMIT and form.container == "AIFF":
         raise FlowError(f"AIFF cannot hold {size / 1e9:.1f} GB: use WAV")
-    return form._replace(container="RF64") if size > RIFF_LIMIT and "WAV" in form[0] else form
+    is_long_wav = size > RIFF_LIMIT and "WAV" in form.container
+    return form._replace(container="RF64") if is_long_wav else form
 
 
 def write(
@@ -48,8 +50,9 @@ def write(
     tags = metadata.text_tags(like.path) if like and not same_kind else {}
     if form.container == "OGG":
         order, tags["software"] = VORBIS_ORDER.get(shape.channels, order), IN_VORBIS_ORDER
+    layout = {"format": form.container, "subtype": form.subtype}
     try:
-        with SoundFile(path, "w", int(shape.rate), len(order), form.subtype, None, form[0]) as file:
+        with SoundFile(path, "w", int(shape.rate), len(order), **layout) as file:
             for tag, text in tags.items():
                 setattr(file, tag, text)
             for piece in signal.pieces():

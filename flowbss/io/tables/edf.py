@@ -16,6 +16,7 @@ from flowbss.values.signals import Signal
 
 EDF_SUFFIXES = (".edf", ".bdf")
 LABEL_WIDTH, UNIT_WIDTH, NUMBER_WIDTH = 16, 8, 8  # characters of the header
+RECORD_COUNT = slice(236, 244)  # where in the header; it is -1 while it is not yet known
 COARSEST_STEP = 1e-3  # of the widest range among the channels of one unit
 ADVICE = "scale it with `gain`, or write it as csv or npy"
 DAMAGE = (ArithmeticError, LookupError, NameError, ValueError)  # what edfio raises for it
@@ -56,7 +57,7 @@ def read(path: Path) -> tuple[list[Channel], list[str]]:
     if not channels or not any(channel.values.size for channel in channels):
         raise FlowError("holds no samples")
     faults = []
-    if content[236:244].strip() not in (b"-1", b"%d" % file.num_data_records):  # -1: not yet known
+    if content[RECORD_COUNT].strip() not in (b"-1", b"%d" % file.num_data_records):
         faults.append(f"holds {file.duration:g} s, which is not what its header says")
     if any("uncalibrated" in str(warning.message) for warning in caught):
         faults.append("has a channel with no valid range, whose numbers are read as they are")

@@ -45,7 +45,7 @@ class Masking:
     def __call__(self, samples: Array, microphones: Array, reference: int, most: int) -> Array:
         """(channels, count) to (sources, microphones, count).
 
-        It gives up to `most` talkers at the microphones `microphones`, of which the one at index
+        It gives up to `most` talkers at those `microphones`, of which the one at index
         `reference` decides their shares above HIGHEST_HZ.
         """
         hop, count = self._framing.hop, samples.shape[1]
@@ -109,7 +109,6 @@ class Masking:
 
     def _rows(self, microphones: Array) -> Array:
         """Each talker's R, led back from the whitened channels to the `microphones`."""
-        colouring = np.linalg.inv(self._talkers.memory.whitening)[:, microphones].repeat(
-            BAND, axis=0
-        )
+        by_band = np.linalg.inv(self._talkers.memory.whitening)[:, microphones]
+        colouring = by_band.repeat(BAND, axis=0)
         return np.asarray(colouring[:, None] @ unpacked(self._talkers.covariances[:, :-1]))

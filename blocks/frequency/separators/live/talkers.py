@@ -21,6 +21,7 @@ from flowbss.blocks.frequency.separators.live.voice_memory import (
 )
 from flowbss.numerics import Array
 from flowbss.numerics.angular_mixture import (
+    LEAST_PRIOR,
     AngularMixture,
     form_for,
     inverses,
@@ -46,7 +47,6 @@ BACKGROUND = 0.3  # times its share is its prior, or it would take the voices' e
 DIFFUSE = 0.1  # added to every shape, or the widest class would take everyone's echoes
 RESTART = 0.3  # the share of a shape that is taken afresh from the priors: it mends crossed bands
 PRIOR_STEPS = 4  # of EM for a new frame's priors: one alone costs about 1 dB
-LEAST_PRIOR = 1e-3  # EM never revives a prior of zero
 TRACE = 0.03  # a lower prior in an older frame counts as zero, so that the kernels can skip it
 QUIET_WEIGHT = np.float32(0.04)  # of a point with only noise: a silent frame needs shares too
 
