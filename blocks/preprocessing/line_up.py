@@ -9,7 +9,7 @@ from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
-from flowbss.numerics.clocks import COARSE_RATE, TRAVEL, glance, plain_offset
+from flowbss.numerics.clocks import COARSE_RATE, TRAVEL, coarse_copy, plain_offset
 from flowbss.values.scores import Scores
 from flowbss.values.signals import Signal
 
@@ -46,9 +46,9 @@ class LineUp(Block):
         delays, largest = np.zeros(signal.channels), self.largest_ms / 1e3
         if signal.duration < SHORTEST * largest or signal.rate < COARSE_RATE:
             return delays
-        before = glance(signal.data[0], signal.rate)
+        before = coarse_copy(signal.data[0], signal.rate)
         for n in range(1, signal.channels):
-            own = glance(signal.data[n], signal.rate)
+            own = coarse_copy(signal.data[n], signal.rate)
             offset = plain_offset(before, own, TRAVEL, largest)
             delays[n] = 1e3 * offset
             before = before + np.roll(own, round(offset * COARSE_RATE))

@@ -161,7 +161,7 @@ def _peak(grid: Array, values: Array) -> float:
     return float(grid[top] + shift * (grid[1] - grid[0]))
 
 
-def glance(samples: Array, rate: float) -> Array:
+def coarse_copy(samples: Array, rate: float) -> Array:
     """`samples` (samples,) at `COARSE_RATE` and whitened: enough to find an offset by."""
     import soxr
 
@@ -172,7 +172,7 @@ def glance(samples: Array, rate: float) -> Array:
 def plain_offset(first: Array, other: Array, least: float, most: float) -> float:
     """How many seconds later `other` began, if that is plainly from `least` to `most`, or else 0.
 
-    Each is a `glance`.
+    Each is a `coarse_copy`.
     """
     reach = round(most * COARSE_RATE)
     after = max(len(other) - len(first), 0) + reach

@@ -7,7 +7,7 @@ from flowbss.blocks.preprocessing.synchronise import LOWEST_RATE, SHORTEST, sync
 from flowbss.blocks.sources.read_audio import ReadAudio
 from flowbss.errors import FlowError
 from flowbss.numerics import Array
-from flowbss.numerics.clocks import MAX_OFFSET, NEAR, glance, plain_offset
+from flowbss.numerics.clocks import MAX_OFFSET, NEAR, coarse_copy, plain_offset
 from flowbss.recording.options import FileOptions
 from flowbss.values.piecewise import Piecewise
 from flowbss.values.scores import Scores
@@ -41,4 +41,4 @@ def require_together(recordings: Sequence[Piecewise], labels: Sequence[str]) -> 
 def _opening(recording: Piecewise) -> Array:
     shape = recording.shape
     samples = next(recording.stretches([(0, min(shape.length, int(2 * MAX_OFFSET * shape.rate)))]))
-    return glance(samples[samples.std(axis=1).argmax()], shape.rate)
+    return coarse_copy(samples[samples.std(axis=1).argmax()], shape.rate)
