@@ -42,6 +42,9 @@ class ChannelFault(NamedTuple):
     def lasts_until(self, time: float) -> bool:
         return self.stop > time - RESOLUTION
 
+    def overlaps(self, other: "ChannelFault") -> bool:
+        return self.start < other.stop and other.start < self.stop
+
     def samples(self, rate: float) -> slice:
         return slice(round(self.start * rate), round(self.stop * rate))
 

@@ -17,6 +17,7 @@ from flowbss.blocks.faults.levels import Levels
 from flowbss.blocks.faults.repair import repaired, wrong_gains
 from flowbss.blocks.preprocessing.prepare import channel_label
 from flowbss.blocks.routing.route_mixture import RouteMixture
+from flowbss.numerics import Array
 from flowbss.numerics.closeness import CLOSE_DB
 from flowbss.values.signals import Signal
 
@@ -44,11 +45,10 @@ class Diagnosis:
         return [(fault.start, fault.stop) for fault in self.faults if fault.is_gap]
 
 
-def suspected_faults(signal: Signal) -> list[ChannelFault]:
+def suspected_faults(levels: Levels) -> list[ChannelFault]:
     """All that would be a fault in a room. Each kind is sought in what the kinds before leave."""
-    levels = Levels(signal.data, signal.rate)
     found = [*silences(levels), *hisses(levels), *gain_jumps(levels), *knocks(levels)]
-    return [*found, *clippings(signal.data, signal.rate)]
+    return [*found, *clippings(levels.samples, levels.rate)]
 
 
 def confirmed_faults(
@@ -65,7 +65,9 @@ def confirmed_faults(
     mutes = [fault for fault in in_excerpt if fault.kind == "silence"]
     has_died = len(mutes) == 1 and mutes[0].lasts_until(excerpt.duration)
     gaps = [fault for fault in in_excerpt if fault.is_gap and (has_died or fault not in mutes)]
-    gaps = [fault for fault in gaps if fault.seconds < excerpt.duration - FEWEST_SECONDS]
+    # A channel that fails nearly throughout is left out, in place of the time that it spoils.
+    is_used = _healthy_seconds(gaps, excerpt.channels, excerpt.duration) > FEWEST_SECONDS
+    gaps = [fault for fault in gaps if is_used[fault.channel]]
     # So are turns, which can pass for jumps: only a lone, moderate jump is undone beforehand.
     jumps = [abs(fault.db) for fault in suspected if fault.kind == "jump"]
     is_undone = len(jumps) == 1 and jumps[0] < CLOSE_DB
@@ -74,7 +76,7 @@ def confirmed_faults(
     rest = repaired(excerpt, gains).data[:, Gaps(excerpt, gaps).gate == 1]
     if rest.shape[1] < FEWEST_SECONDS * excerpt.rate:
         return []
-    if len(rest := rest[np.ptp(rest, axis=1) > 0]) < 2:
+    if len(rest := rest[is_used & (np.ptp(rest, axis=1) > 0)]) < 2:
         return []
     rest = rest - rest.mean(axis=1, keepdims=True)
     kind = RouteMixture().blind_kind(Signal(rest / rest.std(axis=1, keepdims=True), excerpt.rate))
@@ -87,9 +89,7 @@ def diagnose(
     faults: list[ChannelFault], excerpt: Signal, duration: float, context: Context
 ) -> Diagnosis:
     """Decide what to do about the `faults` of a recording of `duration` seconds, and warn."""
-    healthy_seconds = np.full(excerpt.channels, float(duration))
-    for fault in faults:
-        healthy_seconds[fault.channel] -= fault.seconds * fault.is_gap
+    healthy_seconds = _healthy_seconds(faults, excerpt.channels, duration)
     dead = healthy_seconds < NEXT_TO_NO_SECONDS
     lost = ~dead & (healthy_seconds < min(AMPLE_SECONDS, AMPLE_SHARE * duration))
     lost &= np.sum(~dead & ~lost) >= 2
@@ -115,6 +115,13 @@ def diagnose(
         lost=np.flatnonzero(lost).tolist(),
         working=in_use - _most_channels_at_once(gaps),
     )
+
+
+def _healthy_seconds(faults: list[ChannelFault], channels: int, duration: float) -> Array:
+    seconds = np.full(channels, float(duration))
+    for fault in faults:
+        seconds[fault.channel] -= fault.seconds * fault.is_gap
+    return seconds
 
 
 def _seconds_covered(faults: list[ChannelFault]) -> float:

@@ -1,11 +1,16 @@
-"""Finding where a microphone's level stands still while the others hear sound: silence or hiss."""
+"""Finding where a microphone's level stands still while the others hear sound: silence or hiss.
+
+A pause proves nothing, as a working microphone then gives only its own noise too. So a fault needs
+a witness: another microphone that hears sound which this one misses. From there it reaches into
+the pauses for as long as the level stays the same.
+"""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from flowbss.blocks.faults.channel_fault import ChannelFault
-from flowbss.blocks.faults.levels import FEWEST_FRAMES, Levels
+from flowbss.blocks.faults.levels import FEWEST_FRAMES, STILL_REACH, Levels
 from flowbss.blocks.preprocessing.prepare import share_nothing
 from flowbss.numerics import Array
 from flowbss.numerics.convolution import moving_average
@@ -13,7 +18,6 @@ from flowbss.numerics.flags import runs
 
 TOP = 0.95  # the quantile that stands for a channel's top level, so that a thump does not
 LOUD_DB = 20  # a frame this near the top holds sound that no working microphone misses
-STILL_REACH = 8  # frames on either side: half a second shows whether a level moves
 STILL_DB = 2.5  # the level of steady noise varies by less than this, and that of speech by more
 STILLER = 2.5  # times less than another channel's level varies: in a pause, all are still
 FOLLOWING_DB = 4.0  # by which a working microphone's level strays from the others'
@@ -36,8 +40,8 @@ def silences(levels: Levels) -> Iterator[ChannelFault]:
 
 def hisses(levels: Levels) -> Iterator[ChannelFault]:
     """Stretches in which a channel's level is constant, and its sound is in no other channel."""
-    spread = np.sqrt(_local_variance(levels.db).mean(axis=1))
-    is_still = spread < np.minimum(STILL_DB, spread.max(axis=0) / STILLER)
+    spread = levels.spread
+    is_still = spread < np.minimum(STILL_DB, _lasting(spread).max(axis=0) / STILLER)
     for channel in levels.channels:
         still = is_still[channel] & levels.working[channel]
         if still.sum() < STILL_REACH:
@@ -47,6 +51,32 @@ def hisses(levels: Levels) -> Iterator[ChannelFault]:
             suspects = spread[:, first:last].mean(axis=1) < STILL_DB
             if still[first:last].any() and share_nothing(part, suspects)[channel]:
                 yield levels.exclude("hiss", channel, first, last)
+
+
+def steady_stretches(levels: Levels) -> Iterator[ChannelFault]:
+    """Where each channel's level stands still, witnessed or not: a hiss, or else a pause."""
+    seconds = levels.size / levels.rate
+    for channel, steady in enumerate((levels.spread < STILL_DB) & ~levels.silent):
+        for start, stop in (runs(steady) * seconds).tolist():
+            yield ChannelFault("hiss", channel, start, stop)
+
+
+def frames_heard_together(levels: Levels) -> int:
+    """How much sound there is to compare: the frames in which a level moves, less one channel's."""
+    moving = np.sum(levels.spread >= STILL_DB, axis=0)
+    return int(np.maximum(moving - 1, 0).sum())
+
+
+def _lasting(spread: Array) -> Array:
+    """The `spread` without what any one event of under half a second adds to it.
+
+    A knock, or the step with which a fault starts or ends, moves a level too. If that counted as
+    sound, the healthy microphones would be the ones that missed it.
+    """
+    from scipy.ndimage import grey_opening
+
+    size = 2 * STILL_REACH + 1 + FEWEST_FRAMES
+    return np.asarray(grey_opening(spread, size=(1, size), mode="constant"))
 
 
 def _odds_of_hiss(levels: Levels, channel: int, still: Array) -> Array:
@@ -62,12 +92,6 @@ def _odds_of_hiss(levels: Levels, channel: int, still: Array) -> Array:
     floor = np.quantile(own[:, moving], NOISE_FLOOR, axis=1, keepdims=True)
     as_following = _misfit(own - np.maximum(others + offset, floor), FOLLOWING_DB)
     return np.where(comparable, as_following - as_hiss, 0)
-
-
-def _local_variance(db: Array) -> Array:
-    """Of each level over half a second, along the last axis."""
-    mean, square = (moving_average(x.T, STILL_REACH).T for x in (db, db**2))
-    return np.asarray(np.maximum(square - mean**2, 0))
 
 
 def _misfit(errors: Array, spread: float) -> Array:

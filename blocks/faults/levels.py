@@ -5,16 +5,20 @@ or take a few dB. A microphone breaks that rule in three ways: its level stands 
 its offset changes for good (gain_jumps.py), or it leaps for a moment (knocks.py).
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from flowbss.blocks.faults.channel_fault import ChannelFault, Kind
 from flowbss.numerics import Array
+from flowbss.numerics.convolution import moving_average
 from flowbss.numerics.linalg import power_of
 from flowbss.numerics.stft import fast_size
 
 FRAME_SECONDS = 0.032  # about as short as a knock, which a longer frame would dilute
 BAND_EDGES = (0, 300, 600, 1000, 1500, 2200, 3000, 4000)  # Hz; wide, so that noise reads steady
 FEWEST_FRAMES = 16  # half a second: less does not show what is usual for a channel
+STILL_REACH = 8  # frames on either side: half a second shows whether a level moves
 SCALE_STRIDE = 16  # a channel's scale need only be rough, so it is read from few samples
 
 
@@ -35,13 +39,26 @@ class Levels:
         self.silent = np.asarray(~self.power.any(axis=1))
         self.working = ~self.silent
 
+    @cached_property
+    def spread(self) -> Array:
+        """By how many dB each channel's level varies around each frame, (channels, frames)."""
+        mean, square = (moving_average(x.T, STILL_REACH).T for x in (self.db, self.db**2))
+        return np.asarray(np.sqrt(np.maximum(square - mean**2, 0).mean(axis=1)))
+
     def others(self, channel: int) -> tuple[Array, Array]:
         """The mean level of the other working channels, (bands, frames), and the frames in which
-        it can be compared with this one's."""
+        it can be compared with this one's.
+
+        Each counts less its usual lead over this one, so the mean does not jump when one fails.
+        """
         weights = self.working.astype(np.float32)
         weights[channel] = 0
         count = weights.sum(axis=0)
-        mean = np.einsum("cbt,ct->bt", self.db, weights / np.maximum(count, 1))
+        both = weights * self.working[channel]
+        both /= np.maximum(both.sum(axis=1, keepdims=True), 1)
+        leads = np.einsum("cbt,ct->cb", self.db, both) - both @ self.db[channel].T
+        weights /= np.maximum(count, 1)
+        mean = np.einsum("cbt,ct->bt", self.db, weights) - leads.T @ weights
         return mean, self.working[channel] & (count > 0)
 
     def samples_around(self, frame: int, reach: int) -> tuple[Array, Array]:

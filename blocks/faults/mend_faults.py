@@ -8,7 +8,7 @@ from pydantic import Field
 
 from flowbss.authoring.block import Block
 from flowbss.authoring.context import Context
-from flowbss.blocks.faults.channel_fault import ChannelFault, during, joined
+from flowbss.blocks.faults.channel_fault import during
 from flowbss.blocks.faults.diagnosis import (
     FEWEST_SECONDS,
     Diagnosis,
@@ -17,10 +17,11 @@ from flowbss.blocks.faults.diagnosis import (
     suspected_faults,
 )
 from flowbss.blocks.faults.gaps import Gaps
+from flowbss.blocks.faults.levels import Levels
 from flowbss.blocks.faults.repair import repaired
+from flowbss.blocks.faults.survey import surveyed_faults
 from flowbss.blocks.preprocessing.prepare import AUDIO_RATE
-from flowbss.numerics.threads import map_ahead
-from flowbss.values.segments import Segment, Stretch
+from flowbss.values.segments import Segment
 from flowbss.values.signals import Signal
 
 MOST_CHANNELS = 64  # each is compared with all the others, so the cost grows with their square
@@ -51,7 +52,7 @@ class MendFaults(Block):
     def run(self, signal: Signal, context: Context) -> Mended:
         diagnosis = context.recall()
         if diagnosis is None and self._applies(signal):
-            suspected = suspected_faults(signal)
+            suspected = suspected_faults(Levels(signal.data, signal.rate))
             found = confirmed_faults(suspected, signal, suspected)
             diagnosis = diagnose(found, signal, signal.duration, context)
         if diagnosis is None or not (diagnosis.faults or diagnosis.lost):
@@ -71,15 +72,8 @@ class MendFaults(Block):
         if not self._applies(signal):
             return Diagnosis()
 
-        def examine(segment: Segment) -> tuple[list[ChannelFault], float]:
-            part, offset, start, stop = segment
-            own = Stretch(start - offset, stop - offset, start)
-            return during(suspected_faults(part), [own]), stop
-
-        parts, stops = zip(*map_ahead(examine, segments), strict=True)
-        found = [fault for part in parts for fault in part]
-        found = found and confirmed_faults(joined(found), signal, suspected_faults(signal))
-        return diagnose(found, signal, stops[-1], context)
+        found, duration = surveyed_faults(segments, signal)
+        return diagnose(found, signal, duration, context)
 
     def _applies(self, signal: Signal) -> bool:
         audio = signal.rate >= AUDIO_RATE and signal.duration > FEWEST_SECONDS
