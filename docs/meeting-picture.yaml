@@ -6,7 +6,7 @@ blocks:
   room:     {type: diffuse_room, in: talk, microphones: 4, spacing: 0.06}
   noisy:    {type: add_noise, in: room, snr: 20, slope: -3, spacing: 0.06}
   separate: {graph: auto, in: noisy}
-  files:    {type: stack, in: [separate, separate.background]}
+  files:    {type: stack, in: [separate, separate.background], names: [talker 1, talker 2, talker 3, the rest]}
   draw:
     type: plot_waveforms
     in: [noisy, files]

@@ -58,5 +58,5 @@ MEASURES = {"stoi": stoi, "pesq": pesq}
 
 def require_installed(names: list[Perceptual]) -> list[Perceptual]:
     if "pesq" in names and find_spec("pesq") is None:
-        raise FlowError("names PESQ, whose package is not installed: pip install pesq")
+        raise FlowError("asks for PESQ, whose package is not installed: pip install pesq")
     return names

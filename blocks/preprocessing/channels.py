@@ -5,7 +5,7 @@ from pydantic import Field, NonNegativeInt
 
 from flowbss.authoring.block import Block
 from flowbss.authoring.traits import AS_INPUT
-from flowbss.errors import FlowError
+from flowbss.errors import FlowError, counted
 from flowbss.streaming import Memoryless
 from flowbss.values.channels import channel_numbers
 from flowbss.values.multichannel import NO_RECORD
@@ -17,6 +17,8 @@ class Stack(Block):
 
     gives = AS_INPUT
 
+    names: list[str] = Field([], description="One for each channel; empty keeps the inputs' own.")
+
     def run(self, signals: list[Signal]) -> Signal:
         if len(rates := {signal.rate for signal in signals}) > 1:
             raise FlowError(f"its inputs have the rates {sorted(rates)}: `resample` them to one")
@@ -26,6 +28,9 @@ class Stack(Block):
         names = tuple(name for signal in signals for name in signal.names) if named else ()
         units = tuple(unit for s in signals for unit in s.units or [""] * s.channels)
         data = np.vstack([signal.data for signal in signals])
+        if self.names and len(self.names) != len(data):
+            raise FlowError(f"has {counted(len(self.names), 'name')} for {len(data)} channels")
+        names = tuple(self.names) or names
         return Signal(data, signals[0].rate, names=names, units=units if any(units) else ())
 
 

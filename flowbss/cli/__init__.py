@@ -69,7 +69,7 @@ def _options(
 ) -> None:
     """Take a recording made with several microphones apart into its sources.
 
-    Try `flowbss run demo -o demo`, then `flowbss separate RECORDING -o out`.
+    Try `flowbss run meeting -o meeting`, then `flowbss separate meeting/mixture.wav -o out`.
     """
 
 

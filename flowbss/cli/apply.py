@@ -22,7 +22,10 @@ def apply(
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
-    """Separate another recording from the same set-up with a saved demixer, learning nothing."""
+    """Separate a recording with a saved demixer.
+
+    It learns nothing, so the microphones and the talkers must be where they were.
+    """
     began = time.perf_counter()
     from flowbss.cli.summary import print_summary
     from flowbss.recording.files import apply

@@ -45,7 +45,10 @@ def score(
     also: Annotated[str | None, option("NAME,...", "Add stoi, pesq or both.")] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Give SDR, SIR, SAR and SI-SDR in dB, or for stereo sources BSS Eval's images form."""
+    """Score separated files against their references.
+
+    It gives SDR, SIR, SAR and SI-SDR in dB, or for stereo sources BSS Eval's images form.
+    """
     from flowbss.experiments.file_scores import score_files
 
     measures = also.split(",") if also else []

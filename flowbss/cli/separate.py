@@ -35,7 +35,7 @@ def separate(
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
-    """Separate one recording into DIR/source_1.wav, source_2.wav and so on."""
+    """Separate one recording into a file for each source."""
     began = time.perf_counter()
     from flowbss.cli.summary import print_summary
     from flowbss.recording.files import separate_files

@@ -47,7 +47,10 @@ def stream(
     method: LiveMethod,
     changes: options.Changes,
 ) -> None:
-    """Separate live audio: raw PCM from standard input to standard output."""
+    """Separate live audio.
+
+    It reads raw PCM from standard input, and writes it to standard output.
+    """
     import numpy as np
 
     from flowbss.io.pcm import Pcm

@@ -80,7 +80,7 @@ def sweep(
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
-    """Run a graph over a grid of values, seeds and recordings, and tabulate its scores."""
+    """Tabulate a graph's scores over values, seeds and recordings."""
     from flowbss.cli.axes import section_of
     from flowbss.cli.outcomes import print_outcome
     from flowbss.experiments.chart import check_chart, save_chart

@@ -14,7 +14,10 @@ def validate(
     changes: options.Changes,
     as_json: options.Json = False,
 ) -> None:
-    """Check a graph without running it, and list every fault and warning with its line."""
+    """Check a graph without running it.
+
+    It lists every fault and warning with its line.
+    """
     from flowbss.experiments.design import checked_plan
     from flowbss.wiring.graph import Graph
 

@@ -139,12 +139,9 @@ class Staging:
         self._new_folders.clear()
         for folder in folders:
             _remove_abandoned(folder)
-        return [
-            f"removed {path}, which an earlier run left"
-            if path in removed
-            else f"{path} is not from this run; it was left as it is"
-            for path in stale
-        ]
+        others = [path for path in stale if path not in removed]
+        told = {"removed what an earlier run left": removed, "not from this run, and kept": others}
+        return [f"{what}: {', '.join(map(str, paths))}" for what, paths in told.items() if paths]
 
     def close(self) -> None:
         """Remove whatever was not committed, and the folders that were made for it."""

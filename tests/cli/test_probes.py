@@ -91,7 +91,7 @@ def test_a_later_run_removes_the_probes_unless_they_were_edited(cli, later, new)
     Path("out/probes/mixture.png").write_text("edited")
     status, _, err = cli(*later.split(), "-o", "out", "--rate", 100)
     assert status == 0
-    assert "mixture.png is not from this run" in err
+    assert f"not from this run, and kept: {Path('out/probes/mixture.png')}" in err
     assert set(files_in("out/probes")) == {"mine.wav", "mixture.png", *new}
 
 

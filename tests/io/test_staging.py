@@ -139,9 +139,8 @@ def test_what_the_last_run_of_a_series_left_is_removed_unless_edited():
     write(["e"])
     Path("out/c").write_text("edited")
     assert write(["a"], series="wav") == [
-        f"`write`: removed {Path('out/b')}, which an earlier run left",
-        f"`write`: {Path('out/c')} is not from this run; it was left as it is",
-        f"`write`: {Path('out/d')} is not from this run; it was left as it is",
+        f"`write`: removed what an earlier run left: {Path('out/b')}",
+        f"`write`: not from this run, and kept: {Path('out/c')}, {Path('out/d')}",
     ]
     assert files_in("out") == ["a", "c", "d", "e"]
 
@@ -149,7 +148,7 @@ def test_what_the_last_run_of_a_series_left_is_removed_unless_edited():
 def test_an_old_report_goes_but_a_saved_demixer_stays(cli):
     record_take("m.wav")
     cli("separate", "m.wav", "-o", "out", "--report", "--save-demixer", "out/d.npz", *QUICK)
-    assert "removed out/report.html" in cli("separate", "m.wav", "-o", "out", *QUICK).err
+    assert "earlier run left: out/report.html" in cli("separate", "m.wav", "-o", "out", *QUICK).err
     assert files_in("out") == ["d.npz", "source_1.wav", "source_2.wav"]
 
 

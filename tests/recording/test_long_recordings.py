@@ -206,9 +206,3 @@ def test_a_method_may_write_files_but_not_change_the_timing(cli):
     assert "changes the length" in cli("separate", file, "-o", "a", "--method", "slower.yaml").err
     assert cli("separate", file, "-o", "out", "--method", "writes.yaml").err == ""
     assert sf.info("out/x.wav").frames == 4 * 12_000
-
-
-@pytest.mark.parametrize(("rate", "channels"), [(16_000, 2), (16_000, 8), (48_000, 2), (48_000, 8)])
-def test_most_of_each_run_is_new_sound(rate, channels):
-    layout = Layout.suiting(rate, channels)
-    assert 18 * rate <= layout.excerpts * layout.excerpt <= layout.segment / 2

@@ -37,8 +37,8 @@ def test_a_stale_source_of_ours_is_removed_but_nobody_elses(suffix):
     with pytest.warns(FlowWarning) as warnings:
         WriteAudio(path=f"s{{n}}.{suffix}")(quiet.with_data(quiet.data[:1]))
     assert files_in() == [f"s1.{suffix}", f"s4.{suffix}"]
-    assert f"removed s2.{suffix}" in str(warnings[0].message)
-    assert f"s4.{suffix} is not from this run" in str(warnings[1].message)
+    assert f"removed what an earlier run left: s2.{suffix}" in str(warnings[0].message)
+    assert f"not from this run, and kept: s4.{suffix}" in str(warnings[1].message)
 
 
 def test_somebody_elses_file_is_not_replaced():
