@@ -106,7 +106,6 @@ STAGES = [
     Stage("keep_to_turns", "chorus.gate"),
     patched("neighbours' priors", "crowd.masks", WHITE_BAND, near_bins=no_neighbours),
     Stage("second Wiener filter", "crowd.again", earlier="crowd.istft"),
-    Stage("Wiener refinements", "crowd.again", {"iterations": 0}),
     Stage("Wiener refinements", "turns.masks", {"refinements": 0}),
     patched("sparsity", "turns.masks", WIENER, SPARSITY=1e-6),
     patched("smoothing in time", "turns.masks", WIENER, NEXT_FRAME=0),

@@ -9,6 +9,6 @@ blocks:
   # Long frames hold the echoes, and shorter ones then tell the syllables apart.
   short:  {type: stft, in: ready, ms: 128, precision: single}
   shares: {type: masks_from_sources, in: [short, istft], form: magnitude}
-  again:  {type: wiener_filter, in: [short, shares], iterations: 2, reference: $reference}
+  again:  {type: wiener_filter, in: [short, shares], iterations: 0, reference: $reference}
   sound:  {type: istft, in: again}
 outputs: {sources: sound}
