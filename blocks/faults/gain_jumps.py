@@ -82,12 +82,21 @@ def _phases_hold(levels: Levels, channel: int, frame: int) -> bool:
 
 
 def _which_of_two(levels: Levels, pair: Array, frame: int) -> int:
-    """Two microphones only show their ratio. The one that changed is the one whose noise did."""
-    before, after = (
-        np.quantile(levels.db[pair, :, side], QUIET, axis=2)
-        for side in (slice(max(frame - LONG, 0), frame), slice(frame, None))
-    )
-    return int(pair[np.argmax(np.abs(np.median(after - before, axis=1)))])
+    """Two microphones only show their ratio. The one that changed is the one whose own level did.
+
+    The sound changes too, so this goes by the middle of three signs, which it seldom moves at once:
+    the change in the noise, in the usual level, and from one frame to the next.
+    """
+
+    def change(quantile: float, reach: int) -> Array:
+        before, after = (
+            np.quantile(levels.db[pair, :, side], quantile, axis=2)
+            for side in (slice(max(frame - reach, 0), frame), slice(frame, frame + reach))
+        )
+        return np.asarray(np.median(after - before, axis=1))
+
+    changes = np.median([change(QUIET, LONG), change(0.5, LONG), change(0.5, 1)], axis=0)
+    return int(pair[np.argmax(np.abs(changes))])
 
 
 def _around(frame: int, reach: int) -> slice:

@@ -83,6 +83,15 @@ def test_a_fault_is_named_with_its_time(kind, message, microphones):
     assert len(caught) == 1
 
 
+def test_the_right_one_of_a_pair_is_named_although_the_room_gets_quieter():
+    samples = damaged("none", microphones=2)
+    fan = np.random.default_rng(1).normal(0, 0.1 * samples.std(), samples.shape)
+    samples += fan * np.where(np.arange(10 * RATE) < AT + RATE // 4, 1, 0.01)
+    samples[1, AT:] *= 3
+    with pytest.warns(FlowWarning, match=r"channel 1 changes its gain at (6\.9|7) s by \+"):
+        MendFaults()(Signal(samples, RATE))
+
+
 @pytest.mark.parametrize("kind", ["hiss", "tripled", "knock"])
 def test_a_fault_costs_the_healthy_part_little_and_the_files_still_add_up(kind):
     samples = damaged(kind)
