@@ -123,6 +123,7 @@ STAGES = [
     counting("low bins in seeding", setting(ACTIVITY + "seeds", STEADY_HZ=np.inf)),
     counting("dropping clicks", setting(ACTIVITY + "candidates", SYLLABLE=0)),
     counting("second opinion", setting(FINDING, _take_no_turns=lambda _: False)),
+    counting("its fewer sources", setting(FINDING, are_enough=lambda _: False)),
     counting("its doubt in noise", setting(FINDING, NOISINESS=0)),
     counting("its synchrony", setting(ACTIVITY + "independence", ONE_VOICE=0)),
     counting("its held notes", setting(ACTIVITY + "independence", HELD_NOTES=np.inf)),

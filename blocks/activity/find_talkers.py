@@ -16,7 +16,7 @@ from flowbss.blocks.activity.candidates import (
     source_odds,
     sources_among,
 )
-from flowbss.blocks.activity.independence import odds_of_sources
+from flowbss.blocks.activity.independence import are_enough, odds_of_sources
 from flowbss.blocks.activity.motion import Change
 from flowbss.blocks.activity.paths import count_at_once
 from flowbss.blocks.activity.talker_mixture import TalkerMixture
@@ -154,6 +154,8 @@ def _second_opinion(
     odds: list[float] = []
     if not _take_no_turns(found):
         return found, odds
+    if found.sources > sample.channels and are_enough(sample):
+        return found.permute(range(sample.channels)), odds
     still = found.motion == "still"
     while found.sources < min(sample.channels, MOST_CHANNELS) and (still or found.sources == 1):
         noisiness = NOISINESS * max(CLEAR - prominence, 0) if found.sources == 1 else 0

@@ -10,6 +10,7 @@ import numpy as np
 from flowbss.blocks.activity.voice_band import best_frames, few_channels, voice_spectra
 from flowbss.blocks.frequency.alignment.align_permutations import AlignPermutations
 from flowbss.blocks.frequency.finishing.project_back import ProjectBack
+from flowbss.blocks.frequency.masks.white_band import MOST_CHANNELS
 from flowbss.blocks.frequency.separators.per_bin_ica import PerBinIca
 from flowbss.blocks.preprocessing.whiten import Whiten
 from flowbss.blocks.spectral.stft import Istft, Stft
@@ -25,6 +26,7 @@ IN_STEP = 0.18  # a synchrony; two talkers stay under 0.22, and one who sways is
 ONE_VOICE = 100.0  # log odds against two sources, for each unit of it beyond that
 HELD_NOTES = 0.2  # a tonality between that of noise or babble, 0.11, and that of music, 0.26
 MUSIC = 2.0  # log odds, as music swings less than speech does
+UNRELATED = 0.125  # a synchrony; with a source too many for the microphones, it is 0.13 to 0.25
 ICA_ITERATIONS = 15  # half of the separation's own: the features need only rough outputs
 FLOOR = 1e-3  # of the mean power, so that the logarithm of a pause does not outweigh the sound
 TREND_FRAMES = 12  # on either side: what changes more slowly than that is a turn, not a syllable
@@ -45,6 +47,11 @@ def odds_of_sources(mixture: Signal, count: int, noisiness: float = 0) -> float:
     odds -= ONE_VOICE * max(synchrony(power) - IN_STEP, 0)
     flattest = power[:, _swings(np.sqrt(power)).argmin()]
     return odds + (MUSIC if tonality(flattest) > HELD_NOTES else -noisiness)
+
+
+def are_enough(mixture: Signal) -> bool:
+    """Whether one source a channel explains `mixture`. A further one would sound in them all."""
+    return synchrony(separated(mixture, min(mixture.channels, MOST_CHANNELS))) < UNRELATED
 
 
 def separated(mixture: Signal, count: int) -> Array:

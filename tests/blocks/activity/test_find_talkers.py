@@ -3,7 +3,7 @@ import pytest
 from talkers import meeting, swaying, walking
 
 from flowbss import Activity, FlowError, FlowWarning, Signal
-from flowbss.blocks import DiarisationError, FindTalkers, Prepare
+from flowbss.blocks import AddNoise, DemoSpeech, DiarisationError, DiffuseRoom, FindTalkers, Prepare
 from helpers import room_scene
 
 
@@ -26,6 +26,13 @@ def test_it_counts_voices_that_all_sound_at_once(voices, microphones):
     found = FindTalkers()(Prepare()(room_scene(voices, microphones)["mixture"]))
     assert (found.sources, found.motion) == (voices, "still")
     assert found.overlap > 0.7
+
+
+def test_two_voices_that_are_louder_at_their_own_microphones_are_not_three():
+    images = DiffuseRoom().all_outputs(DemoSpeech(count=2, rate=16_000, duration=12)())["images"]
+    gains = 10 ** (7 * (np.eye(2) - 1) / 20)
+    mixture = AddNoise(snr=40)(Signal(np.sum(images.data * gains[..., None], axis=0), 16_000))
+    assert FindTalkers()(Prepare()(mixture)).sources == 2
 
 
 @pytest.mark.parametrize(("scene", "motion"), [(swaying, "swaying"), (walking, "walking")])
