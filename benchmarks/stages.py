@@ -104,6 +104,7 @@ STAGES = [
     Stage("hide_noise", "chorus.room"),
     Stage("follow", "chorus.moves"),
     Stage("keep_to_turns", "chorus.gate"),
+    patched("consistency", "crowd.masks", CLUSTERING, CONSISTENT_ROUNDS=0),
     patched("neighbours' priors", "crowd.masks", WHITE_BAND, near_bins=no_neighbours),
     Stage("second Wiener filter", "crowd.again", earlier="crowd.istft"),
     Stage("Wiener refinements", "turns.masks", {"refinements": 0}),

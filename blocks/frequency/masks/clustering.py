@@ -26,6 +26,7 @@ from flowbss.values.masks import Masks
 from flowbss.values.ownership import sealed
 from flowbss.values.signals import Spectrogram
 
+CONSISTENT_ROUNDS, CONSISTENT_STEPS = 2, 3  # round trips through time, and EM steps after each
 LEANING = 5  # first masks go as 1 / (LEANING - likeness)^2: a firmer start settles on outliers
 ECHO_SECONDS = 0.2  # after a turn, in which the room still holds it
 BACKGROUND = 0.05  # its first prior, beside 1 for each source whose turn it is
@@ -138,6 +139,12 @@ class Clustering(Block):
         mixture.masks, mixture.shapes = masks[rows, order], mixture.shapes[rows, order]
         for _ in context.progress(self.iterations):
             mixture.step(band.near_bins(mixture.masks) + LEAST_PRIOR, weights)
+        for _ in context.progress(CONSISTENT_ROUNDS):
+            sources = band.sources(wiener_images(band, with_background(mixture.masks)))
+            priors = _consistent_shares(sources)[: len(masks)]
+            mixture.start(priors**2, weights)
+            for _ in range(CONSISTENT_STEPS):
+                mixture.step(priors + LEAST_PRIOR, weights)
         if guide is None or not guide.names:
             return with_background(mixture.masks)
         allowed = allowed_frames(guide, band.spectrogram)
@@ -191,3 +198,16 @@ def _first_masks(spectra: Array, power: Array, sources: int) -> Array:
         scores = (1 - nearest) * np.minimum(np.sqrt(power[:, 0]), 1)
     leaning = (LEANING - np.stack(likeness, axis=1)) ** -2
     return cast(Array, leaning / leaning.sum(axis=1, keepdims=True))
+
+
+def _consistent_shares(images: Spectrogram) -> Array:
+    """Each source's share of the amplitude, after a round trip through time.
+
+    Overlapping frames must agree in a real signal, so the trip averages their mistakes away.
+    """
+    framing = images.framing
+    signals = framing.synthesise(images.data, images.length)
+    again = power_of(framing.analyse(signals / (signals.std() or 1), np.float32))
+    by_source = again.reshape(len(again), images.sources, images.channels_per_source, -1)
+    power = by_source.sum(axis=2) + 1e-20
+    return cast(Array, np.sqrt(power / power.sum(axis=1, keepdims=True)))

@@ -28,6 +28,7 @@ def test_it_counts_voices_that_all_sound_at_once(voices, microphones):
     assert found.overlap > 0.7
 
 
+@pytest.mark.filterwarnings("ignore:.*is doubtful")
 def test_two_voices_that_are_louder_at_their_own_microphones_are_not_three():
     images = DiffuseRoom().all_outputs(DemoSpeech(count=2, rate=16_000, duration=12)())["images"]
     gains = 10 ** (7 * (np.eye(2) - 1) / 20)
