@@ -19,7 +19,6 @@ import numpy as np
 import scenes
 
 from flowbss import Graph
-from flowbss.blocks import AddNoise, Conversation, DiffuseRoom
 from flowbss.blocks.activity.candidates import SAME_TALKER
 
 ALIGNMENT = "flowbss.numerics.alignment"
@@ -133,10 +132,7 @@ STAGES = [
 
 def own_scenes() -> Iterator[scenes.Scene]:
     yield from (scenes.made(*shape, 12, rt60=0.35) for shape in ((2, 2), (3, 3), (2, 4), (3, 2)))
-    for microphones in (2, 4):
-        voices = Conversation()(scenes.talkers(3, 12, 16_000))
-        mixed = DiffuseRoom(microphones=microphones).all_outputs(voices)
-        yield scenes.Scene("meeting", AddNoise(snr=20)(mixed["mixture"]), mixed["images"].at(0))
+    yield from (scenes.conversation(3, microphones, 30) for microphones in (2, 4))
 
 
 def gains(scene: scenes.Scene, stages: list[Stage]) -> Iterator[tuple[int, float]]:

@@ -80,9 +80,9 @@ class Staging:
         """Make the staged `files` the series of that subfolder, in place of the last run's."""
         self._series_of |= dict.fromkeys(files, subfolder)
         if not (folder := self.folder / subfolder).is_symlink():
-            for name, entry in Manifest(folder).latest.items():
-                if entry.series == subfolder and name == Path(name).name:
-                    self.retire(folder / name, remove=True)
+            for path, series in _series_in(folder).items():
+                if series == subfolder:
+                    self.retire(path, remove=True)
 
     def stage(self, path: str | Path) -> Path:
         """An empty temporary file that becomes `path`, relative to the output folder."""
@@ -120,9 +120,8 @@ class Staging:
             return []
         for destination in self.staged:
             self.check(destination)  # again, as it may have been read or edited in the meantime
-        for name, entry in Manifest(self.folder).latest.items() if self.series else ():
-            if entry.series and name == Path(name).name:
-                self.retire(self.folder / name, entry.series == self.series)
+        for path, series in _series_in(self.folder).items() if self.series else ():
+            self.retire(path, series == self.series)
         stale = [p for p in self._stale if p not in self.staged and os.path.lexists(p)]
         stale = [path for path in stale if not self.is_input(path)]
         removed = [path for path in stale if self._stale[path] and _is_ours(path)]
@@ -167,6 +166,12 @@ class Staging:
         missing = [path for path in (folder, *folder.parents) if not os.path.exists(path)]
         self._new_folders += reversed(missing)
         folder.mkdir(parents=True, exist_ok=True)
+
+
+def _series_in(folder: Path) -> dict[Path, str]:
+    """The series of each file that has one. A manifest cannot name a file outside its folder."""
+    entries = Manifest(folder).latest.values()
+    return {folder / e.name: e.series for e in entries if e.series and e.name == Path(e.name).name}
 
 
 def _is_ours(path: Path) -> bool:

@@ -120,8 +120,7 @@ def _clear_frames(power: Array, frame_rate: float | None) -> Array:
 
 def _profiles(power: Array) -> Array:
     """Each output's share of its bin over time. A silent frame is shared out evenly."""
-    mean = power.mean(axis=(1, 2), keepdims=True)
-    shares = power / np.where(mean > 0, mean, 1) + 1e-9
+    shares = _over_mean(power) + 1e-9
     shares /= shares.sum(axis=1, keepdims=True)
     return _standardised(shares)
 
@@ -187,8 +186,13 @@ def _pitch_scores(power: Array, order: Array, bin_hz: float) -> Array:
 
 
 def _envelopes(power: Array) -> Array:
+    return _standardised(np.sqrt(_over_mean(power)))
+
+
+def _over_mean(power: Array) -> Array:
+    """Each bin's power over its mean. An empty bin stays 0."""
     mean = power.mean(axis=(1, 2), keepdims=True)
-    return _standardised(np.sqrt(power / np.where(mean > 0, mean, 1)))
+    return cast(Array, power / np.where(mean > 0, mean, 1))
 
 
 def _level_scores(levels: Array, order: Array) -> Array:
